@@ -1,0 +1,82 @@
+// Package image parses and compares container image references.
+package image
+
+import (
+	_ "crypto/sha256" // A digest is valid only if its algorithm is linked.
+	_ "crypto/sha512"
+	"fmt"
+	"strings"
+
+	"github.com/distribution/reference"
+)
+
+// Ref is an image reference. Repository keeps the spelling that it was given
+// in; compare repositories by [Ref.Name].
+type Ref struct {
+	Repository string
+	Tag        string
+	Digest     string
+}
+
+// Parse reads REPOSITORY[:TAG][@DIGEST] and refuses what no registry would serve.
+func Parse(s string) (Ref, error) {
+	if _, err := reference.ParseNormalizedNamed(s); err != nil {
+		return Ref{}, fmt.Errorf("%q is not an image reference (REPOSITORY[:TAG][@DIGEST]): %w", s, err)
+	}
+	return Split(s), nil
+}
+
+// Split takes a reference apart without judging it. Manifests may hold
+// placeholders, such as APP_IMAGE, that an overlay replaces.
+func Split(s string) Ref {
+	var ref Ref
+	ref.Repository, ref.Digest, _ = strings.Cut(s, "@")
+	if i := strings.LastIndexByte(ref.Repository, ':'); i > strings.LastIndexByte(ref.Repository, '/') {
+		ref.Repository, ref.Tag = ref.Repository[:i], ref.Repository[i+1:]
+	}
+	return ref
+}
+
+// String returns the reference as a container's image field holds it.
+func (r Ref) String() string {
+	s := r.Repository
+	if r.Tag != "" {
+		s += ":" + r.Tag
+	}
+	if r.Digest != "" {
+		s += "@" + r.Digest
+	}
+	return s
+}
+
+// Name returns the repository in full, so that nginx and
+// docker.io/library/nginx are equal.
+func (r Ref) Name() string {
+	named, err := reference.ParseNormalizedNamed(r.Repository)
+	if err != nil {
+		return r.Repository
+	}
+	return named.Name()
+}
+
+// SatisfiedBy reports whether a container that asks for actual runs r. A
+// runtime ignores the tag beside a digest, so where r has a digest only that
+// counts. Where it has none, a digest that an admission controller has added to
+// the same tag is accepted.
+func (r Ref) SatisfiedBy(actual Ref) bool {
+	switch {
+	case r.Name() != actual.Name():
+		return false
+	case r.Digest != "":
+		return r.Digest == actual.Digest
+	default:
+		return r.effectiveTag() == actual.effectiveTag()
+	}
+}
+
+func (r Ref) effectiveTag() string {
+	if r.Tag == "" && r.Digest == "" {
+		return "latest"
+	}
+	return r.Tag
+}
