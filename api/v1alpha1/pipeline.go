@@ -1,0 +1,164 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Pipeline is the route that an application's releases take: a Git repository
+// and the environments in it.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:categories=sluice
+// +kubebuilder:validation:XValidation:rule="self.metadata.name.size() <= 63",message="metadata.name may have at most 63 characters"
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Paused",type=boolean,JSONPath=`.spec.paused`
+// +kubebuilder:printcolumn:name="Live",type=string,JSONPath=`.status.summary`
+// +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type Pipeline struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec PipelineSpec `json:"spec"`
+	// +optional
+	Status PipelineStatus `json:"status,omitzero"`
+}
+
+// PipelineSpec says where releases are written and in which order.
+type PipelineSpec struct {
+	// Git is the repository that holds the environments.
+	Git Git `json:"git"`
+
+	// Environments are the stops of a release, by default in this order.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=100
+	// +listType=map
+	// +listMapKey=name
+	Environments []Environment `json:"environments"`
+
+	// Paused stops every write that has not yet been made.
+	// +optional
+	Paused bool `json:"paused,omitempty"`
+
+	// HistoryLimit is how many finished Bundles are kept. Those that are live,
+	// or that an environment would roll back to, are never removed.
+	// +optional
+	// +kubebuilder:default=50
+	// +kubebuilder:validation:Minimum=0
+	HistoryLimit *int32 `json:"historyLimit,omitempty"`
+
+	// MaxConcurrentPromotions caps how many Bundles are Promoting at once; the
+	// others stay Available and start in order. Zero means no cap.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	MaxConcurrentPromotions int32 `json:"maxConcurrentPromotions,omitempty"`
+
+	// ServiceAccountName is whose rights apply to applies and health reads.
+	// Naming another than "default" needs the RBAC verb "use" on it.
+	// +optional
+	// +kubebuilder:default=default
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
+	ServiceAccountName string `json:"serviceAccountName,omitempty"`
+}
+
+// Git names a branch of a repository and how to write to it.
+type Git struct {
+	// URL is the repository's HTTPS or SSH address.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=2048
+	// +kubebuilder:validation:XValidation:rule="!self.matches('^[a-zA-Z+]+://[^/@]*:[^/@]*@')",message="may not hold a password; put it in the Secret that git.secretRef names"
+	URL string `json:"url"`
+
+	// Branch defaults to the remote's HEAD.
+	// +optional
+	// +kubebuilder:validation:MaxLength=255
+	Branch string `json:"branch,omitempty"`
+
+	// SecretRef names a Secret with the key token, or username and password, or
+	// identity and known_hosts; and optionally ca.crt.
+	// +optional
+	SecretRef *LocalReference `json:"secretRef,omitempty"`
+
+	// Author is who the commits are from. The default is Sluice.
+	// +optional
+	Author *GitAuthor `json:"author,omitempty"`
+}
+
+// GitAuthor is the author and committer of a promotion's commit.
+type GitAuthor struct {
+	// Name is the author's name.
+	// +optional
+	// +kubebuilder:validation:MaxLength=128
+	// +kubebuilder:validation:Pattern=`^[^<>\x00-\x1f]*$`
+	Name string `json:"name,omitempty"`
+	// Email is the author's address.
+	// +optional
+	// +kubebuilder:validation:MaxLength=254
+	// +kubebuilder:validation:Pattern=`^[^<> \x00-\x1f]*$`
+	Email string `json:"email,omitempty"`
+}
+
+// PipelineStatus says what is live where.
+type PipelineStatus struct {
+	CommonStatus `json:",inline"`
+
+	// Summary is each environment's live version, on one line.
+	// +optional
+	Summary string `json:"summary,omitempty"`
+
+	// Environments are in the order of the spec.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	Environments []PipelineEnvironmentStatus `json:"environments,omitempty"`
+}
+
+// PipelineEnvironmentStatus is the state of one environment.
+type PipelineEnvironmentStatus struct {
+	// Name is the environment's name.
+	Name string `json:"name"`
+
+	// The release that was last written here, if any.
+	ReleaseStatus `json:",inline"`
+
+	// Incoming is the newest release that has reached this environment and has
+	// not been written.
+	// +optional
+	Incoming *ReleaseStatus `json:"incoming,omitempty"`
+}
+
+// ReleaseStatus is how far one Bundle has come in one environment.
+type ReleaseStatus struct {
+	// Bundle is the Bundle's name.
+	// +optional
+	Bundle string `json:"bundle,omitempty"`
+	// Version is the Bundle's version.
+	// +optional
+	Version string `json:"version,omitempty"`
+
+	Progress `json:",inline"`
+}
+
+// PipelineList is a list of Pipelines.
+// +kubebuilder:object:root=true
+type PipelineList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []Pipeline `json:"items"`
+}
+
+// Common returns the status fields that all kinds share.
+func (p *Pipeline) Common() *CommonStatus { return &p.Status.CommonStatus }
+
+// PipelineName returns the Pipeline's own name.
+func (p *Pipeline) PipelineName() string { return p.Name }
+
+// Environment returns the environment of that name, or nil.
+func (p *Pipeline) Environment(name string) *Environment {
+	for i := range p.Spec.Environments {
+		if p.Spec.Environments[i].Name == name {
+			return &p.Spec.Environments[i]
+		}
+	}
+	return nil
+}

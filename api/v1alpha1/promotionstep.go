@@ -1,0 +1,186 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// PromotionStep is the promotion of one Bundle into one environment. Only the
+// controller writes it.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:categories=sluice
+// +kubebuilder:selectablefield:JSONPath=`.spec.pipeline`
+// +kubebuilder:printcolumn:name="Bundle",type=string,JSONPath=`.spec.bundle`
+// +kubebuilder:printcolumn:name="Environment",type=string,JSONPath=`.spec.environment`
+// +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
+// +kubebuilder:printcolumn:name="Commit",type=string,JSONPath=`.status.commit`,priority=1
+// +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type PromotionStep struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="a PromotionStep's spec cannot be changed"
+	Spec PromotionStepSpec `json:"spec"`
+	// +optional
+	// +kubebuilder:default={phase: Pending}
+	Status PromotionStepStatus `json:"status,omitzero"`
+}
+
+// PromotionStepSpec names the Bundle and the environment.
+type PromotionStepSpec struct {
+	BundleReference `json:",inline"`
+
+	// Environment is the environment's name.
+	Environment string `json:"environment"`
+}
+
+// StepPhase is how far a promotion has come.
+// +kubebuilder:validation:Enum=Pending;Promoting;WaitingForMerge;HealthChecking;Verified;Failed;Superseded
+type StepPhase string
+
+// The phases of a PromotionStep.
+const (
+	StepPending         StepPhase = "Pending"
+	StepPromoting       StepPhase = "Promoting"
+	StepWaitingForMerge StepPhase = "WaitingForMerge"
+	StepHealthChecking  StepPhase = "HealthChecking"
+	StepVerified        StepPhase = "Verified"
+	StepFailed          StepPhase = "Failed"
+	StepSuperseded      StepPhase = "Superseded"
+)
+
+// Finished reports whether the promotion has its verdict.
+func (p StepPhase) Finished() bool {
+	return p == StepVerified || p == StepFailed || p == StepSuperseded
+}
+
+// Running reports whether the promotion has begun and has no verdict yet.
+func (p StepPhase) Running() bool {
+	return p != "" && p != StepPending && !p.Finished()
+}
+
+// PromotionStepStatus is all that a promotion needs in order to resume.
+type PromotionStepStatus struct {
+	CommonStatus `json:",inline"`
+
+	// Phase is how far the promotion has come.
+	// +optional
+	Phase StepPhase `json:"phase,omitempty"`
+
+	// Steps are the promotion's steps, in order.
+	// +optional
+	Steps []StepStatus `json:"steps,omitempty"`
+
+	// Plan is the part of the Pipeline that the promotion follows. It tracks the
+	// Pipeline until the commit has landed, and then stays.
+	// +optional
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Plan *Plan `json:"plan,omitempty"`
+
+	// Commit carries the release. Where the branch held it already, this is the
+	// head that was found.
+	// +optional
+	Commit string `json:"commit,omitempty"`
+
+	// Branch is where the commit landed.
+	// +optional
+	Branch string `json:"branch,omitempty"`
+
+	// Images are those of the Bundle's images that the environment uses.
+	// +optional
+	Images []string `json:"images,omitempty"`
+
+	// Overtaken names the Bundle's artifacts that are left alone, because a newer
+	// Bundle wrote them first, here or upstream.
+	// +optional
+	Overtaken []string `json:"overtaken,omitempty"`
+
+	// Inventory is what Sluice has applied to this environment and may prune.
+	// +optional
+	Inventory []ObjectReference `json:"inventory,omitempty"`
+
+	// Workloads are the rendered workloads whose health counts.
+	// +optional
+	Workloads []Workload `json:"workloads,omitempty"`
+
+	// StartedAt is when the promotion took the environment.
+	// +optional
+	StartedAt *metav1.Time `json:"startedAt,omitempty"`
+
+	// CompletedAt is when the verdict came.
+	// +optional
+	CompletedAt *metav1.Time `json:"completedAt,omitempty"`
+}
+
+// Plan is the part of a Pipeline that one promotion follows.
+type Plan struct {
+	// Git is the repository.
+	Git Git `json:"git"`
+	// Environment is the environment's spec.
+	Environment Environment `json:"environment"`
+}
+
+// Workload is a rendered workload and the release's images that it must run.
+type Workload struct {
+	ObjectReference `json:",inline"`
+
+	// Images is empty for a workload that the release does not change.
+	// +optional
+	Images []string `json:"images,omitempty"`
+}
+
+// StepState is how far one step has come.
+// +kubebuilder:validation:Enum=Pending;Running;Succeeded;Failed
+type StepState string
+
+// The states of a step.
+const (
+	StatePending   StepState = "Pending"
+	StateRunning   StepState = "Running"
+	StateSucceeded StepState = "Succeeded"
+	StateFailed    StepState = "Failed"
+)
+
+// StepStatus is the record of one step.
+type StepStatus struct {
+	// Name is the step's name, such as git-push.
+	Name string `json:"name"`
+	// State is how far the step has come.
+	State StepState `json:"state"`
+	// Message says what the step did, or what it waits for.
+	// +optional
+	Message string `json:"message,omitempty"`
+	// StartedAt is when the step first ran.
+	// +optional
+	StartedAt *metav1.Time `json:"startedAt,omitempty"`
+	// CompletedAt is when the step ended.
+	// +optional
+	CompletedAt *metav1.Time `json:"completedAt,omitempty"`
+}
+
+// PromotionStepList is a list of PromotionSteps.
+// +kubebuilder:object:root=true
+type PromotionStepList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []PromotionStep `json:"items"`
+}
+
+// Common returns the status fields that all kinds share.
+func (s *PromotionStep) Common() *CommonStatus { return &s.Status.CommonStatus }
+
+// PipelineName returns the Pipeline that the PromotionStep belongs to.
+func (s *PromotionStep) PipelineName() string { return s.Spec.Pipeline }
+
+// Written reports whether the release is on the branch. It is false for nil.
+func (s *PromotionStep) Written() bool { return s != nil && s.Status.Commit != "" }
+
+// Phase returns the promotion's phase, which is Pending for nil.
+func (s *PromotionStep) Phase() StepPhase {
+	if s == nil || s.Status.Phase == "" {
+		return StepPending
+	}
+	return s.Status.Phase
+}

@@ -1,0 +1,294 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: bundles.sluice.dev
+spec:
+  group: sluice.dev
+  names:
+    categories:
+    - sluice
+    kind: Bundle
+    listKind: BundleList
+    plural: bundles
+    singular: bundle
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.pipeline
+      name: Pipeline
+      type: string
+    - jsonPath: .status.version
+      name: Version
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Status
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: 'Bundle is one release: the artifacts that travel through a Pipeline
+          together.'
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: BundleSpec is a release. It cannot be changed.
+            properties:
+              images:
+                description: Images are the release's container images. The first
+                  gives its version.
+                items:
+                  description: Image is one container image of a release.
+                  properties:
+                    digest:
+                      description: Digest pins the image's content.
+                      maxLength: 135
+                      pattern: ^(sha256:[a-f0-9]{64}|sha512:[a-f0-9]{128})$
+                      type: string
+                    repository:
+                      description: Repository is the image's name without tag or digest.
+                      maxLength: 255
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be an image name in lower case, without tag
+                          or digest, such as registry.example/team/app
+                        rule: self.matches('^(([a-zA-Z0-9][a-zA-Z0-9.-]*|[[][0-9a-fA-F:]+[]])(:[0-9]+)?/)?[a-z0-9]+([._/-]+[a-z0-9]+)*$')
+                    tag:
+                      description: Tag is the image's tag. Quote one that looks like
+                        a number.
+                      maxLength: 128
+                      pattern: ^[A-Za-z0-9_][A-Za-z0-9_.-]*$
+                      type: string
+                  required:
+                  - repository
+                  type: object
+                  x-kubernetes-validations:
+                  - message: needs a tag or a digest
+                    rule: has(self.tag) || has(self.digest)
+                maxItems: 64
+                minItems: 1
+                type: array
+                x-kubernetes-validations:
+                - message: names a repository twice
+                  rule: self.all(a, self.exists_one(b, b.repository == a.repository))
+              intent:
+                description: Intent says how far the release goes, and how urgently.
+                properties:
+                  preempt:
+                    description: |-
+                      Preempt takes each environment at once from an older Bundle that holds it.
+                      Gates still apply.
+                    type: boolean
+                  targetEnvironment:
+                    description: |-
+                      TargetEnvironment ends the release at this environment, after those that
+                      it depends on.
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                type: object
+              pipeline:
+                description: Pipeline names the Pipeline, in this namespace, that
+                  the release takes.
+                maxLength: 63
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
+              provenance:
+                description: Provenance says where the release came from.
+                properties:
+                  author:
+                    description: Author is who made the change.
+                    maxLength: 256
+                    type: string
+                  ciRunURL:
+                    description: CIRunURL links to the build.
+                    maxLength: 2048
+                    type: string
+                  commitSHA:
+                    description: CommitSHA is the source commit that was built.
+                    maxLength: 128
+                    type: string
+                  timestamp:
+                    description: Timestamp is when it was built.
+                    format: date-time
+                    type: string
+                type: object
+              type:
+                default: image
+                description: Type is what the Bundle carries.
+                enum:
+                - image
+                type: string
+            required:
+            - images
+            - pipeline
+            type: object
+            x-kubernetes-validations:
+            - message: a Bundle's spec cannot be changed; create another Bundle
+              rule: self == oldSelf
+          status:
+            default:
+              phase: Available
+            description: BundleStatus is a release's progress.
+            properties:
+              conditions:
+                description: Conditions are Ready, Reconciling and Stalled.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              environments:
+                description: Environments are those on the Bundle's route.
+                items:
+                  description: BundleEnvironmentStatus is a release's progress in
+                    one environment.
+                  properties:
+                    commit:
+                      description: Commit is the commit that carries the release.
+                      type: string
+                    completedAt:
+                      description: CompletedAt is when the verdict came.
+                      format: date-time
+                      type: string
+                    message:
+                      description: Message says what is happening, or what to look
+                        at.
+                      type: string
+                    name:
+                      description: Name is the environment's name.
+                      type: string
+                    phase:
+                      description: Phase is the PromotionStep's phase; Pending before
+                        there is one.
+                      enum:
+                      - Pending
+                      - Promoting
+                      - WaitingForMerge
+                      - HealthChecking
+                      - Verified
+                      - Failed
+                      - Superseded
+                      type: string
+                    reason:
+                      description: Reason is the cause of the phase, in one word.
+                      type: string
+                    stalled:
+                      description: Stalled is true while someone has to change something.
+                      type: boolean
+                  required:
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  describes.
+                format: int64
+                type: integer
+              phase:
+                description: Phase is how far the Bundle has come.
+                enum:
+                - Available
+                - Promoting
+                - Verified
+                - Failed
+                - Superseded
+                type: string
+              sequence:
+                description: 'Sequence orders the Bundles of a Pipeline: the higher,
+                  the newer.'
+                format: int64
+                type: integer
+              version:
+                description: Version is the short name by which people know the release.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    selectableFields:
+    - jsonPath: .spec.pipeline
+    served: true
+    storage: true
+    subresources:
+      status: {}

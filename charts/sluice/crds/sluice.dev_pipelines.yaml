@@ -1,0 +1,522 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: pipelines.sluice.dev
+spec:
+  group: sluice.dev
+  names:
+    categories:
+    - sluice
+    kind: Pipeline
+    listKind: PipelineList
+    plural: pipelines
+    singular: pipeline
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .spec.paused
+      name: Paused
+      type: boolean
+    - jsonPath: .status.summary
+      name: Live
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Status
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          Pipeline is the route that an application's releases take: a Git repository
+          and the environments in it.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: PipelineSpec says where releases are written and in which
+              order.
+            properties:
+              environments:
+                description: Environments are the stops of a release, by default in
+                  this order.
+                items:
+                  description: Environment is one stop of a Pipeline.
+                  properties:
+                    apply:
+                      description: |-
+                        Apply makes Sluice apply the landed commit itself. Leave it out where
+                        Argo CD, Flux or something else syncs.
+                      properties:
+                        namespace:
+                          description: Namespace is for objects that name none. The
+                            default is the Pipeline's.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        prune:
+                          default: true
+                          description: Prune deletes what Sluice applied here before
+                            and Git no longer holds.
+                          type: boolean
+                      type: object
+                    approval:
+                      default: auto
+                      description: Approval is how a change reaches the branch.
+                      enum:
+                      - auto
+                      type: string
+                    dependsOn:
+                      description: |-
+                        DependsOn names the environments that must have verified a release before
+                        it comes here. The default is the environment listed before this one; an
+                        empty list means none.
+                      items:
+                        description: 'EnvironmentName is the name of an environment:
+                          a DNS label.'
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      maxItems: 100
+                      type: array
+                    health:
+                      default: {}
+                      description: Health is how the release is proved healthy.
+                      properties:
+                        labelSelector:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            LabelSelector checks every object of the resource's kind and namespace
+                            that has these labels.
+                          maxProperties: 32
+                          minProperties: 1
+                          type: object
+                        resource:
+                          description: Resource is the object to check.
+                          properties:
+                            kind:
+                              description: Kind defaults to Deployment.
+                              enum:
+                              - Deployment
+                              - StatefulSet
+                              - DaemonSet
+                              type: string
+                            name:
+                              description: Name defaults to the Pipeline's name.
+                              maxLength: 253
+                              type: string
+                            namespace:
+                              description: Namespace defaults to apply.namespace,
+                                else to the Pipeline's namespace.
+                              maxLength: 63
+                              type: string
+                          type: object
+                        timeout:
+                          default: 10m
+                          description: Timeout is how long the release may take to
+                            become healthy.
+                          maxLength: 32
+                          pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$
+                          type: string
+                        type:
+                          default: resource
+                          description: Type is what to ask.
+                          enum:
+                          - resource
+                          - none
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: give health.resource.name or health.labelSelector,
+                          not both
+                        rule: '!(has(self.labelSelector) && has(self.resource) &&
+                          has(self.resource.name))'
+                    labels:
+                      additionalProperties:
+                        type: string
+                      description: Labels describe the environment to gates.
+                      maxProperties: 64
+                      type: object
+                    name:
+                      description: Name is unique in the Pipeline.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    path:
+                      description: Path is the environment's folder. The default is
+                        environments/<name>.
+                      maxLength: 512
+                      minLength: 1
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be relative to the repository's root and may
+                          not contain '..'
+                        rule: '!self.startsWith(''/'') && !self.matches(''(^|/)[.][.](/|$)'')'
+                    shard:
+                      description: Shard hands this environment to the controller
+                        started with --shard NAME.
+                      maxLength: 40
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    update:
+                      default: {}
+                      description: Update is how the release is written into the environment's
+                        files.
+                      properties:
+                        helm:
+                          description: Helm says where the values are.
+                          properties:
+                            chart:
+                              description: |-
+                                Chart is the chart's folder from the repository's root, for rendering. The
+                                default is the environment's folder, if that holds a Chart.yaml.
+                              maxLength: 512
+                              type: string
+                            imagePathTemplate:
+                              default: .image.tag
+                              description: ImagePathTemplate is where the tag goes
+                                when Images is empty.
+                              maxLength: 512
+                              type: string
+                            images:
+                              description: Images says where each image's tag and
+                                digest go.
+                              items:
+                                description: HelmImage ties an image to its place
+                                  in the values.
+                                properties:
+                                  digestPath:
+                                    description: DigestPath is the values path of
+                                      the digest.
+                                    type: string
+                                  repository:
+                                    description: Repository is the image as a Bundle
+                                      names it.
+                                    minLength: 1
+                                    type: string
+                                  tagPath:
+                                    description: TagPath is the values path of the
+                                      tag, such as .api.image.tag.
+                                    type: string
+                                required:
+                                - repository
+                                type: object
+                                x-kubernetes-validations:
+                                - message: needs tagPath or digestPath
+                                  rule: has(self.tagPath) || has(self.digestPath)
+                              maxItems: 64
+                              type: array
+                            valuesFile:
+                              default: values.yaml
+                              description: |-
+                                ValuesFile is the file to edit, from the environment's folder: plain
+                                values, a Flux HelmRelease or an Argo CD Application.
+                              maxLength: 512
+                              type: string
+                          type: object
+                        strategy:
+                          default: kustomize
+                          description: |-
+                            Strategy is kustomize for an overlay, helm for a values file, or yaml for
+                            plain manifests.
+                          enum:
+                          - kustomize
+                          - helm
+                          - yaml
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: 'update.helm needs update.strategy: helm'
+                        rule: '!has(self.helm) || (has(self.strategy) && self.strategy
+                          == ''helm'')'
+                    wave:
+                      description: |-
+                        Wave groups environments that are promoted side by side. A wave waits for
+                        the previous one; the first waits for the environment listed before it.
+                      format: int32
+                      minimum: 0
+                      type: integer
+                  required:
+                  - name
+                  type: object
+                maxItems: 100
+                minItems: 1
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              git:
+                description: Git is the repository that holds the environments.
+                properties:
+                  author:
+                    description: Author is who the commits are from. The default is
+                      Sluice.
+                    properties:
+                      email:
+                        description: Email is the author's address.
+                        maxLength: 254
+                        pattern: ^[^<> \x00-\x1f]*$
+                        type: string
+                      name:
+                        description: Name is the author's name.
+                        maxLength: 128
+                        pattern: ^[^<>\x00-\x1f]*$
+                        type: string
+                    type: object
+                  branch:
+                    description: Branch defaults to the remote's HEAD.
+                    maxLength: 255
+                    type: string
+                  secretRef:
+                    description: |-
+                      SecretRef names a Secret with the key token, or username and password, or
+                      identity and known_hosts; and optionally ca.crt.
+                    properties:
+                      name:
+                        description: Name is the object's name.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  url:
+                    description: URL is the repository's HTTPS or SSH address.
+                    maxLength: 2048
+                    minLength: 1
+                    type: string
+                    x-kubernetes-validations:
+                    - message: may not hold a password; put it in the Secret that
+                        git.secretRef names
+                      rule: '!self.matches(''^[a-zA-Z+]+://[^/@]*:[^/@]*@'')'
+                required:
+                - url
+                type: object
+              historyLimit:
+                default: 50
+                description: |-
+                  HistoryLimit is how many finished Bundles are kept. Those that are live,
+                  or that an environment would roll back to, are never removed.
+                format: int32
+                minimum: 0
+                type: integer
+              maxConcurrentPromotions:
+                description: |-
+                  MaxConcurrentPromotions caps how many Bundles are Promoting at once; the
+                  others stay Available and start in order. Zero means no cap.
+                format: int32
+                minimum: 0
+                type: integer
+              paused:
+                description: Paused stops every write that has not yet been made.
+                type: boolean
+              serviceAccountName:
+                default: default
+                description: |-
+                  ServiceAccountName is whose rights apply to applies and health reads.
+                  Naming another than "default" needs the RBAC verb "use" on it.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
+            required:
+            - environments
+            - git
+            type: object
+          status:
+            description: PipelineStatus says what is live where.
+            properties:
+              conditions:
+                description: Conditions are Ready, Reconciling and Stalled.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              environments:
+                description: Environments are in the order of the spec.
+                items:
+                  description: PipelineEnvironmentStatus is the state of one environment.
+                  properties:
+                    bundle:
+                      description: Bundle is the Bundle's name.
+                      type: string
+                    commit:
+                      description: Commit is the commit that carries the release.
+                      type: string
+                    completedAt:
+                      description: CompletedAt is when the verdict came.
+                      format: date-time
+                      type: string
+                    incoming:
+                      description: |-
+                        Incoming is the newest release that has reached this environment and has
+                        not been written.
+                      properties:
+                        bundle:
+                          description: Bundle is the Bundle's name.
+                          type: string
+                        commit:
+                          description: Commit is the commit that carries the release.
+                          type: string
+                        completedAt:
+                          description: CompletedAt is when the verdict came.
+                          format: date-time
+                          type: string
+                        message:
+                          description: Message says what is happening, or what to
+                            look at.
+                          type: string
+                        phase:
+                          description: Phase is the PromotionStep's phase; Pending
+                            before there is one.
+                          enum:
+                          - Pending
+                          - Promoting
+                          - WaitingForMerge
+                          - HealthChecking
+                          - Verified
+                          - Failed
+                          - Superseded
+                          type: string
+                        reason:
+                          description: Reason is the cause of the phase, in one word.
+                          type: string
+                        stalled:
+                          description: Stalled is true while someone has to change
+                            something.
+                          type: boolean
+                        version:
+                          description: Version is the Bundle's version.
+                          type: string
+                      type: object
+                    message:
+                      description: Message says what is happening, or what to look
+                        at.
+                      type: string
+                    name:
+                      description: Name is the environment's name.
+                      type: string
+                    phase:
+                      description: Phase is the PromotionStep's phase; Pending before
+                        there is one.
+                      enum:
+                      - Pending
+                      - Promoting
+                      - WaitingForMerge
+                      - HealthChecking
+                      - Verified
+                      - Failed
+                      - Superseded
+                      type: string
+                    reason:
+                      description: Reason is the cause of the phase, in one word.
+                      type: string
+                    stalled:
+                      description: Stalled is true while someone has to change something.
+                      type: boolean
+                    version:
+                      description: Version is the Bundle's version.
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  describes.
+                format: int64
+                type: integer
+              summary:
+                description: Summary is each environment's live version, on one line.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: metadata.name may have at most 63 characters
+          rule: self.metadata.name.size() <= 63
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,301 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: promotionsteps.sluice.dev
+spec:
+  group: sluice.dev
+  names:
+    categories:
+    - sluice
+    kind: PromotionStep
+    listKind: PromotionStepList
+    plural: promotionsteps
+    singular: promotionstep
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.bundle
+      name: Bundle
+      type: string
+    - jsonPath: .spec.environment
+      name: Environment
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.commit
+      name: Commit
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Status
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          PromotionStep is the promotion of one Bundle into one environment. Only the
+          controller writes it.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: PromotionStepSpec names the Bundle and the environment.
+            properties:
+              bundle:
+                description: Bundle is the Bundle's name.
+                type: string
+              bundleUID:
+                description: BundleUID is the Bundle's UID.
+                type: string
+              environment:
+                description: Environment is the environment's name.
+                type: string
+              pipeline:
+                description: Pipeline is the Pipeline's name.
+                type: string
+            required:
+            - bundle
+            - bundleUID
+            - environment
+            - pipeline
+            type: object
+            x-kubernetes-validations:
+            - message: a PromotionStep's spec cannot be changed
+              rule: self == oldSelf
+          status:
+            default:
+              phase: Pending
+            description: PromotionStepStatus is all that a promotion needs in order
+              to resume.
+            properties:
+              branch:
+                description: Branch is where the commit landed.
+                type: string
+              commit:
+                description: |-
+                  Commit carries the release. Where the branch held it already, this is the
+                  head that was found.
+                type: string
+              completedAt:
+                description: CompletedAt is when the verdict came.
+                format: date-time
+                type: string
+              conditions:
+                description: Conditions are Ready, Reconciling and Stalled.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              images:
+                description: Images are those of the Bundle's images that the environment
+                  uses.
+                items:
+                  type: string
+                type: array
+              inventory:
+                description: Inventory is what Sluice has applied to this environment
+                  and may prune.
+                items:
+                  description: ObjectReference names an object of any kind in a target
+                    cluster.
+                  properties:
+                    apiVersion:
+                      description: APIVersion is the object's group and version.
+                      type: string
+                    kind:
+                      description: Kind is the object's kind.
+                      type: string
+                    name:
+                      description: Name is the object's name.
+                      type: string
+                    namespace:
+                      description: Namespace is empty for a cluster-scoped object.
+                      type: string
+                  required:
+                  - apiVersion
+                  - kind
+                  - name
+                  type: object
+                type: array
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  describes.
+                format: int64
+                type: integer
+              overtaken:
+                description: |-
+                  Overtaken names the Bundle's artifacts that are left alone, because a newer
+                  Bundle wrote them first, here or upstream.
+                items:
+                  type: string
+                type: array
+              phase:
+                description: Phase is how far the promotion has come.
+                enum:
+                - Pending
+                - Promoting
+                - WaitingForMerge
+                - HealthChecking
+                - Verified
+                - Failed
+                - Superseded
+                type: string
+              plan:
+                description: |-
+                  Plan is the part of the Pipeline that the promotion follows. It tracks the
+                  Pipeline until the commit has landed, and then stays.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              startedAt:
+                description: StartedAt is when the promotion took the environment.
+                format: date-time
+                type: string
+              steps:
+                description: Steps are the promotion's steps, in order.
+                items:
+                  description: StepStatus is the record of one step.
+                  properties:
+                    completedAt:
+                      description: CompletedAt is when the step ended.
+                      format: date-time
+                      type: string
+                    message:
+                      description: Message says what the step did, or what it waits
+                        for.
+                      type: string
+                    name:
+                      description: Name is the step's name, such as git-push.
+                      type: string
+                    startedAt:
+                      description: StartedAt is when the step first ran.
+                      format: date-time
+                      type: string
+                    state:
+                      description: State is how far the step has come.
+                      enum:
+                      - Pending
+                      - Running
+                      - Succeeded
+                      - Failed
+                      type: string
+                  required:
+                  - name
+                  - state
+                  type: object
+                type: array
+              workloads:
+                description: Workloads are the rendered workloads whose health counts.
+                items:
+                  description: Workload is a rendered workload and the release's images
+                    that it must run.
+                  properties:
+                    apiVersion:
+                      description: APIVersion is the object's group and version.
+                      type: string
+                    images:
+                      description: Images is empty for a workload that the release
+                        does not change.
+                      items:
+                        type: string
+                      type: array
+                    kind:
+                      description: Kind is the object's kind.
+                      type: string
+                    name:
+                      description: Name is the object's name.
+                      type: string
+                    namespace:
+                      description: Namespace is empty for a cluster-scoped object.
+                      type: string
+                  required:
+                  - apiVersion
+                  - kind
+                  - name
+                  type: object
+                type: array
+            type: object
+        required:
+        - spec
+        type: object
+    selectableFields:
+    - jsonPath: .spec.pipeline
+    served: true
+    storage: true
+    subresources:
+      status: {}
