@@ -1,0 +1,158 @@
+package git
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+)
+
+const (
+	maxSubject = 1 << 10
+	maxBody    = 64 << 10
+)
+
+// Trailer is a "Key: Value" line at the end of a commit message. A value that
+// would not survive as one line is written quoted, as Go does.
+type Trailer struct{ Key, Value string }
+
+// Author is who a commit is by. An empty field means Sluice's own.
+type Author struct{ Name, Email string }
+
+// Change is one commit to be made.
+type Change struct {
+	// Branch must exist. Empty means the remote's HEAD.
+	Branch string
+	// Edit makes the change. It is redone on each new head, on top of the
+	// batch's earlier commits, so it must depend only on what it reads.
+	Edit func(ctx context.Context, d *Draft) error
+	// Check, if set, is the last word: it is called after the commits are built
+	// and just before every push attempt, concurrently across the batch, and
+	// also when Edit changed nothing. An error drops this change alone.
+	Check func(ctx context.Context) error
+
+	Subject, Body string
+	Author        Author
+	// Trailers, all together, identify the change. It needs at least one.
+	Trailers []Trailer
+	// MayHaveLanded says that an earlier process or call may have pushed the
+	// change. Its trailers are then looked for in the branch's fresh history
+	// before Edit and Check are called.
+	MayHaveLanded bool
+}
+
+// Landing is where a Change ended up.
+type Landing struct {
+	Commit string
+	// Changed is false if there was no diff. Commit is then the head that
+	// already held the content.
+	Changed bool
+}
+
+var trailerKey = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9-]*$`)
+
+func (c Change) validate() error {
+	switch {
+	case c.Edit == nil:
+		return fail(InvalidChange, "the change has no edit")
+	case oneLine(c.Subject) == "":
+		return fail(InvalidChange, "the commit has no subject")
+	case len(c.Subject) > maxSubject || len(c.Body) > maxBody:
+		return fail(InvalidChange, "the commit's subject is over 1 KiB or its body over 64 KiB")
+	case len(c.Trailers) == 0:
+		return fail(InvalidChange, "the commit has no trailer to identify it")
+	}
+	for _, t := range c.Trailers {
+		if !trailerKey.MatchString(t.Key) {
+			return fail(InvalidChange, "%.100q is not a valid trailer key", t.Key)
+		}
+	}
+	return nil
+}
+
+// trailerLines returns the trailers as they are written. Different values
+// never give the same line.
+func (c Change) trailerLines() []string {
+	lines := make([]string, len(c.Trailers))
+	for i, t := range c.Trailers {
+		value := t.Value
+		if value != oneLine(value) || value == "" || value[0] == '"' {
+			value = strconv.Quote(value)
+		}
+		lines[i] = t.Key + ": " + value
+	}
+	return lines
+}
+
+// message ends in a paragraph of nothing but the trailers, and only the last
+// paragraph counts as trailers.
+func (c Change) message() string {
+	text := oneLine(c.Subject) + "\n\n" + strings.Trim(strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return -1
+		}
+		return r
+	}, c.Body), "\n")
+	return endMarker.ReplaceAllString(strings.TrimSpace(text), " $0") + "\n\n" + strings.Join(c.trailerLines(), "\n") + "\n"
+}
+
+// endMarker matches the lines after which git stops looking for trailers.
+var endMarker = regexp.MustCompile(`(?m)^(---(\s|$)|# -+ >8)`)
+
+func (c Change) commit(tree, parent string, now time.Time) *object {
+	clean := func(text string) string { return oneLine(strings.NewReplacer("<", "", ">", "").Replace(text)) }
+	who := fmt.Sprintf("%s <%s> %d +0000", cmp.Or(clean(c.Author.Name), "Sluice"), cmp.Or(clean(c.Author.Email), "sluice@localhost"), now.Unix())
+	return newObject(commitObject, fmt.Appendf(nil, "tree %s\nparent %s\nauthor %s\ncommitter %s\n\n%s", tree, parent, who, who, c.message()))
+}
+
+// findLanded returns the newest commit with each request's trailers, in the
+// history of h back to the commit since ("" for all of it).
+func (r *Repo) findLanded(ctx context.Context, h head, since string, requests []*request) (map[*request]string, error) {
+	keys := map[string]bool{}
+	for _, q := range requests {
+		keys["--grep="+q.Trailers[0].Key+": "] = true
+	}
+	args := slices.AppendSeq([]string{"log", "-z", "--format=%H%n%B", "--fixed-strings", h.commit}, maps.Keys(keys))
+	var log string
+	err := r.repairing(ctx, source{h.branch, h.commit}, func() (err error) {
+		bounds := []string{"--"}
+		// A new cache lacks since if a force-push has removed it.
+		if since != "" {
+			if _, err := r.reader.read(since); err == nil {
+				bounds = []string{"^" + since, "--"}
+			}
+		}
+		log, err = r.run(ctx, command{args: slices.Concat(args, bounds)})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	byLine := map[string][]*request{}
+	for _, q := range requests {
+		byLine[q.lines[0]] = append(byLine[q.lines[0]], q)
+	}
+	found := map[*request]string{}
+	for record := range strings.SplitSeq(log, "\x00") {
+		commit, message, _ := strings.Cut(strings.TrimSpace(record), "\n")
+		start := strings.LastIndex(message, "\n\n")
+		if start < 0 {
+			continue
+		}
+		lines := strings.Split(message[start+2:], "\n")
+		for _, line := range lines {
+			for _, q := range byLine[line] {
+				if found[q] == "" && !slices.ContainsFunc(q.lines, func(want string) bool { return !slices.Contains(lines, want) }) {
+					found[q] = commit
+				}
+			}
+		}
+	}
+	return found, nil
+}

@@ -1,0 +1,148 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// verdict is how a push ended.
+type verdict int
+
+const (
+	accepted verdict = iota
+	// withdrawn: a caller gave up before the push began.
+	withdrawn
+	// unsent: the cache failed before the push began.
+	unsent
+	// stale: the branch was not where the commits were built.
+	stale
+	// refused: the remote said no, for a lost race or by a rule.
+	refused
+	// unanswered: the remote may or may not have taken the commits.
+	unanswered
+)
+
+type pushResult struct {
+	verdict verdict
+	// reason is the remote's explanation of a refusal, for people only.
+	reason string
+	err    error
+}
+
+// push sends a plan's commits. The lease makes it a compare-and-swap: a plain
+// push would re-create a deleted branch, and restore commits that a force-push
+// removed. The tip descends from the leased commit, so nothing is overwritten.
+func (r *Repo) push(ctx context.Context, p *plan) pushResult {
+	objects := p.objects()
+	defer r.tidy()
+	if err := r.writePack(objects); err != nil {
+		return pushResult{verdict: unsent, err: err}
+	}
+	release, wanted := p.hold()
+	defer release()
+	if !wanted {
+		return pushResult{verdict: withdrawn}
+	}
+	ref, began := "refs/heads/"+p.base.branch, time.Now()
+	out, err := r.run(ctx, command{
+		args:   []string{"push", "--porcelain", "--no-verify", "--force-with-lease=" + ref + ":" + p.base.commit, "origin", p.tip + ":" + ref},
+		config: []string{"pack.threads=1"},
+		online: true, timeout: pushTimeout, started: release,
+	})
+	result := r.parsePush(out, err)
+	if result.verdict != accepted {
+		r.engine.options.Log.V(1).Info("A push failed", "url", r.remote.url, "branch", p.base.branch, "cause", err)
+		return result
+	}
+	for _, o := range objects {
+		r.engine.objects.put(r, o)
+	}
+	// Without the ref the next fetch is only larger.
+	_ = writeAtomically(filepath.Join(r.dir, pushedRef(p.base.branch)), []byte(p.tip+"\n"))
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.record(p.base.branch, head{branch: p.base.branch, commit: p.tip, asOf: began, settled: time.Now()}, nil)
+	return result
+}
+
+// hold keeps the callers of the plan's commits from returning until release,
+// and reports whether all of them still wait.
+func (p *plan) hold() (release func(), wanted bool) {
+	var held []*request
+	for _, o := range p.outcomes {
+		if o.landing.Changed {
+			o.active.Lock()
+			held = append(held, o.request)
+		}
+	}
+	return sync.OnceFunc(func() {
+		for _, q := range held {
+			q.active.Unlock()
+		}
+	}), !slices.ContainsFunc(held, (*request).over)
+}
+
+// objects returns the new objects that the plan's commits need, without the
+// leavings of overwritten and failed edits.
+func (p *plan) objects() []*object {
+	needed := map[string]*object{}
+	var visit func(id string)
+	visit = func(id string) {
+		value, unsaved := p.unsaved.Load(id)
+		if !unsaved || needed[id] != nil {
+			return
+		}
+		o := value.(*object)
+		if needed[id] = o; o.kind == commitObject {
+			visit(o.tree())
+		}
+		for _, e := range o.entries {
+			visit(e.id)
+		}
+	}
+	for _, o := range p.outcomes {
+		visit(o.landing.Commit)
+	}
+	return slices.Collect(maps.Values(needed))
+}
+
+// parsePush reads the porcelain line "<flag>\t<from>:<to>\t<summary>".
+func (r *Repo) parsePush(out string, err error) pushResult {
+	if err == nil {
+		return pushResult{verdict: accepted}
+	}
+	for line := range strings.Lines(out) {
+		fields := strings.SplitN(line, "\t", 3)
+		if len(fields) != 3 || fields[0] != "!" {
+			continue
+		}
+		if strings.HasPrefix(fields[2], "[rejected]") {
+			return pushResult{verdict: stale}
+		}
+		if reason, ok := strings.CutPrefix(fields[2], "[remote rejected]"); ok {
+			return pushResult{verdict: refused, reason: r.quote(strings.Trim(reason, " ()\n") + remoteWords(err))}
+		}
+	}
+	return pushResult{verdict: unanswered, err: err}
+}
+
+// remoteWords returns what the server's hooks printed.
+func remoteWords(err error) (words string) {
+	if exit, ok := errors.AsType[*exitError](err); ok {
+		for line := range strings.Lines(exit.stderr) {
+			if text, ok := strings.CutPrefix(line, "remote:"); ok {
+				words += text
+			}
+		}
+	}
+	if words == "" {
+		return ""
+	}
+	return ": " + words
+}
