@@ -1,0 +1,79 @@
+// Package local is sluice-local: a Kubernetes control plane, optional simulated
+// nodes and Sluice's controllers in one process, with their state in one folder.
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/sluice-cd/sluice/internal/local/controlplane"
+	"github.com/sluice-cd/sluice/internal/local/datadir"
+	"github.com/sluice-cd/sluice/internal/local/simulation"
+)
+
+// Options say what Run starts.
+type Options struct {
+	// DataDir holds all state. Empty means datadir.Default.
+	DataDir string
+	// SimulateNodes is the number of simulated nodes.
+	SimulateNodes int
+	// ControlPlaneOnly leaves out Sluice's controllers.
+	ControlPlaneOnly bool
+	// UnsafeNoFsync makes writes fast, and a power cut fatal to the data.
+	UnsafeNoFsync bool
+	// Out receives the few lines that are meant for a person.
+	Out io.Writer
+}
+
+// Run serves until ctx ends, which is not an error, or until a part fails. While
+// it runs, the process's standard error goes to the log file. It may be called
+// once, and the process should exit when it returns.
+func Run(ctx context.Context, o Options) (err error) {
+	if o.SimulateNodes < 0 || o.SimulateNodes > simulation.MaxNodes {
+		return fmt.Errorf("--simulate-nodes must be from 0 to %d, not %d", simulation.MaxNodes, o.SimulateNodes)
+	}
+	dir, err := datadir.Open(o.DataDir)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, dir.Close()) }()
+	closeLog, err := redirectStderr(dir.Path(datadir.LogFile))
+	if err != nil {
+		return err
+	}
+	defer closeLog()
+
+	o.say("Starting Kubernetes %s in %s", controlplane.Version(), dir.Path())
+	if err := serve(ctx, dir, o); err != nil && ctx.Err() == nil {
+		return fmt.Errorf("%w (the log is %s)", err, dir.Path(datadir.LogFile))
+	}
+	o.say("Stopped. The state is kept in %s", dir.Path())
+	return nil
+}
+
+func serve(ctx context.Context, dir *datadir.Dir, o Options) error {
+	plane, err := controlplane.Start(ctx, controlplane.Options{Dir: dir.Path(), UnsafeNoFsync: o.UnsafeNoFsync})
+	if err != nil {
+		return err
+	}
+	defer plane.Stop()
+	// The control plane's clients end before it does.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	admin := plane.Config()
+
+	if err := simulation.Start(ctx, admin, o.SimulateNodes); err != nil {
+		return fmt.Errorf("simulate nodes: %w", err)
+	}
+	if o.SimulateNodes > 0 {
+		o.say("Nodes are simulated (%d): pods are scheduled and become ready, but no container runs", o.SimulateNodes)
+	}
+
+	if err := dir.Publish(plane.Kubeconfig(), ""); err != nil {
+		return err
+	}
+	o.say("Ready at %s. Press Ctrl-C to stop.\n  export KUBECONFIG=%s", admin.Host, shellQuote(dir.Path(datadir.KubeconfigFile)))
+	return plane.Wait(ctx)
+}
