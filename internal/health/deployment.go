@@ -1,0 +1,88 @@
+package health
+
+import (
+	"encoding/json"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/sluice-cd/sluice/internal/manifest/image"
+)
+
+// deployment goes by the counts and never by the Available condition, which the
+// old pods keep true all through a rollout.
+func deployment(d *appsv1.Deployment, want []image.Ref) Verdict {
+	if v, ok := taken(&d.Spec.Template.Spec, want, d.Generation, d.Status.ObservedGeneration); !ok {
+		return v
+	}
+	desired, status := ptr.Deref(d.Spec.Replicas, 1), d.Status
+	var v Verdict
+	switch {
+	case status.UpdatedReplicas < desired:
+		v = verdict(Waiting, "has %d of %d replicas updated", status.UpdatedReplicas, desired)
+	case status.Replicas > status.UpdatedReplicas:
+		v = verdict(Waiting, "still has %d of its old replicas", status.Replicas-status.UpdatedReplicas)
+	case status.AvailableReplicas < status.UpdatedReplicas:
+		v = verdict(Waiting, "has %d of %d updated replicas available", status.AvailableReplicas, status.UpdatedReplicas)
+	default:
+		return rolledOut(desired)
+	}
+	if refusal := condition(d, appsv1.DeploymentReplicaFailure); refusal.Status == corev1.ConditionTrue {
+		// The condition's message names a new pod at each attempt.
+		v.Message += " (" + refusal.Reason + ": see its ReplicaFailure condition)"
+	}
+	switch {
+	case d.Spec.Paused:
+		return verdict(Waiting, "is paused and %s", v.Message)
+	case exceededDeadline(d):
+		return verdict(Failed, "exceeded its progress deadline and %s", v.Message)
+	default:
+		return v
+	}
+}
+
+func rolledOut(replicas int32) Verdict {
+	if replicas == 0 {
+		return verdict(Healthy, "is scaled to zero replicas, so no pod has run this release")
+	}
+	return verdict(Healthy, "has %d of %d replicas updated and available", replicas, replicas)
+}
+
+// exceededDeadline reports whether the deadline passed for the present
+// template. The condition has no generation, and on a return to an earlier
+// ReplicaSet the controller keeps it while it raises observedGeneration.
+func exceededDeadline(d *appsv1.Deployment) bool {
+	progress := condition(d, appsv1.DeploymentProgressing)
+	return progress.Reason == "ProgressDeadlineExceeded" && progress.LastUpdateTime.After(templateWritten(d.ManagedFields))
+}
+
+// templateWritten returns the time of the last write by a manager of the pod template.
+func templateWritten(managers []metav1.ManagedFieldsEntry) time.Time {
+	var last time.Time
+	for _, manager := range managers {
+		if manager.Time == nil || manager.FieldsV1 == nil || !manager.Time.After(last) {
+			continue
+		}
+		var owned struct {
+			Spec struct {
+				Template json.RawMessage `json:"f:template"`
+			} `json:"f:spec"`
+		}
+		if data, err := manager.FieldsV1.MarshalJSON(); err == nil && json.Unmarshal(data, &owned) == nil && owned.Spec.Template != nil {
+			last = manager.Time.Time
+		}
+	}
+	return last
+}
+
+func condition(d *appsv1.Deployment, kind appsv1.DeploymentConditionType) appsv1.DeploymentCondition {
+	for _, c := range d.Status.Conditions {
+		if c.Type == kind {
+			return c
+		}
+	}
+	return appsv1.DeploymentCondition{}
+}

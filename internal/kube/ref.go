@@ -1,0 +1,64 @@
+package kube
+
+import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+const rbacGroup = "rbac.authorization.k8s.io"
+
+var (
+	namespaceKind          = schema.GroupKind{Kind: "Namespace"}
+	secretKind             = schema.GroupKind{Kind: "Secret"}
+	podKind                = schema.GroupKind{Kind: "Pod"}
+	serviceAccountKind     = schema.GroupKind{Kind: "ServiceAccount"}
+	crdKind                = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+	priorityClassKind      = schema.GroupKind{Group: "scheduling.k8s.io", Kind: "PriorityClass"}
+	runtimeClassKind       = schema.GroupKind{Group: "node.k8s.io", Kind: "RuntimeClass"}
+	roleKind               = schema.GroupKind{Group: rbacGroup, Kind: "Role"}
+	clusterRoleKind        = schema.GroupKind{Group: rbacGroup, Kind: "ClusterRole"}
+	roleBindingKind        = schema.GroupKind{Group: rbacGroup, Kind: "RoleBinding"}
+	clusterRoleBindingKind = schema.GroupKind{Group: rbacGroup, Kind: "ClusterRoleBinding"}
+)
+
+// Ref names an object.
+type Ref struct {
+	APIVersion, Kind, Namespace, Name string
+}
+
+// RefOf returns the name of an object.
+func RefOf(object *unstructured.Unstructured) Ref {
+	return Ref{object.GetAPIVersion(), object.GetKind(), object.GetNamespace(), object.GetName()}
+}
+
+// String returns the form "Deployment shop/web", or "Namespace shop".
+func (r Ref) String() string {
+	switch {
+	case r.Name == "":
+		return r.Kind
+	case r.Namespace == "":
+		return r.Kind + " " + r.Name
+	default:
+		return r.Kind + " " + r.Namespace + "/" + r.Name
+	}
+}
+
+func (r Ref) gvk() schema.GroupVersionKind {
+	return schema.FromAPIVersionAndKind(r.APIVersion, r.Kind)
+}
+
+// identity is the same for an object in every version of its kind.
+type identity struct {
+	kind            schema.GroupKind
+	namespace, name string
+}
+
+func (r Ref) identity() identity {
+	return identity{r.gvk().GroupKind(), r.Namespace, r.Name}
+}
+
+// text returns a string field, or nothing.
+func text(object *unstructured.Unstructured, path ...string) string {
+	value, _, _ := unstructured.NestedString(object.Object, path...)
+	return value
+}

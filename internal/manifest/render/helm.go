@@ -1,0 +1,154 @@
+package render
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/chart/common"
+	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
+	helmchart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	"helm.sh/helm/v4/pkg/engine"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// Chart says which chart to render, and how.
+type Chart struct {
+	// Dir is the folder that holds Chart.yaml.
+	Dir string
+	// ValuesFiles are laid over the chart's own values; later ones win. Like
+	// Dir, they are relative to the root of the repository.
+	ValuesFiles []string
+	// Release defaults to the chart's name, and Namespace to "default".
+	Release, Namespace string
+}
+
+// Helm returns the objects that a first install of the chart would create,
+// starting with those in crds/. Hooks that run on an install or an upgrade are
+// returned as ordinary objects; those for tests, deletion and rollback are left
+// out. As with `helm template`, lookup finds nothing, and an object has a
+// namespace only if its template gives it one.
+func Helm(fsys fs.FS, c Chart) ([]*unstructured.Unstructured, error) {
+	repo := newRepository(fsys)
+	chart, err := loadChart(repo, c.Dir, nil)
+	if err != nil {
+		return nil, err
+	}
+	overrides, err := loadValues(repo, c.ValuesFiles)
+	if err != nil {
+		return nil, err
+	}
+	values, err := prepare(chart, c, overrides)
+	if err != nil {
+		return nil, err
+	}
+	rendered, err := engine.Engine{}.RenderWithContext(context.Background(), chart, values)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", c.Dir, err)
+	}
+	var files []chartOutput
+	for _, crd := range chart.CRDObjects() {
+		files = append(files, chartOutput{crd.Filename, crd.File.Data})
+	}
+	for _, name := range slices.Sorted(maps.Keys(rendered)) {
+		if !strings.HasSuffix(name, "NOTES.txt") {
+			files = append(files, chartOutput{name, []byte(rendered[name])})
+		}
+	}
+	return decodeOutput(c.Dir, files)
+}
+
+func loadValues(repo *repository, files []string) (map[string]any, error) {
+	merged := map[string]any{}
+	for _, file := range files {
+		data, err := repo.readText(file)
+		if err != nil {
+			return nil, err
+		}
+		values, err := loader.LoadValues(bytes.NewReader(data))
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", file, err)
+		}
+		merged = loader.MergeMaps(merged, values)
+	}
+	return merged, nil
+}
+
+// prepare drops the subcharts that are switched off, and returns what the templates see.
+func prepare(chart *helmchart.Chart, c Chart, overrides map[string]any) (common.Values, error) {
+	file := path.Join(c.Dir, chartFile)
+	release := common.ReleaseOptions{
+		Name:      cmp.Or(c.Release, chart.Name()),
+		Namespace: cmp.Or(c.Namespace, "default"),
+		Revision:  1,
+		IsInstall: true,
+	}
+	if chart.Metadata.Type == "library" {
+		return nil, fmt.Errorf("%s: a library chart cannot be installed", file)
+	}
+	if wanted := chart.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, kubeVersion.Version) {
+		return nil, fmt.Errorf("%s: kubeVersion is %s, but charts are rendered for %s", file, wanted, kubeVersion.Version)
+	}
+	if err := chartutil.ProcessDependencies(chart, overrides); err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	// Helm's own validation would follow a $ref to the disk or the network.
+	const skipSchema = true
+	values, err := commonutil.ToRenderValuesWithSchemaValidation(chart, overrides, release, capabilities(), skipSchema)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", c.Dir, err)
+	}
+	merged, err := values.Table("Values")
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", c.Dir, err)
+	}
+	return values, validateValues(chart, c.Dir, merged)
+}
+
+// chartOutput is a file as Helm names it: CHART/templates/service.yaml.
+type chartOutput struct {
+	name string
+	data []byte
+}
+
+// gluedMarker matches a document marker whose line end a template has trimmed, which Helm accepts.
+var gluedMarker = regexp.MustCompile(`(?m)^---([^\s-])`)
+
+func decodeOutput(dir string, files []chartOutput) ([]*unstructured.Unstructured, error) {
+	var objects []*unstructured.Unstructured
+	for _, file := range files {
+		_, relative, _ := strings.Cut(file.name, "/")
+		data := gluedMarker.ReplaceAll(file.data, []byte("---\n$1"))
+		data = append(bytes.TrimRight(data, " \t\r\n"), '\n')
+		found, err := decode(path.Join(dir, relative), data, func(document any) bool {
+			return isEmpty(document) || isIdleHook(document)
+		})
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, found...)
+	}
+	return objects, nil
+}
+
+// isIdleHook reports whether a document is a hook that neither an install nor an upgrade runs.
+func isIdleHook(document any) bool {
+	fields, _ := document.(map[string]any)
+	events, isHook, _ := unstructured.NestedString(fields, "metadata", "annotations", "helm.sh/hook")
+	for event := range strings.SplitSeq(strings.ToLower(events), ",") {
+		switch strings.TrimSpace(event) {
+		case "pre-install", "post-install", "pre-upgrade", "post-upgrade":
+			return false
+		}
+	}
+	return isHook
+}

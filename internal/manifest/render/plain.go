@@ -1,0 +1,68 @@
+package render
+
+import (
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// Plain returns the objects in the .yaml, .yml and .json files below dir, in
+// the order of their paths, with Lists flattened. It skips hidden files and
+// folders, Helm charts in folders below dir, and documents that are not meant
+// for a cluster. A file that does not parse is an error.
+func Plain(fsys fs.FS, dir string) ([]*unstructured.Unstructured, error) {
+	repo := newRepository(fsys)
+	files, err := repo.walk(dir, func(relative string, info fs.FileInfo) bool {
+		switch {
+		case strings.HasPrefix(path.Base(relative), "."):
+			return true
+		case info.IsDir():
+			_, _, err := repo.resolve(path.Join(dir, relative, chartFile))
+			return err == nil
+		default:
+			return !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(relative)))
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	var objects []*unstructured.Unstructured
+	for _, file := range files {
+		file = path.Join(dir, file)
+		data, err := repo.readText(file)
+		if err != nil {
+			return nil, err
+		}
+		found, err := decode(file, data, isOtherYAML)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, found...)
+	}
+	return objects, nil
+}
+
+// isOtherYAML tells values files and the configuration of tools from objects.
+// An object with a mistake in it must not pass for one of those: it would be
+// left out in silence, and then pruned.
+func isOtherYAML(document any) bool {
+	fields, ok := document.(map[string]any)
+	if !ok {
+		return true
+	}
+	object := &unstructured.Unstructured{Object: fields}
+	gvk := object.GroupVersionKind()
+	switch {
+	case gvk.Group == "kustomize.config.k8s.io", object.GetAnnotations()["config.kubernetes.io/local-config"] == "true":
+		return true
+	case fields["apiVersion"] == nil && fields["kind"] == nil:
+		return true
+	case fields["apiVersion"] == nil || fields["kind"] == nil:
+		return fields["metadata"] == nil
+	default:
+		return fields["metadata"] == nil && fields["spec"] == nil && !isList(object) && !builtinKinds().Recognizes(gvk)
+	}
+}

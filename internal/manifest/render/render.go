@@ -1,0 +1,45 @@
+// Package render turns Kustomize overlays, Helm charts and folders of plain
+// manifests into Kubernetes objects.
+//
+// Every function reads only the [fs.FS] that it is given, whose root is the
+// root of a repository, and every path is relative to that root. Nothing here
+// touches the disk, the network or the environment, or runs a program: a source
+// that would have to be fetched gives a [*RemoteError]. Symbolic links are
+// followed while they stay in the repository. A file is read only if the
+// rendering needs it, and at most once a call. All functions are safe for
+// concurrent use.
+package render
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// RemoteError reports a base, file, chart or schema that is not in the
+// repository. No attempt was made to fetch it.
+type RemoteError struct {
+	// File is the file that refers to the source.
+	File string
+	// Source is the address, without any credentials that it held.
+	Source string
+}
+
+// Error names the source and the file that refers to it.
+func (e *RemoteError) Error() string {
+	return fmt.Sprintf("%s: %s is a remote source, which is not fetched; copy it into the repository", e.File, e.Source)
+}
+
+var (
+	userInfo    = regexp.MustCompile(`://[^/]*@`)
+	versionOnly = regexp.MustCompile(`^(ref|version)=[^&]*$`)
+)
+
+// remote leaves out the two places where an address can hold a token.
+func remote(file, source string) *RemoteError {
+	source = userInfo.ReplaceAllString(source, "://")
+	if address, query, _ := strings.Cut(source, "?"); !versionOnly.MatchString(query) {
+		source = address
+	}
+	return &RemoteError{File: file, Source: source}
+}
