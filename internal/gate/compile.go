@@ -1,0 +1,118 @@
+package gate
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/ext"
+	"github.com/kubernetes-sigs/kro/pkg/cel/library"
+	"k8s.io/utils/lru"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+)
+
+const (
+	// maxExpression repeats the API's limit for rules that are read from files.
+	maxExpression = 4096
+	maxPrograms   = 1024
+)
+
+var environment = sync.OnceValues(func() (*cel.Env, error) {
+	options := []cel.EnvOption{
+		cel.OptionalTypes(),
+		cel.CrossTypeNumericComparisons(true),
+		cel.ParserExpressionSizeLimit(maxExpression),
+		cel.ASTValidators(cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals(), cel.ValidateRegexLiterals()),
+		ext.Strings(),
+		library.JSON(), library.Maps(), library.Lists(), library.Random(),
+		// Last, because the libraries register their types with CEL's own provider.
+		func(env *cel.Env) (*cel.Env, error) {
+			p := &provider{Provider: env.CELTypeProvider(), objects: map[string][]field{}}
+			p.register(roots)
+			return cel.CustomTypeProvider(p)(env)
+		},
+	}
+	for _, root := range roots {
+		options = append(options, cel.Variable(root.name, root.typ))
+	}
+	return cel.NewEnv(options...)
+})
+
+// program is a compiled rule. It is immutable.
+type program struct {
+	cel    cel.Program
+	source *ast.SourceInfo
+	zone   *time.Location
+	reads  []read
+	timing timing
+}
+
+var programs = lru.New(maxPrograms)
+
+// compiled returns a rule's program. Failures are cached too, since a broken
+// gate is evaluated as often as a sound one.
+func compiled(rule v1alpha1.GateRule) (*program, error) {
+	type key struct{ expression, timezone string }
+	type entry struct {
+		program *program
+		err     error
+	}
+	k := key{rule.Expression, rule.Timezone}
+	if cached, ok := programs.Get(k); ok {
+		e := cached.(entry)
+		return e.program, e.err
+	}
+	p, err := compile(rule.Expression, rule.Timezone)
+	programs.Add(k, entry{p, err})
+	return p, err
+}
+
+func compile(expression, timezone string) (*program, error) {
+	zone, err := loadZone(timezone)
+	if err != nil {
+		return nil, fmt.Errorf("timezone: %w", err)
+	}
+	env, err := environment()
+	if err != nil {
+		return nil, fmt.Errorf("set up CEL: %w", err)
+	}
+	checked, err := typeCheck(env, expression)
+	if err != nil {
+		return nil, err
+	}
+	tree := checked.NativeRep()
+	p := &program{source: tree.SourceInfo(), zone: zone, reads: findReads(tree)}
+	p.timing = analyse(p.reads)
+	p.cel, err = env.Program(checked, cel.CostLimit(costLimit), cel.CustomDecoratorV2(p.interceptor(env)))
+	if err != nil {
+		return nil, located(nil, err.Error())
+	}
+	return p, nil
+}
+
+func typeCheck(env *cel.Env, expression string) (*cel.Ast, error) {
+	if strings.TrimSpace(expression) == "" {
+		return nil, errors.New("expression: is empty")
+	}
+	parsed, issues := env.Parse(expression)
+	if issues.Err() != nil {
+		first := issues.Errors()[0]
+		return nil, located(first.Location, first.Message)
+	}
+	checked, issues := env.Check(parsed)
+	if issues.Err() != nil {
+		first := issues.Errors()[0]
+		return nil, located(first.Location, explain(env, parsed.NativeRep(), first))
+	}
+	// What json.unmarshal gives has no type until it is evaluated.
+	if out := checked.OutputType(); out.Kind() != types.BoolKind && out.Kind() != types.DynKind {
+		return nil, notBoolean(cel.FormatCELType(out))
+	}
+	return checked, nil
+}

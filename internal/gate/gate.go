@@ -1,0 +1,109 @@
+// Package gate decides whether a PolicyGate is open, and when that will change.
+//
+// It holds rules only: values come in, the time among them, and values go out.
+// Every function is safe for concurrent use and does a bounded amount of work.
+// Whatever is unknown blocks: a rule that does not compile, fails, or costs too
+// much is never open.
+//
+// What an expression can read is the table in roots.go, which also drives type
+// checking, suggestions and the search for the next change. Where a gate
+// applies is decided in scope.go.
+package gate
+
+import (
+	"strings"
+	"time"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+)
+
+// Input is all that an expression can read. A nil object reads as an empty one.
+type Input struct {
+	Pipeline    *v1alpha1.Pipeline
+	Bundle      *v1alpha1.Bundle
+	Environment *v1alpha1.Environment
+	// UpstreamVerifiedAt holds when each direct upstream verified the Bundle.
+	// The soak is 0 if there is none, or if one of them is the zero time.
+	UpstreamVerifiedAt []time.Time
+	Now                time.Time
+}
+
+// Result is a gate's answer.
+type Result struct {
+	// Open is true if the release may pass.
+	Open bool
+	// Invalid is true if the rule does not compile or failed when evaluated. An
+	// invalid gate is never open.
+	Invalid bool
+	// Reason is for people: the error of an invalid gate, the message of a closed
+	// gate that has one, and otherwise the expression. It stays the same while
+	// the answer does.
+	Reason string
+	// Values are the values that the expression names, sorted by name and capped
+	// in number and length. Those that tell time move even while Open does not.
+	Values []v1alpha1.GateValue
+}
+
+// Check reports, on one line, the first thing that is wrong with a gate's
+// timezone, expression or globs. [CheckScope] also covers the gate's label.
+func Check(spec v1alpha1.PolicyGateSpec) error {
+	if _, err := compiled(spec.GateRule); err != nil {
+		return err
+	}
+	return checkGlobs(spec.AppliesTo)
+}
+
+// Evaluate answers a rule at in.Now.
+func Evaluate(rule v1alpha1.GateRule, in Input) Result {
+	p, err := compiled(rule)
+	if err != nil {
+		return Result{Invalid: true, Reason: err.Error()}
+	}
+	f := newFacts(in, p.zone)
+	out := p.run(f)
+	result := Result{Open: out.open, Values: p.values(f)}
+	switch {
+	case out.err != nil:
+		result.Invalid, result.Reason = true, out.err.Error()
+	case !out.open && strings.TrimSpace(rule.Message) != "":
+		result.Reason = oneLine(rule.Message)
+	default:
+		result.Reason = oneLine(rule.Expression)
+	}
+	return result
+}
+
+// NextChange returns the first instant after in.Now at which time alone opens
+// or closes the gate. It reports false if there is none, or none as far as a
+// bounded search reaches.
+//
+// The instant is exact to the nanosecond. The exception is an expression that
+// does more with schedule.now than compare it, do arithmetic on it and call its
+// accessors: that is sampled every second, so a shorter opening can be missed.
+func NextChange(rule v1alpha1.GateRule, in Input) (at time.Time, ok bool) {
+	p, err := compiled(rule)
+	if err != nil || !p.timing.readsTime {
+		return time.Time{}, false
+	}
+	if at, ok = p.nextFlip(in); !ok {
+		return time.Time{}, false
+	}
+	return at, true
+}
+
+// NextLook returns when the rule must be evaluated again if nothing but time
+// changes: the earliest of [NextChange], the rule's recheckInterval (a second at
+// least), and the end of a search that found no change (a year at most). It
+// reports false if the rule reads no time and has no interval.
+func NextLook(rule v1alpha1.GateRule, in Input) (at time.Time, ok bool) {
+	if p, err := compiled(rule); err == nil && p.timing.readsTime {
+		var flips bool
+		if at, flips = p.nextFlip(in); !flips {
+			at = earliest(at, in.Now.AddDate(1, 0, 0))
+		}
+	}
+	if interval := rule.RecheckInterval.Or(0); interval > 0 {
+		at = earliest(at, in.Now.Add(max(interval, time.Second)))
+	}
+	return at, !at.IsZero()
+}

@@ -1,0 +1,114 @@
+package gate
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/operators"
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/common/types/traits"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+)
+
+// The caps on [Result.Values], which end up in a status.
+const (
+	maxValues      = 32
+	maxValueLength = 256
+)
+
+// read is one place where an expression reads the context: a root and all the
+// fields and constant keys that follow it.
+type read struct {
+	name string
+	root *field
+	keys []ref.Val
+	// field is the last declared field on the way.
+	field *field
+	node  ast.NavigableExpr
+}
+
+func findReads(tree *ast.AST) []read {
+	var reads []read
+	for _, node := range ast.MatchDescendants(ast.NavigateAST(tree), ast.KindMatcher(ast.IdentKind)) {
+		name := node.AsIdent()
+		if name != "" && name[0] == '.' {
+			name = name[1:]
+		}
+		// The type tells a root from a loop variable of the same name.
+		if root := find(roots, name); root != nil && node.Type().IsExactType(root.typ) {
+			r := read{name: name, root: root, field: root, node: node}
+			for r.extend() {
+			}
+			reads = append(reads, r)
+		}
+	}
+	return reads
+}
+
+// extend takes in the field or constant key that follows, if one does.
+func (r *read) extend() bool {
+	parent, ok := r.node.Parent()
+	if !ok {
+		return false
+	}
+	var key ref.Val
+	switch call := parent.AsCall(); {
+	case parent.Kind() == ast.SelectKind:
+		key = types.String(parent.AsSelect().FieldName())
+		r.name += "." + parent.AsSelect().FieldName()
+	case len(call.Args()) != 2 || call.Args()[1].Kind() != ast.LiteralKind:
+		return false
+	case call.FunctionName() == operators.OptSelect:
+		key = call.Args()[1].AsLiteral()
+		r.name += "." + string(key.(types.String))
+	case call.FunctionName() == operators.Index || call.FunctionName() == operators.OptIndex:
+		key = call.Args()[1].AsLiteral()
+		r.name += "[" + types.Format(key) + "]"
+	default:
+		return false
+	}
+	if name, ok := key.(types.String); ok {
+		if child := find(r.field.fields, string(name)); child != nil {
+			r.field = child
+		}
+	}
+	r.keys, r.node = append(r.keys, key), parent
+	return true
+}
+
+// value gives null for a missing key, and for a field with no empty value.
+func (r *read) value(f *facts) ref.Val {
+	value := types.DefaultTypeAdapter.NativeToValue(r.root.value(f))
+	for i, key := range r.keys {
+		container, ok := value.(traits.Indexer)
+		if !ok {
+			return types.NullValue
+		}
+		if value = container.Get(key); !types.IsError(value) {
+			continue
+		}
+		if i == len(r.keys)-1 && r.field.typ == types.StringType {
+			return types.String("")
+		}
+		return types.NullValue
+	}
+	return value
+}
+
+func (p *program) values(f *facts) []v1alpha1.GateValue {
+	byName := map[string]*read{}
+	for i := range p.reads {
+		byName[p.reads[i].name] = &p.reads[i]
+	}
+	var values []v1alpha1.GateValue
+	for _, name := range slices.Sorted(maps.Keys(byName))[:min(len(byName), maxValues)] {
+		values = append(values, v1alpha1.GateValue{
+			Name:  truncate(name, maxValueLength),
+			Value: truncate(types.Format(byName[name].value(f)), maxValueLength),
+		})
+	}
+	return values
+}

@@ -1,0 +1,145 @@
+package gate
+
+import (
+	"time"
+
+	"github.com/google/cel-go/cel"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+)
+
+// roots is the CEL context. A value is added here and nowhere else, unless it
+// needs something new in [Input]. One that moves with time must say how.
+var roots = []field{
+	object("bundle", "The release.",
+		text("name", "The Bundle's name.", func(f *facts) string { return f.Bundle.Name }),
+		text("type", "What the Bundle carries: `image`.",
+			func(f *facts) string { return orDefault(f.Bundle.Spec.Type, v1alpha1.BundleImage) }),
+		text("version", "The first image's tag, or the start of its digest.",
+			func(f *facts) string { return f.Bundle.Spec.Version() }),
+		list("images", "The release's container images.", images,
+			text("repository", "The image's name without tag or digest.", nil),
+			text("tag", "The image's tag.", nil),
+			text("digest", "The image's digest.", nil),
+		),
+		dictionary("labels", "The Bundle's labels.", func(f *facts) map[string]string { return f.Bundle.Labels }),
+		dictionary("annotations", "The Bundle's annotations.", func(f *facts) map[string]string { return f.Bundle.Annotations }),
+		object("provenance", "Where the release came from.",
+			text("commitSHA", "The source commit that was built.", func(f *facts) string { return f.Bundle.Spec.Provenance.CommitSHA }),
+			text("ciRunURL", "The link to the build.", func(f *facts) string { return f.Bundle.Spec.Provenance.CIRunURL }),
+			text("author", "Who made the change.", func(f *facts) string { return f.Bundle.Spec.Provenance.Author }),
+			scalar("timestamp", cel.TimestampType, "When it was built. Reading it is an error if it is not set.", builtAt),
+		),
+		object("intent", "How far the release goes, and how urgently.",
+			text("targetEnvironment", "The environment at which the release ends.",
+				func(f *facts) string { return f.Bundle.Spec.Intent.TargetEnvironment }),
+			scalar("preempt", cel.BoolType, "Whether it takes environments from older Bundles at once.",
+				func(f *facts) any { return f.Bundle.Spec.Intent.Preempt }),
+		),
+		scalar("upstreamSoakMinutes", cel.IntType, "Whole minutes since the last direct upstream verified the release; 0 without one.",
+			func(f *facts) any { return f.soakMinutes() }).growing((*facts).nextSoakMinute),
+	),
+	object("environment", "The environment that the gate guards.",
+		text("name", "The environment's name.", func(f *facts) string { return f.Environment.Name }),
+		text("approval", "How a change reaches the branch: `auto`.",
+			func(f *facts) string { return orDefault(f.Environment.Approval, v1alpha1.ApprovalAuto) }),
+		text("placement", "Where the environment runs: `ManagementPlane`.", func(*facts) string { return "ManagementPlane" }),
+		dictionary("labels", "The environment's labels in the Pipeline.", func(f *facts) map[string]string { return f.Environment.Labels }),
+	),
+	object("schedule", "The time, in the gate's timezone.",
+		scalar("now", cel.TimestampType, "The current instant.",
+			func(f *facts) any { return f.Now.In(f.zone) }).growing(func(f *facts) time.Time { return second.next(f.Now) }),
+		scalar("isWeekend", cel.BoolType, "Whether it is Saturday or Sunday.",
+			func(f *facts) any {
+				return f.calendar.Weekday() == time.Saturday || f.calendar.Weekday() == time.Sunday
+			}).every(day),
+		scalar("hour", cel.IntType, "The hour, from 0 to 23.", func(f *facts) any { return f.calendar.Hour() }).every(hour),
+		text("dayOfWeek", "The day, from `Monday` to `Sunday`.", func(f *facts) string { return f.calendar.Weekday().String() }).every(day),
+	),
+}
+
+func images(f *facts) any {
+	items := make([]any, len(f.Bundle.Spec.Images))
+	for i, image := range f.Bundle.Spec.Images {
+		item := record{}
+		put(item, "repository", image.Repository)
+		put(item, "tag", image.Tag)
+		put(item, "digest", image.Digest)
+		items[i] = item
+	}
+	return items
+}
+
+func builtAt(f *facts) any {
+	if at := f.Bundle.Spec.Provenance.Timestamp; !at.IsZero() {
+		return at.UTC()
+	}
+	return nil
+}
+
+// orDefault applies an API default, which an object read from a file lacks.
+func orDefault[T ~string](value, fallback T) string {
+	if value == "" {
+		return string(fallback)
+	}
+	return string(value)
+}
+
+// facts is an Input at one moment, in a gate's zone.
+type facts struct {
+	Input
+	zone *time.Location
+	// calendar is the instant that hours and days are read from. It differs from
+	// Now only while a search holds the calendar still.
+	calendar time.Time
+	// soakStart is zero if nothing soaks.
+	soakStart time.Time
+}
+
+func newFacts(in Input, zone *time.Location) *facts {
+	if in.Pipeline == nil {
+		in.Pipeline = &v1alpha1.Pipeline{}
+	}
+	if in.Bundle == nil {
+		in.Bundle = &v1alpha1.Bundle{}
+	}
+	if in.Environment == nil {
+		in.Environment = &v1alpha1.Environment{}
+	}
+	// Gates go by the wall clock; a monotonic reading would take its place.
+	in.Now = in.Now.Round(0)
+	return &facts{Input: in, zone: zone, calendar: in.Now.In(zone), soakStart: soakStart(in.UpstreamVerifiedAt)}
+}
+
+// at returns the same facts at another moment.
+func (f facts) at(now, calendar time.Time) *facts {
+	f.Now, f.calendar = now, calendar.In(f.zone)
+	return &f
+}
+
+func soakStart(verified []time.Time) (last time.Time) {
+	for _, at := range verified {
+		if at.IsZero() {
+			return time.Time{}
+		}
+		if at.After(last) {
+			last = at.Round(0)
+		}
+	}
+	return last
+}
+
+func (f *facts) soakMinutes() int64 {
+	if f.soakStart.IsZero() || f.Now.Before(f.soakStart) {
+		return 0
+	}
+	seconds, _ := between(f.soakStart, f.Now)
+	return seconds / 60
+}
+
+func (f *facts) nextSoakMinute() time.Time {
+	if f.soakStart.IsZero() {
+		return time.Time{}
+	}
+	return shift(f.soakStart, (f.soakMinutes()+1)*60, 0)
+}

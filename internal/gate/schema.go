@@ -1,0 +1,182 @@
+package gate
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/types"
+)
+
+// Variable documents one root or field of the CEL context.
+type Variable struct {
+	// Path is how an expression spells it; [] stands for any item of a list.
+	Path string
+	// Type is its CEL type.
+	Type string
+	// Description is one line of Markdown.
+	Description string
+}
+
+// Variables lists all that an expression can read, each root before its fields.
+func Variables() []Variable {
+	return describe("", roots)
+}
+
+func describe(prefix string, fields []field) []Variable {
+	var all []Variable
+	for _, f := range fields {
+		path := prefix + f.name
+		typ := strings.NewReplacer(typePrefix+f.name, "object", "google.protobuf.Timestamp", "timestamp").Replace(f.typ.String())
+		all = append(all, Variable{Path: path, Type: typ, Description: f.doc})
+		if f.typ.Kind() == types.ListKind {
+			path += "[]"
+		}
+		all = append(all, describe(path+".", f.fields)...)
+	}
+	return all
+}
+
+// typePrefix keeps the names of object types apart from those of variables. An
+// object's type is named after its field, so no two objects may share a name.
+const typePrefix = "sluice."
+
+// field is a root of the CEL context, or a part of one.
+type field struct {
+	name, doc string
+	typ       *cel.Type
+	// get is nil for an object, and for the fields of a list's items.
+	get func(*facts) any
+	// fields belong to the object, or to each item of the list.
+	fields []field
+	// unit is set if the value follows the calendar and repeats every week.
+	unit unit
+	// tick is set if the value grows with time. It returns when the value should
+	// next be sampled, or the zero time for never.
+	tick func(*facts) time.Time
+}
+
+// record is an object at run time. It leaves out what is not set.
+type record = map[string]any
+
+func put(r record, name string, value any) {
+	if value != nil && value != "" {
+		r[name] = value
+	}
+}
+
+func scalar(name string, typ *cel.Type, doc string, get func(*facts) any) field {
+	return field{name: name, doc: doc, typ: typ, get: get}
+}
+
+func text(name, doc string, get func(*facts) string) field {
+	f := field{name: name, doc: doc, typ: cel.StringType}
+	if get != nil {
+		f.get = func(in *facts) any { return get(in) }
+	}
+	return f
+}
+
+func dictionary(name, doc string, get func(*facts) map[string]string) field {
+	return scalar(name, cel.MapType(cel.StringType, cel.StringType), doc, func(in *facts) any { return get(in) })
+}
+
+func object(name, doc string, fields ...field) field {
+	return field{name: name, doc: doc, typ: cel.ObjectType(typePrefix + name), fields: fields}
+}
+
+func list(name, doc string, get func(*facts) any, fields ...field) field {
+	return field{name: name, doc: doc, typ: cel.ListType(cel.ObjectType(typePrefix + name)), get: get, fields: fields}
+}
+
+func (f field) every(u unit) field {
+	f.unit = u
+	return f
+}
+
+func (f field) growing(tick func(*facts) time.Time) field {
+	f.tick = tick
+	return f
+}
+
+func (f *field) value(in *facts) any {
+	if f.get != nil {
+		return f.get(in)
+	}
+	r := make(record, len(f.fields))
+	for i := range f.fields {
+		put(r, f.fields[i].name, f.fields[i].value(in))
+	}
+	return r
+}
+
+func find(fields []field, name string) *field {
+	for i := range fields {
+		if fields[i].name == name {
+			return &fields[i]
+		}
+	}
+	return nil
+}
+
+func names(fields []field) []string {
+	all := make([]string, len(fields))
+	for i, f := range fields {
+		all[i] = f.name
+	}
+	return all
+}
+
+// provider teaches CEL the object types of the context.
+type provider struct {
+	types.Provider
+	objects map[string][]field
+}
+
+func (p *provider) register(fields []field) {
+	for _, f := range fields {
+		if len(f.fields) > 0 {
+			p.objects[typePrefix+f.name] = f.fields
+			p.register(f.fields)
+		}
+	}
+}
+
+// FindStructType implements [types.Provider].
+func (p *provider) FindStructType(name string) (*types.Type, bool) {
+	if _, ok := p.objects[name]; ok {
+		return types.NewTypeTypeWithParam(cel.ObjectType(name)), true
+	}
+	return p.Provider.FindStructType(name)
+}
+
+// FindStructFieldType implements [types.Provider]. As in a protobuf message, a
+// string that is not set fails has() and reads as empty.
+func (p *provider) FindStructFieldType(object, name string) (*types.FieldType, bool) {
+	f := find(p.objects[object], name)
+	if f == nil {
+		return p.Provider.FindStructFieldType(object, name)
+	}
+	lookup := func(target any) (any, bool) {
+		r, _ := target.(record)
+		value, ok := r[name]
+		return value, ok
+	}
+	return &types.FieldType{
+		Type: f.typ,
+		IsSet: func(target any) bool {
+			_, ok := lookup(target)
+			return ok
+		},
+		GetFrom: func(target any) (any, error) {
+			if value, ok := lookup(target); ok {
+				return value, nil
+			}
+			if f.typ == cel.StringType {
+				return "", nil
+			}
+			return nil, fmt.Errorf("%s.%s is not set; test for it with has()", strings.TrimPrefix(object, typePrefix), name)
+		},
+	}, true
+}
