@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/operators"
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/ext"
 	"github.com/kubernetes-sigs/kro/pkg/cel/library"
@@ -105,6 +106,7 @@ func typeCheck(env *cel.Env, expression string) (*cel.Ast, error) {
 		first := issues.Errors()[0]
 		return nil, located(first.Location, first.Message)
 	}
+	ast.PostOrderVisit(parsed.NativeRep().Expr(), ast.NewExprVisitor(matchNumbers))
 	checked, issues := env.Check(parsed)
 	if issues.Err() != nil {
 		first := issues.Errors()[0]
@@ -115,4 +117,20 @@ func typeCheck(env *cel.Env, expression string) (*cel.Ast, error) {
 		return nil, notBoolean(cel.FormatCELType(out))
 	}
 	return checked, nil
+}
+
+// matchNumbers lets an integer field equal a literal such as 30.0. CEL's type
+// checker mixes integers and doubles in orderings only.
+func matchNumbers(e ast.Expr) {
+	call := e.AsCall()
+	if name := call.FunctionName(); name != operators.Equals && name != operators.NotEquals {
+		return
+	}
+	for i, arg := range call.Args() {
+		number, isDouble := arg.AsLiteral().(types.Double)
+		other := declared(call.Args()[1-i])
+		if isDouble && other != nil && other.typ == cel.IntType && types.Double(int64(number)) == number {
+			arg.SetKindCase(ast.NewExprFactory().NewLiteral(arg.ID(), types.Int(number)))
+		}
+	}
 }

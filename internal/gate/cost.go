@@ -10,7 +10,8 @@ import (
 
 const (
 	// costLimit bounds one evaluation. A unit is about one operation or ten bytes.
-	costLimit    = 100_000
+	// It is kept low because CEL meters a loop in time quadratic in its length.
+	costLimit    = 20_000
 	bytesPerUnit = 10
 
 	zonePrice = 1

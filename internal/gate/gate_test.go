@@ -58,7 +58,7 @@ func TestContextAndFunctions(t *testing.T) {
 		"provenance":        `bundle.provenance.commitSHA == "abc" && bundle.provenance.author == "ci" && bundle.provenance.ciRunURL.endsWith("/1")`,
 		"build time":        `schedule.now - bundle.provenance.timestamp == duration("1h")`,
 		"intent":            `bundle.intent.preempt && bundle.intent.targetEnvironment == environment.name`,
-		"least soak":        `bundle.upstreamSoakMinutes == 20 && bundle.upstreamSoakMinutes > 19.5`,
+		"least soak":        `bundle.upstreamSoakMinutes == 20 && bundle.upstreamSoakMinutes > 19.5 && bundle.upstreamSoakMinutes == 20.0 && 21.0 != bundle.upstreamSoakMinutes`,
 		"environment":       `environment.approval == "auto" && environment.placement == "ManagementPlane" && environment.labels.tier == "1"`,
 		"schedule in zone":  `schedule.hour == 16 && schedule.dayOfWeek == "Friday" && !schedule.isWeekend`,
 		"accessors in zone": `schedule.now.getHours() == 16 && schedule.now.getMinutes() == 5`,
@@ -174,13 +174,13 @@ func TestCostLimit(t *testing.T) {
 	doubled := func(seed, step string) string {
 		return "[" + seed + "]" + strings.Repeat(".map(x, "+step+")", 40)
 	}
-	const long = `random.seededString(40000, "s")`
+	const long = `random.seededString(8000, "s")`
 	for why, expression := range map[string]string{
 		"nested loops":             strings.Repeat("[0,1,2,3,4,5,6,7,8,9].all(x, ", 8) + "true" + strings.Repeat(")", 8),
 		"one huge allocation":      `random.seededString(9000000000000, "s") != ""`,
 		"not absorbed by ||":       `random.seededString(9000000000000, "s") != "" || true`,
 		"quadratic replace":        long + `.replace("", ` + long + `) != ""`,
-		"quadratic join":           `random.seededString(20000, "s").split("").join(random.seededString(20000, "s")) != ""`,
+		"quadratic join":           `random.seededString(2000, "s").split("").join(random.seededString(2000, "s")) != ""`,
 		"quadratic search":         long + `.matches(` + long + `)`,
 		"doubling untyped strings": doubled(`dyn("ab")`, "dyn(dyn(x) + dyn(x))") + ".size() > 0",
 		"doubling lists":           doubled("[1]", "x + x") + ".all(l, lists.setAtIndex(l, 0, 2).size() > 0)",
