@@ -1,0 +1,115 @@
+package render_test
+
+import (
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/sluice-cd/sluice/internal/manifest/render"
+	"github.com/sluice-cd/sluice/internal/testkit"
+)
+
+func TestKustomizeMatchesTheProgram(t *testing.T) {
+	root := testkit.Shared(t, "corpus")
+	for _, dir := range []string{"podinfo/deploy/overlays/dev", "podinfo/deploy/overlays/staging", "podinfo/deploy/overlays/production", "podinfo/kustomize"} {
+		t.Run(dir, func(t *testing.T) {
+			t.Parallel()
+			got, err := render.Kustomize(os.DirFS(root), dir)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if diff := cmp.Diff(printedBy(t, root, "kustomize", "build", dir), got); diff != "" {
+				t.Error(diff)
+			}
+		})
+	}
+}
+
+func TestKustomize(t *testing.T) {
+	const k = "d/kustomization.yaml"
+	const prefixer = "{apiVersion: builtin, kind: PrefixTransformer, metadata: {name: p}, prefix: x-, fieldSpecs: [{path: metadata/name}]}"
+	for name, c := range map[string]struct {
+		files files
+		want  outcome
+	}{
+		"a base beside the overlay":     {files{k: "{resources: [../base], namePrefix: x-}"}, outcome{names: "x-a"}},
+		"a linked base":                 {files{k: "resources: [b]", "d/b": "-> ../base"}, outcome{names: "a"}},
+		"files saved on Windows":        {files{k: "\uFEFFresources:\r\n- a.yaml\r\n", "d/a.yaml": utf16(t, configMap("a")+"---\n"+configMap("b"))}, outcome{names: "a b"}},
+		"a URL as data is not a source": {files{k: "{configMapGenerator: [{name: g, literals: ['u=https://example.invalid'], options: {disableNameSuffixHash: true}}]}"}, outcome{names: "g"}},
+		"an inline patch is not a path": {files{k: "{resources: [../base], patchesStrategicMerge: ['{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}']}"}, outcome{names: "a"}},
+		"a folder of transformers":      {files{k: "{resources: [../base], transformers: [t]}", "d/t/kustomization.yaml": "resources: [p.yaml]", "d/t/p.yaml": prefixer}, outcome{names: "x-a"}},
+		"patching them hides sources":   {files{k: "transformers: [t]", "d/t/kustomization.yaml": "patches: [{patch: x}]"}, outcome{err: "not patch them"}},
+		"no kustomization":              {files{"d/a.yaml": ""}, outcome{err: "d: no kustomization.yaml"}},
+		"a misspelt field":              {files{k: "resorces: []"}, outcome{err: k + ": invalid Kustomization"}},
+		"a missing file":                {files{k: "resources: [gone.yaml]"}, outcome{err: k + ": d/gone.yaml: file does not exist"}},
+		"a broken file":                 {files{k: "resources: [bad.yaml]", "d/bad.yaml": "a: b: c"}, outcome{err: "bad.yaml"}},
+		"a base above the root":         {files{k: "resources: [../../base]"}, outcome{err: "leaves the repository"}},
+		"an absolute path":              {files{k: "resources: [/base]"}, outcome{err: "leaves the repository"}},
+		"a file outside the overlay":    {files{k: "resources: [../base/a.yaml]"}, outcome{err: "file 'base/a.yaml' is not in or below 'd'"}},
+		"a cycle":                       {files{k: "resources: [.]"}, outcome{err: "includes itself"}},
+		"a plugin":                      {files{k: "generators: ['{apiVersion: x/v1, kind: Run, metadata: {name: r}}']"}, outcome{err: "plugins are not run"}},
+		"a local chart":                 {files{k: "helmCharts: [{name: c}]"}, outcome{err: "helm program"}},
+		"a schema that makes it panic":  {files{k: "{resources: [../base], openapi: {path: s.json}, patches: [{patch: '{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}'}]}", "d/s.json": "{"}, outcome{err: "invalid schema"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			repo := files{"base/kustomization.yaml": "resources: [a.yaml]", "base/a.yaml": configMap("a")}
+			maps.Copy(repo, c.files)
+			objects, err := render.Kustomize(repo.fs(), "d")
+			c.want.check(t, objects, err)
+		})
+	}
+}
+
+func TestNothingIsFetched(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		t.Errorf("%s was fetched", r.URL)
+	}))
+	defer server.Close()
+	source := server.URL + "/org/repo"
+	const k, chart = "d/kustomization.yaml", "d/Chart.yaml"
+	const patcher = `{apiVersion: builtin, kind: PatchTransformer, metadata: {name: p}, path: "URL"}`
+	for name, repo := range map[string]files{
+		"resource":              {k: "resources: [URL]"},
+		"old base":              {k: "bases: [URL]"},
+		"base of a base":        {k: "resources: [b]", "d/b/Kustomization": "components: [URL]"},
+		"linked kustomization":  {k: "-> k", "d/k": "resources: [URL]"},
+		"credentials left out":  {k: "resources: ['" + strings.Replace(source, "://", "://me:token@", 1) + "?token=x']"},
+		"patch":                 {k: "patches: [{path: URL}]"},
+		"strategic patch":       {k: "patchesStrategicMerge: [URL]"},
+		"JSON patch":            {k: "patchesJson6902: [{path: URL}]"},
+		"replacement":           {k: "replacements: [{path: URL}]"},
+		"generator file":        {k: "configMapGenerator: [{name: a, files: [key=URL]}]"},
+		"generator environment": {k: "secretGenerator: [{name: a, env: URL}]"},
+		"definitions":           {k: "crds: [URL]"},
+		"configuration":         {k: "configurations: [URL]"},
+		"schema":                {k: "openapi: {path: URL}"},
+		"transformer":           {k: "transformers: [URL]"},
+		"inline transformer":    {k: "transformers: ['" + patcher + "']"},
+		"transformer in a file": {k: "validators: [p.yaml]", "d/p.yaml": patcher},
+		"transformer in a base": {k: "transformers: [t]", "d/t/kustomization.yaml": "resources: [p.yaml]", "d/t/p.yaml": patcher},
+		"inflated chart":        {k: "helmCharts: [{name: repo, repo: " + server.URL + "/org}]"},
+		"chart dependency":      {chart: chartYAML("c") + "dependencies: [{name: repo, version: 1.0.0, repository: " + server.URL + "/org}]"},
+		"values schema":         {chart: chartYAML("c"), "d/values.schema.json": `{"$ref": "URL"}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for file, content := range repo {
+				repo[file] = strings.ReplaceAll(content, "URL", source)
+			}
+			var objects []*unstructured.Unstructured
+			var err error
+			if repo[chart] != "" {
+				objects, err = render.Helm(repo.fs(), render.Chart{Dir: "d"})
+			} else {
+				objects, err = render.Kustomize(repo.fs(), "d")
+			}
+			outcome{remote: source}.check(t, objects, err)
+		})
+	}
+}
