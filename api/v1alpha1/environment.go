@@ -109,6 +109,12 @@ type HelmUpdate struct {
 	// +kubebuilder:validation:MaxLength=512
 	Chart string `json:"chart,omitempty"`
 
+	// ReleaseName is the release's name in rendering. The default is
+	// <pipeline>-<environment>.
+	// +optional
+	// +kubebuilder:validation:MaxLength=53
+	ReleaseName string `json:"releaseName,omitempty"`
+
 	// ValuesFile is the file to edit, from the environment's folder: plain
 	// values, a Flux HelmRelease or an Argo CD Application.
 	// +optional

@@ -43,7 +43,7 @@ type PipelineSpec struct {
 	// or that an environment would roll back to, are never removed.
 	// +optional
 	// +kubebuilder:default=50
-	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Minimum=1
 	HistoryLimit *int32 `json:"historyLimit,omitempty"`
 
 	// MaxConcurrentPromotions caps how many Bundles are Promoting at once; the

@@ -230,6 +230,12 @@ spec:
                                   rule: has(self.tagPath) || has(self.digestPath)
                               maxItems: 64
                               type: array
+                            releaseName:
+                              description: |-
+                                ReleaseName is the release's name in rendering. The default is
+                                <pipeline>-<environment>.
+                              maxLength: 53
+                              type: string
                             valuesFile:
                               default: values.yaml
                               description: |-
@@ -322,7 +328,7 @@ spec:
                   HistoryLimit is how many finished Bundles are kept. Those that are live,
                   or that an environment would roll back to, are never removed.
                 format: int32
-                minimum: 0
+                minimum: 1
                 type: integer
               maxConcurrentPromotions:
                 description: |-

@@ -1,0 +1,146 @@
+// Package bundle puts a Pipeline's Bundles in order, translates each into its
+// Graph, reports its progress and removes it when it is history.
+//
+// A request names a Pipeline, not a Bundle: order is a property of all of them.
+package bundle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/condition"
+	"github.com/sluice-cd/sluice/internal/promotion"
+	"github.com/sluice-cd/sluice/internal/store"
+	"github.com/sluice-cd/sluice/internal/trigger"
+)
+
+const reportDelay = 100 * time.Millisecond
+
+// Reconciler looks after the Bundles of each Pipeline.
+type Reconciler struct {
+	Store *store.Store
+	Clock clock.PassiveClock
+}
+
+// Register adds the controller to a manager.
+func (r *Reconciler) Register(mgr manager.Manager) error {
+	// A new Bundle starts at once; changes to its status can wait.
+	bundles := trigger.Pipeline(reportDelay)
+	bundles.CreateFunc = trigger.Pipeline(0).CreateFunc
+	return builder.ControllerManagedBy(mgr).
+		Named("bundle").
+		Watches(&v1alpha1.Bundle{}, bundles).
+		Watches(&v1alpha1.Pipeline{}, trigger.Pipeline(0), builder.WithPredicates(trigger.Edited)).
+		Watches(&v1alpha1.PolicyGate{}, trigger.GatedBy(mgr.GetCache()).Handler(), builder.WithPredicates(trigger.Edited)).
+		Watches(&v1alpha1.Graph{}, trigger.Pipeline(reportDelay), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&v1alpha1.PromotionStep{}, trigger.Pipeline(reportDelay)).
+		Watches(&v1alpha1.PolicyGateInstance{}, trigger.Pipeline(reportDelay)).
+		Complete(r)
+}
+
+// Reconcile goes through one Pipeline's Bundles, oldest first.
+func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	snapshot, err := r.Store.Load(ctx, request.NamespacedName)
+	if err != nil {
+		return trigger.Finish(err)
+	}
+	var failures []error
+	for _, release := range snapshot.Releases {
+		block, err := r.translate(ctx, snapshot, release)
+		failures = append(failures, err)
+		// No newer Bundle may get its sequence before this one has.
+		if err := r.report(ctx, snapshot, release, block); err != nil {
+			return trigger.Finish(err)
+		}
+		failures = append(failures, r.adopt(ctx, snapshot.Pipeline, release.Bundle))
+	}
+	for _, release := range snapshot.Expired() {
+		failures = append(failures, r.Store.Remove(ctx, release.Bundle))
+	}
+	return trigger.Finish(errors.Join(failures...))
+}
+
+// translate creates the release's Graph or brings it up to date, unless
+// something blocks that. A finished release keeps the Graph that it has.
+func (r *Reconciler) translate(ctx context.Context, snapshot *promotion.Snapshot, release *promotion.Release) (*promotion.Block, error) {
+	if release.Bundle.Status.Phase.Finished() {
+		return nil, nil
+	}
+	spec, block := snapshot.Translate(release)
+	if block == nil && release.Graph == nil {
+		block = snapshot.MayStart(release)
+	}
+	if block != nil {
+		return block, nil
+	}
+
+	var graph *v1alpha1.Graph
+	var err error
+	switch {
+	case release.Graph == nil:
+		graph = release.NewGraph(spec)
+		err = r.Store.Create(ctx, graph)
+	case !equality.Semantic.DeepEqual(release.Graph.Spec, spec):
+		graph = release.Graph.DeepCopy()
+		graph.Spec = spec
+		err = r.Store.Update(ctx, graph)
+	default:
+		return nil, nil
+	}
+	if err != nil {
+		err = fmt.Errorf("writing the Graph: %w", err)
+		return &promotion.Block{Outcome: condition.Outcome{State: condition.Working, Reason: promotion.ReasonPromoting, Message: err.Error()}}, err
+	}
+	release.Graph = graph
+	return nil, nil
+}
+
+// report writes the Bundle's status, and leaves the snapshot knowing it.
+func (r *Reconciler) report(ctx context.Context, snapshot *promotion.Snapshot, release *promotion.Release, block *promotion.Block) error {
+	bundle := release.Bundle.DeepCopy()
+	status := &bundle.Status
+	if status.Sequence == 0 {
+		status.Sequence = snapshot.NextSequence()
+	}
+	status.Version = bundle.Spec.Version()
+
+	outcome := condition.Of(bundle)
+	if release.Graph != nil {
+		summary := release.Summary()
+		status.Phase, status.Environments, outcome = summary.Phase, summary.Environments, summary.Outcome
+	}
+	if block != nil && !status.Phase.Finished() {
+		outcome = block.Outcome
+	}
+	condition.Set(bundle, outcome, r.Clock.Now())
+
+	err := r.Store.WriteStatus(ctx, release.Bundle, bundle)
+	release.Bundle = bundle
+	return err
+}
+
+// adopt has a Bundle deleted along with its Pipeline.
+func (r *Reconciler) adopt(ctx context.Context, pipeline *v1alpha1.Pipeline, bundle *v1alpha1.Bundle) error {
+	if pipeline == nil || slices.ContainsFunc(bundle.OwnerReferences, func(owner metav1.OwnerReference) bool {
+		return owner.Kind == "Pipeline" && owner.Name == pipeline.Name
+	}) {
+		return nil
+	}
+	patch := client.MergeFromWithOptions(bundle.DeepCopy(), client.MergeFromWithOptimisticLock{})
+	bundle.OwnerReferences = append(bundle.OwnerReferences, promotion.OwnedBy(pipeline, "Pipeline"))
+	metav1.SetMetaDataLabel(&bundle.ObjectMeta, v1alpha1.LabelPipeline, pipeline.Name)
+	return r.Store.Patch(ctx, bundle, patch)
+}

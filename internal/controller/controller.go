@@ -1,0 +1,108 @@
+// Package controller wires Sluice's reconcilers to a cluster and runs them.
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/go-logr/logr"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/sluice-cd/sluice/internal/git"
+	"github.com/sluice-cd/sluice/internal/kube"
+	"github.com/sluice-cd/sluice/internal/step"
+	"github.com/sluice-cd/sluice/internal/store"
+)
+
+// Namespace is where Sluice keeps what is its own.
+const Namespace = "sluice-system"
+
+// workers is how many Pipelines each controller works on at once.
+const workers = 16
+
+// Run runs the controllers until the context ends. Sluice's CRDs must exist.
+func Run(ctx context.Context, restConfig *rest.Config, options Options) (err error) {
+	if options.Clock == nil {
+		options.Clock = clock.RealClock{}
+	}
+	// The API server's priority and fairness does the limiting.
+	restConfig = rest.CopyConfig(restConfig)
+	restConfig.QPS = -1
+
+	mgr, err := newManager(ctx, restConfig, options)
+	if err != nil {
+		return err
+	}
+	engine, err := git.NewEngine(git.Options{CacheDir: options.CacheDir, AllowLocal: options.AllowLocalGit, Log: options.Log.WithName("git")})
+	if err != nil {
+		return fmt.Errorf("opening the git cache: %w", err)
+	}
+	defer func() { err = errors.Join(err, engine.Close()) }()
+	clusters, err := kube.NewClusters(restConfig)
+	if err != nil {
+		return err
+	}
+	defer clusters.Close()
+
+	shared := parts{
+		Options: options,
+		store:   &store.Store{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Events: mgr.GetEventRecorder("sluice.dev/controller")},
+		runner: &step.Runner{
+			Git:      engine,
+			Clusters: clusters,
+			Secrets:  store.NewSecrets(mgr.GetCache(), mgr.GetAPIReader()),
+			Clock:    options.Clock,
+		},
+	}
+	for _, reconciler := range shared.reconcilers() {
+		if err := reconciler.Register(mgr); err != nil {
+			return fmt.Errorf("setting up %T: %w", reconciler, err)
+		}
+	}
+	return mgr.Start(logr.NewContext(ctx, options.Log))
+}
+
+func newManager(ctx context.Context, restConfig *rest.Config, options Options) (manager.Manager, error) {
+	lease := "sluice-controller"
+	if options.Shard != "" {
+		lease += "-" + options.Shard
+	}
+	mgr, err := manager.New(restConfig, manager.Options{
+		Scheme:  store.NewScheme(),
+		Logger:  options.Log,
+		Metrics: metricsserver.Options{BindAddress: "0"},
+		Cache:   cache.Options{DefaultTransform: trim},
+		// Order between Bundles is decided from the cache, so that must never be
+		// behind a decision that this process has already written.
+		Client:                        client.Options{Cache: &client.CacheOptions{EnableReadYourWritesConsistency: new(true)}},
+		Controller:                    config.Controller{MaxConcurrentReconciles: workers, SkipNameValidation: new(true)},
+		LeaderElection:                options.LeaderElect,
+		LeaderElectionID:              lease,
+		LeaderElectionNamespace:       Namespace,
+		LeaderElectionReleaseOnCancel: true,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("connecting to %s: %w", restConfig.Host, err)
+	}
+	return mgr, store.Index(ctx, mgr.GetFieldIndexer())
+}
+
+// trim drops what no controller reads before it enters the cache. The annotations
+// of a Secret may hold a copy of its data.
+func trim(object any) (any, error) {
+	if meta, ok := object.(metav1.Object); ok {
+		meta.SetManagedFields(nil)
+	}
+	if partial, ok := object.(*metav1.PartialObjectMetadata); ok {
+		partial.Annotations = nil
+	}
+	return object, nil
+}

@@ -1,0 +1,42 @@
+package controller
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/pflag"
+	"k8s.io/utils/clock"
+)
+
+// Options configure the controllers.
+type Options struct {
+	// CacheDir holds the git caches. It may be deleted at any time.
+	CacheDir string
+	// AllowLocalGit admits file:// and plain HTTP remotes.
+	AllowLocalGit bool
+	// Shard makes this process run only the environments of that shard.
+	Shard string
+	// LeaderElect makes replicas take turns, by a Lease in [Namespace].
+	LeaderElect bool
+
+	Log logr.Logger
+	// Clock defaults to the wall clock.
+	Clock clock.WithDelayedExecution
+}
+
+// AddFlags binds the options to a program's flags.
+func (o *Options) AddFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.CacheDir, "cache-dir", defaultCacheDir(), "folder for the git caches; it may be deleted at any time")
+	flags.BoolVar(&o.AllowLocalGit, "allow-local-git", false, "admit file:// and plain HTTP git remotes")
+	flags.StringVar(&o.Shard, "shard", "", "run only the environments with this shard, and no other controller")
+	flags.BoolVar(&o.LeaderElect, "leader-elect", false, "take turns with other replicas, by a Lease in "+Namespace)
+}
+
+func defaultCacheDir() string {
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		dir = os.TempDir()
+	}
+	return filepath.Join(dir, "sluice")
+}

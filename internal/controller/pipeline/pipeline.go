@@ -1,0 +1,92 @@
+// Package pipeline reports whether a Pipeline is valid and what is live in each
+// of its environments.
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/condition"
+	"github.com/sluice-cd/sluice/internal/promotion"
+	"github.com/sluice-cd/sluice/internal/step"
+	"github.com/sluice-cd/sluice/internal/store"
+	"github.com/sluice-cd/sluice/internal/trigger"
+)
+
+// reportDelay is shorter than a Bundle's, so that whoever has waited for a Bundle
+// finds its Pipeline up to date.
+const reportDelay = 50 * time.Millisecond
+
+// Reconciler writes the status of Pipelines.
+type Reconciler struct {
+	Store  *store.Store
+	Runner *step.Runner
+	Clock  clock.PassiveClock
+}
+
+// Register adds the controller to a manager.
+func (r *Reconciler) Register(mgr manager.Manager) error {
+	return builder.ControllerManagedBy(mgr).
+		For(&v1alpha1.Pipeline{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&v1alpha1.Bundle{}, trigger.Pipeline(reportDelay)).
+		Watches(&v1alpha1.PromotionStep{}, trigger.Pipeline(reportDelay)).
+		Watches(&v1alpha1.PolicyGateInstance{}, trigger.Pipeline(reportDelay)).
+		Watches(store.SecretMetadata(), trigger.UsingSecret(mgr.GetCache()).Handler()).
+		Complete(r)
+}
+
+// Reconcile brings one Pipeline's status up to date.
+func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	snapshot, err := r.Store.Load(ctx, request.NamespacedName)
+	if err != nil || snapshot.Pipeline == nil {
+		return trigger.Finish(err)
+	}
+	outcome, err := r.validate(ctx, snapshot.Pipeline)
+	if err != nil {
+		return trigger.Finish(err)
+	}
+
+	pipeline := snapshot.Pipeline.DeepCopy()
+	pipeline.Status.Environments = snapshot.Environments()
+	pipeline.Status.Summary = summary(pipeline.Status.Environments)
+	condition.Set(pipeline, outcome, r.Clock.Now())
+	return trigger.Finish(r.Store.WriteStatus(ctx, snapshot.Pipeline, pipeline))
+}
+
+// validate checks all that can be checked without calling the remote.
+func (r *Reconciler) validate(ctx context.Context, pipeline *v1alpha1.Pipeline) (condition.Outcome, error) {
+	if _, err := promotion.NewRoute(pipeline.Spec.Environments); err != nil {
+		return condition.Outcome{State: condition.Stalled, Reason: promotion.ReasonInvalidPipeline, Message: err.Error()}, nil
+	}
+	if _, err := r.Runner.Open(ctx, pipeline, pipeline.Spec.Git); err != nil {
+		if reason := step.Misconfiguration(err); reason != "" {
+			return condition.Outcome{State: condition.Stalled, Reason: reason, Message: err.Error()}, nil
+		}
+		return condition.Outcome{}, err
+	}
+	if pipeline.Spec.Paused {
+		return condition.Outcome{State: condition.Ready, Reason: promotion.ReasonPaused, Message: "valid, and paused"}, nil
+	}
+	return condition.Outcome{State: condition.Ready, Reason: promotion.ReasonValid, Message: "valid"}, nil
+}
+
+func summary(environments []v1alpha1.PipelineEnvironmentStatus) string {
+	parts := make([]string, len(environments))
+	for i, env := range environments {
+		parts[i] = fmt.Sprintf("%s=%s", env.Name, cmp.Or(env.Version, "-"))
+		if env.Bundle != "" && env.Phase != v1alpha1.StepVerified {
+			parts[i] += "(" + string(env.Phase) + ")"
+		}
+	}
+	return strings.Join(parts, " ")
+}

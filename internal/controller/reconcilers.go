@@ -1,0 +1,39 @@
+package controller
+
+import (
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/sluice-cd/sluice/internal/controller/bundle"
+	"github.com/sluice-cd/sluice/internal/controller/graph"
+	"github.com/sluice-cd/sluice/internal/controller/pipeline"
+	"github.com/sluice-cd/sluice/internal/controller/policygate"
+	"github.com/sluice-cd/sluice/internal/controller/promotionstep"
+	"github.com/sluice-cd/sluice/internal/step"
+	"github.com/sluice-cd/sluice/internal/store"
+)
+
+type reconciler interface {
+	Register(manager.Manager) error
+}
+
+// parts are what the reconcilers share.
+type parts struct {
+	Options
+	store  *store.Store
+	runner *step.Runner
+}
+
+// reconcilers returns all that this process runs. A shard only runs promotions.
+func (p parts) reconcilers() []reconciler {
+	promotions := &promotionstep.Reconciler{Store: p.store, Runner: p.runner, Clock: p.Clock, Shard: p.Shard}
+	if p.Shard != "" {
+		return []reconciler{promotions}
+	}
+	return []reconciler{
+		promotions,
+		&pipeline.Reconciler{Store: p.store, Runner: p.runner, Clock: p.Clock},
+		&bundle.Reconciler{Store: p.store, Clock: p.Clock},
+		&graph.Reconciler{Store: p.store, Clock: p.Clock},
+		&policygate.Reconciler{Store: p.store, Clock: p.Clock},
+	}
+}

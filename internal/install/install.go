@@ -1,0 +1,80 @@
+// Package install puts what Sluice needs into a cluster.
+package install
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/charts"
+)
+
+const (
+	fieldManager = "sluice-install"
+	servedWithin = 2 * time.Minute
+)
+
+// Base installs or upgrades the CRDs, admission policies and roles.
+func Base(ctx context.Context, c client.Client) error {
+	objects, err := charts.Base()
+	if err != nil {
+		return err
+	}
+	return Apply(ctx, c, objects)
+}
+
+// Present reports whether the cluster serves Sluice's API.
+func Present(c client.Client) (bool, error) {
+	return served(c, v1alpha1.GroupVersion.WithKind("Pipeline").GroupKind())
+}
+
+// Apply applies objects server-side, in order. It returns once the kinds that
+// they define are served.
+func Apply(ctx context.Context, c client.Client, objects []*unstructured.Unstructured) error {
+	var defined []schema.GroupKind
+	for _, object := range objects {
+		if object.GetKind() == "CustomResourceDefinition" {
+			group, _, _ := unstructured.NestedString(object.Object, "spec", "group")
+			kind, _, _ := unstructured.NestedString(object.Object, "spec", "names", "kind")
+			defined = append(defined, schema.GroupKind{Group: group, Kind: kind})
+		} else {
+			if err := awaitKinds(ctx, c, defined); err != nil {
+				return err
+			}
+			defined = nil
+		}
+		err := c.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner(fieldManager), client.ForceOwnership)
+		if err != nil {
+			return fmt.Errorf("applying %s %s: %w", object.GetKind(), object.GetName(), err)
+		}
+	}
+	return awaitKinds(ctx, c, defined)
+}
+
+// awaitKinds polls, because discovery has no watch.
+func awaitKinds(ctx context.Context, c client.Client, kinds []schema.GroupKind) error {
+	for _, kind := range kinds {
+		err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, servedWithin, true, func(context.Context) (bool, error) {
+			return served(c, kind)
+		})
+		if err != nil {
+			return fmt.Errorf("waiting for the API server to serve %s: %w", kind, err)
+		}
+	}
+	return nil
+}
+
+func served(c client.Client, kind schema.GroupKind) (bool, error) {
+	_, err := c.RESTMapper().RESTMapping(kind)
+	if meta.IsNoMatchError(err) {
+		return false, nil
+	}
+	return err == nil, err
+}

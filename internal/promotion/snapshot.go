@@ -1,0 +1,127 @@
+// Package promotion holds the rules of promotion. Each takes a [Snapshot] of one
+// Pipeline, and the time where that matters, and returns what should happen or
+// what a status should say. None of them reads the network, the disk or a clock,
+// or changes the snapshot, so the controllers, the CLI and the UI all get the
+// same answers.
+package promotion
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+)
+
+// Snapshot is one Pipeline with everything that belongs to it.
+type Snapshot struct {
+	// Name is the Pipeline's, whether or not it exists.
+	Name types.NamespacedName
+	// Pipeline is nil where there is none, or it is being deleted.
+	Pipeline *v1alpha1.Pipeline
+	// Gates are all that might apply, by namespace and name.
+	Gates []v1alpha1.PolicyGate
+	// Releases run from the oldest to the newest.
+	Releases []*Release
+}
+
+// Release is a Bundle with the objects that were made for it.
+type Release struct {
+	Bundle *v1alpha1.Bundle
+	// Graph is nil until the Bundle has started.
+	Graph *v1alpha1.Graph
+	// Steps are keyed by environment.
+	Steps map[string]*v1alpha1.PromotionStep
+	// Gates are keyed by the name of their node.
+	Gates map[string]*v1alpha1.PolicyGateInstance
+}
+
+// Group sorts objects into releases, oldest first. Objects whose Bundle is gone
+// are left out: the garbage collector is about to remove them.
+func Group(bundles []v1alpha1.Bundle, graphs []v1alpha1.Graph, steps []v1alpha1.PromotionStep, gates []v1alpha1.PolicyGateInstance) []*Release {
+	releases := make([]*Release, 0, len(bundles))
+	byUID := make(map[types.UID]*Release, len(bundles))
+	for i := range bundles {
+		if bundles[i].DeletionTimestamp != nil {
+			continue
+		}
+		release := NewRelease(&bundles[i])
+		releases = append(releases, release)
+		byUID[release.Bundle.UID] = release
+	}
+	for i := range graphs {
+		if release := byUID[graphs[i].Spec.BundleUID]; release != nil {
+			release.Graph = &graphs[i]
+		}
+	}
+	for i := range steps {
+		if release := byUID[steps[i].Spec.BundleUID]; release != nil {
+			release.Steps[steps[i].Spec.Environment] = &steps[i]
+		}
+	}
+	for i := range gates {
+		if spec := &gates[i].Spec; byUID[spec.BundleUID] != nil {
+			byUID[spec.BundleUID].Gates[gateNodeName(spec.Environment, &spec.Gate)] = &gates[i]
+		}
+	}
+	slices.SortFunc(releases, func(a, b *Release) int { return compareAge(a.Bundle, b.Bundle) })
+	return releases
+}
+
+// NewRelease returns the release of a Bundle that has not started.
+func NewRelease(bundle *v1alpha1.Bundle) *Release {
+	return &Release{
+		Bundle: bundle,
+		Steps:  map[string]*v1alpha1.PromotionStep{},
+		Gates:  map[string]*v1alpha1.PolicyGateInstance{},
+	}
+}
+
+// compareAge orders Bundles by their sequence. Those that have none yet come
+// last, in the order in which they will get one: creation times have whole
+// seconds, and resource versions break the ties.
+func compareAge(a, b *v1alpha1.Bundle) int {
+	seqA, seqB := a.Status.Sequence, b.Status.Sequence
+	switch {
+	case seqA != 0 && seqB != 0:
+		return cmp.Compare(seqA, seqB)
+	case seqA != 0 || seqB != 0:
+		return cmp.Compare(seqB, seqA)
+	}
+	announced, _ := resourceversion.CompareResourceVersion(a.ResourceVersion, b.ResourceVersion)
+	return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), announced, cmp.Compare(a.Name, b.Name))
+}
+
+// NextSequence returns the sequence for the next Bundle to be seen.
+func (s *Snapshot) NextSequence() int64 {
+	var last int64
+	for _, r := range s.Releases {
+		last = max(last, r.Bundle.Status.Sequence)
+	}
+	return last + 1
+}
+
+// Release returns the release of the Bundle with that name, or nil.
+func (s *Snapshot) Release(bundle string) *Release {
+	for _, r := range s.Releases {
+		if r.Bundle.Name == bundle {
+			return r
+		}
+	}
+	return nil
+}
+
+// newerThan returns the releases that came after r, oldest first.
+func (s *Snapshot) newerThan(r *Release) []*Release {
+	if i := slices.Index(s.Releases, r); i >= 0 {
+		return s.Releases[i+1:]
+	}
+	return nil
+}
+
+// Reference returns what ties an object to the release.
+func (r *Release) Reference() v1alpha1.BundleReference {
+	return v1alpha1.BundleReference{Pipeline: r.Bundle.Spec.Pipeline, Bundle: r.Bundle.Name, BundleUID: r.Bundle.UID}
+}

@@ -1,0 +1,114 @@
+package step
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/git"
+	"github.com/sluice-cd/sluice/internal/kube"
+	"github.com/sluice-cd/sluice/internal/manifest/render"
+)
+
+var errNoChart = errors.New("the environment's folder holds no Chart.yaml and update.helm.chart names no chart")
+
+// rendering is an environment's objects.
+type rendering []*unstructured.Unstructured
+
+// needsRendering reports whether a step after the push reads the rendered objects.
+func (p *pass) needsRendering() bool {
+	return p.env.Apply != nil || checksRendered(p.env.Health)
+}
+
+// unrenderable reports whether an error from render is a limit of Sluice's
+// rather than a fault in the files.
+func unrenderable(err error) bool {
+	return errors.Is(err, errNoChart) || is[*render.RemoteError](err)
+}
+
+func (p *pass) render(files fs.FS) (rendering, error) {
+	switch p.env.Update.Strategy {
+	case v1alpha1.UpdateHelm:
+		dir, err := chartDir(files, p.env)
+		if err != nil {
+			return nil, err
+		}
+		return render.Helm(files, render.Chart{
+			Dir:         dir,
+			ValuesFiles: []string{valuesFile(p.env)},
+			Release:     cmp.Or(helmOf(p.env).ReleaseName, p.Pipeline.Name+"-"+p.env.Name),
+			Namespace:   p.namespace(),
+		})
+	case v1alpha1.UpdateYAML:
+		return render.Plain(files, p.env.Dir())
+	default:
+		return render.Kustomize(files, p.env.Dir())
+	}
+}
+
+// chartDir finds the chart from the repository's root, or else from the
+// environment's folder.
+func chartDir(files fs.FS, env *v1alpha1.Environment) (string, error) {
+	chart := helmOf(env).Chart
+	candidates := []string{path.Join(env.Dir(), chart)}
+	if chart != "" {
+		candidates = append([]string{path.Clean(chart)}, candidates...)
+	}
+	for _, dir := range candidates {
+		if _, err := fs.Stat(files, path.Join(dir, "Chart.yaml")); err == nil {
+			return dir, nil
+		} else if is[*git.Error](err) {
+			return "", err
+		}
+	}
+	if chart == "" {
+		return "", errNoChart
+	}
+	return "", fmt.Errorf("update.helm.chart: %s: %w", path.Join(chart, "Chart.yaml"), fs.ErrNotExist)
+}
+
+// renderLanded renders the landed commit, with each object in its namespace.
+func (p *pass) renderLanded(ctx context.Context, cluster *kube.Cluster) (rendering, error) {
+	if p.landed != nil {
+		return p.landed, nil
+	}
+	repo, err := p.repository(ctx)
+	if err != nil {
+		return nil, err
+	}
+	view, err := repo.At(ctx, p.Status.Branch, p.Status.Commit)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := p.render(view)
+	if err != nil {
+		if is[*git.Error](err) || ctx.Err() != nil {
+			return nil, err
+		}
+		return nil, fail(ReasonCannotRender, fmt.Errorf("%s needs the rendered objects, and %s cannot be rendered: %w", p.record.Name, p.env.Dir(), err))
+	}
+	if err := cluster.Place(objects, p.namespace()); err != nil {
+		return nil, err
+	}
+	p.landed = objects
+	return objects, nil
+}
+
+// namespace returns where objects that name no namespace belong.
+func (p *pass) namespace() string {
+	if p.env.Apply != nil && p.env.Apply.Namespace != "" {
+		return p.env.Apply.Namespace
+	}
+	return p.Pipeline.Namespace
+}
+
+// cluster returns the environment's cluster, seen with the tenant's rights.
+func (p *pass) cluster() (*kube.Cluster, error) {
+	return p.Clusters.AsServiceAccount(p.Pipeline.Namespace, p.Pipeline.Spec.ServiceAccountName)
+}

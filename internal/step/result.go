@@ -1,0 +1,96 @@
+package step
+
+import (
+	"errors"
+	"time"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/condition"
+	"github.com/sluice-cd/sluice/internal/git"
+	"github.com/sluice-cd/sluice/internal/kube"
+	"github.com/sluice-cd/sluice/internal/promotion"
+	"github.com/sluice-cd/sluice/internal/store"
+)
+
+// The reasons that steps give, beside the kinds of [git.Error].
+const (
+	ReasonSecretNotFound  = "SecretNotFound"
+	ReasonPathNotFound    = "PathNotFound"
+	ReasonInvalidManifest = "InvalidManifest"
+	ReasonImageNotUsed    = "ImageNotUsed"
+	ReasonCannotRender    = "CannotRender"
+	ReasonForbidden       = "Forbidden"
+	ReasonApplyRejected   = "ApplyRejected"
+	ReasonRollingOut      = "RollingOut"
+	ReasonUnhealthy       = "Unhealthy"
+	ReasonHealthTimeout   = "HealthTimeout"
+	ReasonHealthUnknown   = "HealthUnknown"
+	ReasonRetrying        = "Retrying"
+)
+
+// Result is where a pass ended.
+type Result struct {
+	Phase v1alpha1.StepPhase
+	condition.Outcome
+	// Deadline, if set, is when to make another pass at the latest.
+	Deadline time.Time
+	// Retry asks for another pass after a back-off, since no watch will tell
+	// when the cause has gone.
+	Retry bool
+}
+
+// halt is the error with which a step says what the caller's next move is.
+type halt struct{ Result }
+
+func (h *halt) Error() string { return h.Message }
+
+// wait ends the pass until a watch fires or the deadline comes.
+func wait(reason, message string, deadline time.Time) error {
+	return &halt{Result{Outcome: condition.Outcome{State: condition.Working, Reason: reason, Message: message}, Deadline: deadline}}
+}
+
+// stall ends the pass with a cause that someone must correct; it is tried again
+// until they have.
+func stall(reason string, err error) *halt {
+	return &halt{Result{Outcome: condition.Outcome{State: condition.Stalled, Reason: reason, Message: err.Error()}, Retry: true}}
+}
+
+// fail ends the promotion.
+func fail(reason string, err error) error {
+	return &halt{Result{Phase: v1alpha1.StepFailed, Outcome: condition.Outcome{State: condition.Stalled, Reason: reason, Message: err.Error()}}}
+}
+
+// classify turns a step's error into the pass's result. An error that nobody has
+// classed is retried: it is never taken for a verdict.
+func classify(err error) Result {
+	if h, ok := errors.AsType[*halt](err); ok {
+		return h.Result
+	}
+	if block, ok := errors.AsType[*promotion.Block](err); ok {
+		return Result{Phase: v1alpha1.StepPending, Outcome: block.Outcome, Deadline: block.Recheck}
+	}
+	if reason := Misconfiguration(err); reason != "" {
+		return stall(reason, err).Result
+	}
+	return Result{Outcome: condition.Outcome{State: condition.Working, Reason: ReasonRetrying, Message: err.Error()}, Retry: true}
+}
+
+// Misconfiguration returns the reason for an error that points at a Pipeline,
+// its Secret, its rights or its remote, and "" for any other.
+func Misconfiguration(err error) string {
+	if gitErr, ok := errors.AsType[*git.Error](err); ok {
+		return string(gitErr.Kind)
+	}
+	if is[*store.SecretNotFoundError](err) {
+		return ReasonSecretNotFound
+	}
+	if is[*kube.ForbiddenError](err) {
+		return ReasonForbidden
+	}
+	return ""
+}
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}
