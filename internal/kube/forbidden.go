@@ -56,7 +56,7 @@ func (r *review) forbidden() *ForbiddenError {
 	})
 	for _, namespace := range r.newNamespaces {
 		if slices.ContainsFunc(e.Missing, func(right Right) bool { return right.Namespace == namespace }) {
-			e.Commands = append(e.Commands, kubectl("get", "namespace", "--", namespace)+" || "+kubectl("create", "namespace", "--", namespace))
+			e.Commands = append(e.Commands, kubectl("get", "namespace", namespace)+" || "+kubectl("create", "namespace", namespace))
 		}
 	}
 	var phrases []string

@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/client-go/rest"
 )
 
 // Query selects objects of one kind. Namespace, Name and LabelSelector each
@@ -40,7 +39,7 @@ func (c *Cluster) Observe(ctx context.Context, subscriber string, q Query, wake 
 	if _, err := labels.Parse(q.LabelSelector); err != nil {
 		return nil, &InvalidError{q.ref(), fmt.Sprintf("the label selector %q: %v", q.LabelSelector, err)}
 	}
-	if len(rest.IsValidPathSegmentName(q.Namespace)) > 0 {
+	if q.Namespace != "" && !isNamespaceName(q.Namespace) {
 		return nil, &InvalidError{q.ref(), fmt.Sprintf("%q is not the name of a namespace", q.Namespace)}
 	}
 	where, err := c.locate(q.ref(), nil)

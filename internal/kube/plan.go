@@ -90,12 +90,14 @@ func (c *Cluster) newChange(owner string, object *unstructured.Unstructured, def
 		return nil, err
 	}
 	ref.Namespace = where.scope(ref.Namespace)
-	problems := append(rest.IsValidPathSegmentName(ref.Name), rest.IsValidPathSegmentName(ref.Namespace)...)
+	problems := rest.IsValidPathSegmentName(ref.Name)
 	switch {
 	case ref.Name == "":
 		return nil, &InvalidError{ref, "it has no name"}
 	case where.namespaced && ref.Namespace == "":
 		return nil, &InvalidError{ref, "it has no namespace"}
+	case where.namespaced && !isNamespaceName(ref.Namespace):
+		return nil, &InvalidError{ref, fmt.Sprintf("%q is not the name of a namespace", ref.Namespace)}
 	case len(problems) > 0:
 		return nil, &InvalidError{ref, "a name " + strings.Join(problems, " and ")}
 	}

@@ -3,6 +3,7 @@ package kube
 import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 const rbacGroup = "rbac.authorization.k8s.io"
@@ -55,6 +56,10 @@ type identity struct {
 
 func (r Ref) identity() identity {
 	return identity{r.gvk().GroupKind(), r.Namespace, r.Name}
+}
+
+func isNamespaceName(name string) bool {
+	return len(validation.IsDNS1123Label(name)) == 0
 }
 
 // text returns a string field, or nothing.
