@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/sluice-cd/sluice/internal/local"
+	"github.com/sluice-cd/sluice/internal/local/logfile"
 )
 
 func main() {
@@ -19,7 +20,7 @@ func main() {
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
 	if err := command().ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "sluice-local:", err)
+		_, _ = fmt.Fprintln(logfile.Terminal(), "sluice-local:", err)
 		os.Exit(1)
 	}
 }

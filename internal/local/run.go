@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice-cd/sluice/internal/local/controlplane"
 	"github.com/sluice-cd/sluice/internal/local/datadir"
+	"github.com/sluice-cd/sluice/internal/local/logfile"
 	"github.com/sluice-cd/sluice/internal/local/simulation"
 )
 
@@ -27,9 +28,9 @@ type Options struct {
 	Out io.Writer
 }
 
-// Run serves until ctx ends, which is not an error, or until a part fails. While
-// it runs, the process's standard error goes to the log file. It may be called
-// once, and the process should exit when it returns.
+// Run serves until ctx ends, which is not an error, or until a part fails. It may
+// be called once, and the process should exit when it returns. It takes standard
+// error for the log file, so its error should be printed to logfile.Terminal.
 func Run(ctx context.Context, o Options) (err error) {
 	if o.SimulateNodes < 0 || o.SimulateNodes > simulation.MaxNodes {
 		return fmt.Errorf("--simulate-nodes must be from 0 to %d, not %d", simulation.MaxNodes, o.SimulateNodes)
@@ -39,7 +40,7 @@ func Run(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, dir.Close()) }()
-	closeLog, err := redirectStderr(dir.Path(datadir.LogFile))
+	closeLog, err := logfile.Redirect(dir.Path(datadir.LogFile))
 	if err != nil {
 		return err
 	}

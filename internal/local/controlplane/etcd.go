@@ -14,6 +14,7 @@ import (
 	"go.etcd.io/etcd/server/v3/etcdserver/api/v3rpc"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/keepalive"
+	"k8s.io/klog/v2"
 )
 
 // startEtcd returns the URL of a one-member etcd. Its only listener speaks gRPC
@@ -56,6 +57,7 @@ func (p *ControlPlane) startEtcd(ctx context.Context, o Options, keys *pki) (str
 			p.fail(fmt.Errorf("serve etcd: %w", err))
 		}
 	}()
+	klog.InfoS("Serving etcd", "address", listener.Addr().String())
 	return "https://" + listener.Addr().String(), nil
 }
 
