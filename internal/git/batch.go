@@ -83,11 +83,11 @@ func (b *batch) attempt(ctx context.Context) error {
 	p := b.build(base)
 	if p.tip == base.commit {
 		// No push will confirm this head, so it must be newer than the requests.
-		if newest := b.requests[len(b.requests)-1].submitted; base.asOf.Before(newest) {
-			b.need(newest)
-			if fresh, _, err := b.repo.headSince(ctx, b.branch, b.since); err != nil || fresh.commit != base.commit {
-				return err
-			}
+		for _, q := range b.requests {
+			b.need(q.submitted)
+		}
+		if fresh, _, err := b.repo.headSince(ctx, b.branch, b.since); err != nil || fresh.commit != base.commit {
+			return err
 		}
 	}
 	if !b.check(p) {

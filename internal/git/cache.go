@@ -18,8 +18,15 @@ const maxPacks = 32
 
 var cacheName = regexp.MustCompile(`^[0-9a-f]{32}\.git$`)
 
-// prepare makes the bare repository if it is not there.
+// prepare readies the cache for a fetch: it clears away the half-written packs
+// of a git that was killed, and makes the repository if it is not there.
 func (r *Repo) prepare() error {
+	files, _ := os.ReadDir(r.packDir()) // There are none in a new cache.
+	for _, file := range files {
+		if strings.HasPrefix(file.Name(), "tmp_") {
+			_ = os.Remove(filepath.Join(r.packDir(), file.Name())) // It only takes room.
+		}
+	}
 	if _, err := os.Stat(filepath.Join(r.dir, "HEAD")); err == nil {
 		return nil
 	}

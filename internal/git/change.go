@@ -43,7 +43,7 @@ type Change struct {
 	Trailers []Trailer
 	// MayHaveLanded says that an earlier process or call may have pushed the
 	// change. Its trailers are then looked for in the branch's fresh history
-	// before Edit and Check are called.
+	// before Edit and Check are called. That costs a fetch and a walk of the history.
 	MayHaveLanded bool
 }
 

@@ -17,7 +17,8 @@ const (
 	listTimeout = time.Minute
 	pushTimeout = 3 * time.Minute
 	// longTimeout allows for a first fetch. A stalled transfer ends much sooner.
-	longTimeout = 15 * time.Minute
+	longTimeout  = 15 * time.Minute
+	suspectAfter = 10 * time.Second
 
 	// The files are named relative to the scratch folder, so nothing needs quoting.
 	sshCommand = "ssh -F /dev/null -i identity -o IdentitiesOnly=yes -o IdentityAgent=none -o BatchMode=yes" +
@@ -78,6 +79,7 @@ func (r *Repo) run(ctx context.Context, c command) (string, error) {
 			return "", err
 		}
 		defer release()
+		defer r.watch(limited, cancel)()
 	}
 	err := cmd.Start()
 	if err == nil {
@@ -92,11 +94,21 @@ func (r *Repo) run(ctx context.Context, c command) (string, error) {
 	case r.engine.interrupted(ctx) != nil:
 		err = r.engine.interrupted(ctx)
 	case limited.Err() != nil && c.online:
-		err = fail(RemoteUnreachable, "%s did not answer in time", r.remote.url)
+		err = r.unreachable(context.DeadlineExceeded)
 	case exited:
 		err = &exitError{code: exit.ExitCode(), stderr: r.redact(string(stderr))}
 	}
 	return stdout.String(), err
+}
+
+// watch cancels a slow command if the remote has stopped taking connections,
+// which git would take minutes to notice.
+func (r *Repo) watch(ctx context.Context, cancel func()) (stop func() bool) {
+	return time.AfterFunc(suspectAfter, func() {
+		if KindOf(r.probe(ctx, reading)) == RemoteUnreachable {
+			cancel()
+		}
+	}).Stop
 }
 
 // environment carries all configuration, so that no secret is in argv or in the cache.

@@ -132,7 +132,7 @@ func (r *Repo) probeSSH(ctx context.Context, s service) error {
 	// How far the handshake gets tells its causes apart.
 	verdicts := make(chan error, 1)
 	client, channels, requests, err := ssh.NewClientConn(conn, address, &ssh.ClientConfig{
-		User:              cmp.Or(r.remote.user, "git"),
+		User:              r.remote.user,
 		Auth:              []ssh.AuthMethod{ssh.PublicKeys(signer)},
 		HostKeyAlgorithms: hostKeyAlgorithms(verify, address, conn.RemoteAddr(), signer.PublicKey()),
 		HostKeyCallback: func(host string, remote net.Addr, key ssh.PublicKey) error {

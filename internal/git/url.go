@@ -10,6 +10,9 @@ import (
 	"unicode"
 )
 
+// defaultSSHUser keeps ssh from using the name of whoever runs us.
+const defaultSSHUser = "git"
+
 // remote is a checked repository address.
 type remote struct {
 	// url is what git is given and messages show. For HTTP it has no user.
@@ -56,6 +59,9 @@ func parseRemote(raw string, allowLocal bool) (remote, error) {
 		return remote{}, badURL("holds a password: put it in the Secret")
 	}
 	r := remote{url: raw, scheme: "ssh", user: m[1], host: strings.Trim(m[2], "[]"), path: m[3]}
+	if r.user == "" {
+		r.user, r.url = defaultSSHUser, defaultSSHUser+"@"+raw
+	}
 	return r, r.check()
 }
 
@@ -73,6 +79,8 @@ func parseURL(raw string, allowLocal bool) (remote, error) {
 	r := remote{scheme: u.Scheme, user: u.User.Username(), host: u.Hostname(), port: u.Port(), path: u.Path}
 	switch u.Scheme {
 	case "ssh":
+		r.user = cmp.Or(r.user, defaultSSHUser)
+		u.User = url.User(r.user)
 	case "https":
 		u.User = nil
 	case "http", "file":

@@ -86,10 +86,12 @@ func (s *Server) servePush(w http.ResponseWriter, r *http.Request) {
 	answer := httptest.NewRecorder()
 	s.backend.ServeHTTP(answer, r)
 	f.after.block()
-	if f.lose || s.down.Load() {
-		panic(http.ErrAbortHandler)
-	}
 	maps.Copy(w.Header(), answer.Header())
 	w.WriteHeader(answer.Code)
+	if f.lose || s.down.Load() {
+		// Without the headers, curl would quietly send the push again.
+		_ = http.NewResponseController(w).Flush()
+		panic(http.ErrAbortHandler)
+	}
 	_, _ = w.Write(answer.Body.Bytes()) // The client may have gone.
 }

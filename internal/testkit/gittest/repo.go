@@ -138,6 +138,19 @@ func (r *Repo) CommitEntries(t testing.TB, branch, message string, entries map[s
 	return ""
 }
 
+// AddHistory lengthens the main branch by commits that each rewrite the file "history".
+func (r *Repo) AddHistory(t testing.TB, commits int) {
+	t.Helper()
+	var script strings.Builder
+	fmt.Fprintf(&script, "reset refs/heads/%s\nfrom refs/heads/%[1]s^0\n\n", Branch)
+	for i := range commits {
+		fmt.Fprintf(&script, "commit refs/heads/%s\ncommitter Someone Else <else@example.com> now\ndata 4\nWork\n", Branch)
+		fmt.Fprintf(&script, "M 100644 inline history\ndata 10\n%09d\n\n", i)
+	}
+	_, err := r.run(script.String(), "fast-import", "--quiet", "--date-format=now")
+	must(t, err)
+}
+
 // File returns a file's exact content at a branch or commit.
 func (r *Repo) File(t testing.TB, branch, path string) string {
 	t.Helper()
