@@ -74,6 +74,7 @@ func (p *parser) inline(own properties, parent int) *Node {
 	if own.present() && p.atIndicator(':') {
 		return p.newNode(Scalar, Plain, own.end)
 	}
+	p.outer = parent
 	return p.content(parent, false)
 }
 

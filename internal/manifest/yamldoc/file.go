@@ -6,10 +6,11 @@
 // Every error is an [*Error].
 //
 // The parser is this package's own, because YAML libraries tell where a node
-// starts but not where it ends. It reads YAML 1.2, and also the two departures
-// from it that Kubernetes reads and people therefore write: lines of a flow
-// collection or quoted scalar that are not indented, and a comment right after
-// a bracket or quote. go.yaml.in/yaml/v4 gives a second opinion on every edit.
+// starts but not where it ends. It reads YAML 1.2, and also the departures from
+// it that Kubernetes reads and people therefore write: lines of a flow
+// collection or quoted scalar that are not indented, a comment with no space
+// after a bracket, quote or other sign, a lone dash in a flow list, and the
+// escape \'. go.yaml.in/yaml/v4 gives a second opinion on every edit.
 //
 // Comments and blank lines have no nodes: they are the text between spans.
 package yamldoc

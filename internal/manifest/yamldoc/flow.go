@@ -60,8 +60,8 @@ func (p *parser) flowEntry(in *Node) {
 	p.skipInside(in)
 	// As in JSON, the colon needs no space after a quote or bracket.
 	switch colon := p.peek() == ':' && (key.Style != Plain || p.endsFlowWord(p.pos+1)); {
-	case colon && in.Kind == Sequence && !explicit && p.line != line:
-		p.fail(p.pos, "a key in a list must be on the line of its colon")
+	case colon && !explicit && p.line != line && (in.Kind == Sequence || p.indent <= p.outer):
+		p.fail(p.pos, "this colon must be on the line of its key")
 	case colon:
 		value = p.flowIntroduced(in)
 	case explicit || in.Kind == Mapping:

@@ -14,6 +14,7 @@ type parser struct {
 
 	anchors map[string]*anchor
 	handles []string // declared by %TAG
+	outer   int      // the indentation of the block that holds the open flow collection
 	depth   int
 	nodes   int
 	aliased int
