@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/sluice-cd/sluice/internal/cli/progress"
+	"github.com/sluice-cd/sluice/internal/cli/terminal"
+	"github.com/sluice-cd/sluice/internal/ops"
+)
+
+func newStatus(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "status [PIPELINE]",
+		Short: "Show what is live where, and what is on its way",
+		Long: `Show what is live in each environment, and what is on its way.
+
+Live is the release that was last written there, and its state says whether it
+proved healthy. It is Unchecked where the environment has no health check.`,
+		Example: `  sluice status shop
+
+  # Every Pipeline in the cluster
+  sluice status -A`,
+	}
+	scope, printer := newScope(a, cmd), newPrinter(a, cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		service, err := scope.connect(args)
+		if err != nil {
+			return err
+		}
+		if scope.query.Name != "" {
+			status, err := service.Status(cmd.Context(), types.NamespacedName(scope.query))
+			if err != nil {
+				return err
+			}
+			return printer.print(status, func() { printStatus(a.out, status) })
+		}
+		statuses, err := service.Statuses(cmd.Context(), scope.query.Namespace)
+		if err != nil {
+			return err
+		}
+		return printer.print(statuses, func() {
+			if len(statuses.Items) == 0 {
+				scope.sayNone("Pipelines")
+			}
+			for i, status := range statuses.Items {
+				if i > 0 {
+					a.out.Printf("\n")
+				}
+				printStatus(a.out, status)
+			}
+		})
+	}
+	return cmd
+}
+
+func printStatus(out *terminal.Stream, status ops.Status) {
+	out.Printf("Pipeline %s in namespace %s: %s\n", terminal.Strong.Of(status.Name), status.Namespace, pipelineState(status.Pipeline))
+	if !status.Ready {
+		out.Paragraph("  ", status.Message)
+	}
+
+	table := terminal.NewTable("ENVIRONMENT", "LIVE", "COMMIT", "STATE", "AGE", "BUNDLE")
+	for _, env := range status.Environments {
+		if live := env.Live; live != nil {
+			table.Row(env.Name, live.Version, progress.Commit(live.Commit), progress.State(live.State), age(live.CompletedAt), live.Bundle)
+		} else {
+			table.Row(env.Name, "-", "-", "-", "-", "-")
+		}
+	}
+	out.Printf("\n")
+	out.Table(table)
+
+	var notes terminal.Table
+	noted := false
+	note := func(where, role string, r ops.Release) {
+		notes.Row(where, role+" "+r.Version, progress.State(r.State), r.Message)
+		noted = true
+	}
+	for _, env := range status.Environments {
+		if live := env.Live; live != nil && live.State != ops.StateVerified && live.State != ops.StateUnchecked {
+			note(env.Name, "live", *live)
+		}
+		if env.Incoming != nil {
+			note(env.Name, "incoming", *env.Incoming)
+		}
+	}
+	for _, release := range status.Queued {
+		note("-", "queued", release)
+	}
+	if noted {
+		out.Printf("\n")
+		out.Table(&notes)
+	}
+}

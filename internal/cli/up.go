@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+const localProgram = "sluice-local"
+
+var errNoLocal = errors.New(localProgram + ` is neither beside this program nor on PATH
+It holds a Kubernetes control plane, so it comes as a program of its own. Get it with
+  go install github.com/sluice-cd/sluice/cmd/sluice-local@latest
+or with 'make build' in a checkout, which puts both programs in bin/.`)
+
+func newUp(*app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "up",
+		Short: "Run Sluice and a Kubernetes control plane on this machine",
+		Long: `Run Sluice and a Kubernetes control plane on this machine, until Ctrl-C.
+
+This becomes the program sluice-local, found beside sluice or on PATH, and hands
+it every flag. It listens on loopback only, keeps its state between runs, and
+prints the KUBECONFIG to use.`,
+		Example: `  # Watch a release cross three environments
+  sluice up --demo
+
+  # Promote your own repositories, with simulated nodes to roll out on
+  sluice up --data-dir ./state --simulate-nodes 3`,
+		DisableFlagParsing: true,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if slices.Contains(args, "--help") || slices.Contains(args, "-h") {
+				return cmd.Help()
+			}
+			path, err := findLocal()
+			if err != nil {
+				return err
+			}
+			// Replacing this process leaves signals and the exit status to sluice-local.
+			err = syscall.Exec(path, append([]string{path}, args...), os.Environ())
+			return fmt.Errorf("starting %s: %w", path, err)
+		},
+	}
+	// These are for help and completion. sluice-local reads them.
+	flags := cmd.Flags()
+	flags.Bool("demo", false, "promote a release through a demo Pipeline, on simulated nodes")
+	flags.String("data-dir", "", "keep all state in `DIR` (default $XDG_DATA_HOME/sluice or ~/.local/share/sluice)")
+	flags.Int("simulate-nodes", 0, "simulate `N` nodes, on which pods become ready and no container runs")
+	flags.Bool("control-plane-only", false, "run Kubernetes without Sluice's controllers")
+	return cmd
+}
+
+// findLocal prefers the program that was installed together with this one.
+func findLocal() (string, error) {
+	candidates := []string{localProgram}
+	self, err := os.Executable()
+	if err == nil {
+		self, err = filepath.EvalSymlinks(self)
+	}
+	if err == nil {
+		candidates = []string{filepath.Join(filepath.Dir(self), localProgram), localProgram}
+	}
+	for _, candidate := range candidates {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path, nil
+		}
+	}
+	return "", errNoLocal
+}

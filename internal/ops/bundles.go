@@ -1,0 +1,120 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/manifest/image"
+	"github.com/sluice-cd/sluice/internal/promotion"
+)
+
+// Bundle is a release and its progress.
+type Bundle struct {
+	Namespace  string               `json:"namespace"`
+	Name       string               `json:"name"`
+	UID        types.UID            `json:"uid"`
+	Pipeline   string               `json:"pipeline"`
+	Version    string               `json:"version"`
+	Images     []string             `json:"images"`
+	Labels     map[string]string    `json:"labels,omitempty"`
+	Provenance v1alpha1.Provenance  `json:"provenance,omitzero"`
+	Intent     v1alpha1.Intent      `json:"intent,omitzero"`
+	Phase      v1alpha1.BundlePhase `json:"phase"`
+	Cause
+	// Environments are those on the Bundle's route, once it has started.
+	Environments []BundleEnvironment `json:"environments"`
+	CreatedAt    time.Time           `json:"createdAt"`
+}
+
+// BundleEnvironment is a Bundle's progress in one environment.
+type BundleEnvironment struct {
+	Name string `json:"name"`
+	Progress
+}
+
+// Bundles lists Bundles by Pipeline, oldest first. The query's name may be a Bundle's.
+func (s *Service) Bundles(ctx context.Context, query Query) (List[Bundle], error) {
+	bundles, _, err := s.bundles(ctx, query)
+	var views []Bundle
+	for _, r := range inOrder(promotion.Group(bundles, nil, nil, nil)) {
+		views = append(views, newBundle(r.Bundle))
+	}
+	return listOf(views), err
+}
+
+// bundles also returns the options that list the objects of the same Pipelines.
+func (s *Service) bundles(ctx context.Context, query Query) ([]v1alpha1.Bundle, []client.ListOption, error) {
+	name := types.NamespacedName(query)
+	scope := []client.ListOption{client.InNamespace(query.Namespace)}
+	if query.Name != "" {
+		scope = append(scope, client.MatchingFields{v1alpha1.FieldPipeline: query.Name})
+	}
+	var list v1alpha1.BundleList
+	if err := s.client.List(ctx, &list, scope...); err != nil {
+		return nil, nil, fmt.Errorf("listing Bundles: %w", err)
+	}
+	if query.Name == "" || len(list.Items) > 0 {
+		return list.Items, scope, nil
+	}
+
+	_, err := s.pipeline(ctx, name)
+	notFound, ok := errors.AsType[*NotFoundError](err)
+	if !ok {
+		return nil, scope, err
+	}
+	notFound.Kind = "Pipeline or Bundle"
+	if !possibleName(query.Name) {
+		return nil, nil, notFound
+	}
+	var bundle v1alpha1.Bundle
+	if err := s.client.Get(ctx, name, &bundle); apierrors.IsNotFound(err) {
+		return nil, nil, notFound
+	} else if err != nil {
+		return nil, nil, fmt.Errorf("reading Bundle %s: %w", name, err)
+	}
+	scope[1] = client.MatchingFields{v1alpha1.FieldPipeline: bundle.Spec.Pipeline}
+	return []v1alpha1.Bundle{bundle}, scope, nil
+}
+
+// inOrder sorts releases by Pipeline, and keeps their order within each.
+func inOrder(releases []*promotion.Release) []*promotion.Release {
+	slices.SortStableFunc(releases, func(a, b *promotion.Release) int {
+		return cmp.Or(cmp.Compare(a.Bundle.Namespace, b.Bundle.Namespace), cmp.Compare(a.Bundle.Spec.Pipeline, b.Bundle.Spec.Pipeline))
+	})
+	return releases
+}
+
+func newBundle(bundle *v1alpha1.Bundle) Bundle {
+	view := Bundle{
+		Namespace:    bundle.Namespace,
+		Name:         bundle.Name,
+		UID:          bundle.UID,
+		Pipeline:     bundle.Spec.Pipeline,
+		Version:      bundle.Spec.Version(),
+		Images:       []string{},
+		Labels:       bundle.Labels,
+		Provenance:   bundle.Spec.Provenance,
+		Intent:       bundle.Spec.Intent,
+		Phase:        cmp.Or(bundle.Status.Phase, v1alpha1.BundleAvailable),
+		Cause:        recordedCause(bundle),
+		Environments: []BundleEnvironment{},
+		CreatedAt:    bundle.CreationTimestamp.UTC(),
+	}
+	view.Stalled = view.Stalled && !view.Phase.Finished()
+	for _, img := range bundle.Spec.Images {
+		view.Images = append(view.Images, image.Ref(img).String())
+	}
+	for _, env := range bundle.Status.Environments {
+		view.Environments = append(view.Environments, BundleEnvironment{Name: env.Name, Progress: newProgress(env.Progress)})
+	}
+	return view
+}

@@ -1,0 +1,107 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+)
+
+const (
+	// watchSeconds makes the server end a watch that a proxy may have dropped in silence.
+	watchSeconds = 300
+	// The pause before a watch is opened again grows between these while that fails.
+	minPause, maxPause = 200 * time.Millisecond, 5 * time.Second
+)
+
+// ErrDeleted ends the wait for a Bundle that is gone.
+var ErrDeleted = errors.New("it was deleted")
+
+// BundleObserver hears of a Bundle's progress, one call at a time.
+type BundleObserver interface {
+	// Observe gets each state of the Bundle, and may get one more than once.
+	Observe(Bundle)
+	// Disconnected gets the cause of each failed attempt to read the Bundle.
+	Disconnected(error)
+}
+
+// AwaitBundle watches a Bundle until it has its verdict, and returns the last
+// state that it saw. It outlasts broken watches and an API server that is away.
+// It fails when the context ends, the caller's rights are refused, or the Bundle
+// is deleted; a new Bundle of the same name is not the same Bundle.
+func (s *Service) AwaitBundle(ctx context.Context, bundle Bundle, observer BundleObserver) (Bundle, error) {
+	w := &bundleWatch{client: s.client, last: bundle, observer: observer}
+	for pause := minPause; ; pause = min(2*pause, maxPause) {
+		err := w.run(ctx)
+		switch {
+		case w.last.Phase.Finished():
+			return w.last, nil
+		case ctx.Err() != nil:
+		case errors.Is(err, ErrDeleted) || apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err):
+			return w.last, fmt.Errorf("waiting for Bundle %s: %w", bundle.Name, err)
+		case err != nil:
+			observer.Disconnected(err)
+		default:
+			pause = minPause
+		}
+		select {
+		case <-ctx.Done():
+			return w.last, fmt.Errorf("waiting for Bundle %s: %w", bundle.Name, context.Cause(ctx))
+		case <-time.After(wait.Jitter(pause, 0.5)):
+		}
+	}
+}
+
+type bundleWatch struct {
+	client   client.WithWatch
+	last     Bundle
+	observer BundleObserver
+}
+
+// run reads the Bundle, and follows it until its verdict or the end of one watch.
+func (w *bundleWatch) run(ctx context.Context) error {
+	namespace, name := client.InNamespace(w.last.Namespace), client.MatchingFields{"metadata.name": w.last.Name}
+	var list v1alpha1.BundleList
+	if err := w.client.List(ctx, &list, namespace, name); err != nil {
+		return err
+	}
+	if len(list.Items) == 0 || list.Items[0].UID != w.last.UID {
+		return ErrDeleted
+	}
+	if w.observe(&list.Items[0]) {
+		return nil
+	}
+
+	since := &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: list.ResourceVersion, TimeoutSeconds: ptr.To[int64](watchSeconds)}}
+	events, err := w.client.Watch(ctx, &v1alpha1.BundleList{}, since, namespace, name)
+	if err != nil {
+		return err
+	}
+	defer events.Stop()
+	for event := range events.ResultChan() {
+		// Anything but a Bundle is the error that ends the watch. Reading again settles it.
+		bundle, ok := event.Object.(*v1alpha1.Bundle)
+		if !ok || w.observe(bundle) {
+			return nil
+		}
+		if event.Type == watch.Deleted {
+			return ErrDeleted
+		}
+	}
+	return nil
+}
+
+func (w *bundleWatch) observe(bundle *v1alpha1.Bundle) (finished bool) {
+	w.last = newBundle(bundle)
+	w.observer.Observe(w.last)
+	return w.last.Phase.Finished()
+}
