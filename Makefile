@@ -1,0 +1,52 @@
+# Needs only Go, git and GNU make 3.81 or later. `make help` lists the targets.
+
+BIN      ?= $(CURDIR)/bin
+DATA_DIR ?= .demo
+PACKAGES ?= ./...
+VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+
+CONTROLLER_GEN_VERSION := v0.23.0
+TOOLS := $(CURDIR)/.tools/bin
+
+# Go's build cache is keyed by these, and Kubernetes takes minutes to compile,
+# so every target and every go command that a test starts gets the same ones.
+# Debug information is left out because it slows both compiling and linking.
+export CGO_ENABLED := 0
+export GOFLAGS := -buildvcs=false -gcflags=all=-dwarf=false -ldflags=-s $(GOFLAGS)
+
+.PHONY: build demo test generate typecheck vet golangci-lint lint clean help
+
+build: ## Build every program into bin/
+	@GOGC=400 sh hack/build.sh "$(BIN)" "-s -X github.com/sluice-cd/sluice/internal/version.version=$(VERSION)"
+
+# With exec no shell is left to die of Ctrl-C, which make would report as an error.
+demo: build ## Run Sluice with a demo promotion; its state stays in DATA_DIR
+	@exec "$(BIN)/sluice" up --demo --data-dir "$(DATA_DIR)"
+
+test: build ## Run the tests; narrow them with PACKAGES and TESTFLAGS
+	SLUICE_TEST_BIN="$(BIN)" go test -vet=off -timeout 30m $(TESTFLAGS) $(PACKAGES)
+
+generate: .tools/bin/controller-gen ## Regenerate deep copies, CRDs and generated docs
+	"$(TOOLS)/controller-gen" object crd paths=./api/v1alpha1 output:crd:dir=charts/sluice/crds
+	go generate $(PACKAGES)
+
+.tools/bin/controller-gen:
+	GOGC=400 GOBIN="$(TOOLS)" go install sigs.k8s.io/controller-tools/cmd/controller-gen@$(CONTROLLER_GEN_VERSION)
+
+lint: typecheck vet golangci-lint ## Type-check, then run go vet and golangci-lint (v2, from PATH)
+
+# Listing export data compiles every package and its tests, and links nothing.
+typecheck:
+	GOGC=400 go list -export -test $(PACKAGES) >/dev/null
+
+vet:
+	GOGC=400 go vet $(PACKAGES)
+
+golangci-lint:
+	golangci-lint run $(PACKAGES)
+
+clean: ## Remove the programs, the tools and the demo's state in .demo/
+	rm -rf bin .tools .demo
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1 /p' Makefile | while read -r name text; do printf '  %-10s%s\n' "$$name" "$$text"; done
