@@ -16,19 +16,20 @@ type Answer struct {
 	Recheck time.Time
 }
 
-// Ask evaluates a gate for a release at an environment on its route.
+// Ask evaluates a gate. It looks ahead in time only for one that is closed.
 func (s *Snapshot) Ask(g *v1alpha1.PolicyGate, input gate.Input) Answer {
 	if err := gate.CheckScope(g); err != nil {
 		return Answer{Result: gate.Result{Invalid: true, Reason: err.Error()}}
 	}
 	answer := Answer{Result: gate.Evaluate(g.Spec.GateRule, input)}
+	if answer.Open {
+		return answer
+	}
+	if at, ok := gate.NextChange(g.Spec.GateRule, input); ok {
+		answer.OpensAt = at
+	}
 	if at, ok := gate.NextLook(g.Spec.GateRule, input); ok {
 		answer.Recheck = at
-	}
-	if !answer.Open {
-		if at, ok := gate.NextChange(g.Spec.GateRule, input); ok {
-			answer.OpensAt = at
-		}
 	}
 	return answer
 }
@@ -44,7 +45,12 @@ func (s *Snapshot) Reconsider(r *Release, instance *v1alpha1.PolicyGateInstance,
 	}
 	for _, g := range s.GatesAt(env) {
 		if bind(g) == bound {
-			return s.Ask(g, s.GateInput(r, env, route, now)), true
+			input := s.GateInput(r, env, route, now)
+			answer := s.Ask(g, input)
+			if answer.Open {
+				answer.Recheck, _ = gate.NextLook(g.Spec.GateRule, input)
+			}
+			return answer, true
 		}
 	}
 	return Answer{}, false

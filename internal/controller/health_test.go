@@ -1,0 +1,133 @@
+package controller_test
+
+import (
+	"strings"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/gittest"
+	"github.com/sluice-cd/sluice/internal/testkit/scenario"
+)
+
+func TestHealthyOldReleaseVerifiesNothing(t *testing.T) {
+	for name, health := range map[string]string{
+		"rendered": "{}",
+		"named":    "{resource: {kind: Deployment, name: shop-test}}",
+		"selected": "{labelSelector: {team: a}}",
+	} {
+		t.Run(name, func(t *testing.T) {
+			tm := newTeam(t, scenario.Overlays("test", "prod"))
+			tm.Grant("default", "view")
+			sync := func(tag string) {
+				tm.Apply(strings.Replace(scenario.Deployment("shop-test", scenario.Image+":"+tag), "metadata:\n", "metadata:\n  labels: {team: a}\n", 1))
+			}
+			sync("0.1")
+			testkit.Eventually(t, func() error {
+				var old appsv1.Deployment
+				if err := tm.Get("shop-test", &old); err != nil || old.Status.AvailableReplicas == 1 {
+					return err
+				}
+				return apierrors.NewServiceUnavailable("the old release is not available yet")
+			})
+			tm.Pipeline("environments: [{name: test, health: " + health + "}, {name: prod, health: {type: none}}]")
+
+			bundle := tm.Release("2")
+			tm.AwaitAt(bundle, "test", "RollingOut", "shop-test", scenario.Image+":2")
+			tm.WantPromotions("2 to test")
+
+			sync("2")
+			tm.Await(bundle, v1alpha1.BundleVerified)
+		})
+	}
+}
+
+func TestFailedRolloutFailsThePromotion(t *testing.T) {
+	files := scenario.Overlays("test", "prod")
+	files["base/deployment.yaml"] = strings.Replace(files["base/deployment.yaml"], "spec:\n", "spec:\n  progressDeadlineSeconds: 2\n", 1)
+	tm := newTeam(t, files)
+	tm.Grant("default", "edit")
+	tm.Pipeline("environments: [{name: test, apply: {}}, {name: prod}]")
+	bundle := tm.Release("2-broken")
+	tm.Await(bundle, v1alpha1.BundleFailed)
+	tm.AwaitAt(bundle, "test", "Unhealthy", "shop-test")
+	tm.WantPromotions("2-broken to test")
+}
+
+func TestApplyUsesTheTenantsRights(t *testing.T) {
+	tm := newTeam(t, scenario.Overlays("test"))
+	tm.Grant("default", "edit")
+	tm.Pipeline("serviceAccountName: deployer\nenvironments: [{name: test, apply: {}}]")
+	bundle := tm.Release("2")
+	tm.AwaitAt(bundle, "test", "Forbidden", "deployer", "kubectl create")
+	if err := tm.Get("shop-test", &appsv1.Deployment{}); !apierrors.IsNotFound(err) {
+		t.Fatalf("the Deployment was applied without the right: %v", err)
+	}
+
+	tm.Grant("deployer", "edit")
+	tm.Await(bundle, v1alpha1.BundleVerified)
+}
+
+func TestApplyPrunesOnlyWhatItApplied(t *testing.T) {
+	configMap := func(name string) string { return "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: " + name + "}\n" }
+	for prune, wantGone := range map[string]bool{"true": true, "false": false} {
+		t.Run(prune, func(t *testing.T) {
+			tm := newTeam(t, map[string]string{
+				"environments/test/app.yaml":    scenario.Deployment(scenario.App, scenario.Image+":0.1"),
+				"environments/test/config.yaml": configMap("ours"),
+			})
+			tm.Grant("default", "edit")
+			tm.Apply(configMap("theirs"))
+			tm.Pipeline("environments: [{name: test, update: {strategy: yaml}, apply: {prune: " + prune + "}}]")
+			tm.Await(tm.Release("1"), v1alpha1.BundleVerified)
+			if err := tm.Get("ours", &corev1.ConfigMap{}); err != nil {
+				t.Fatal(err)
+			}
+
+			tm.Repo.CommitEntries(t, gittest.Branch, "Drop the config", map[string]gittest.Entry{"environments/test/config.yaml": {}})
+			tm.Await(tm.Release("2"), v1alpha1.BundleVerified)
+			if err := tm.Get("ours", &corev1.ConfigMap{}); apierrors.IsNotFound(err) != wantGone {
+				t.Errorf("reading what Git no longer holds: %v", err)
+			}
+			if err := tm.Get("theirs", &corev1.ConfigMap{}); err != nil {
+				t.Errorf("reading what Sluice never applied: %v", err)
+			}
+		})
+	}
+}
+
+func TestHelmChartIsRenderedAndApplied(t *testing.T) {
+	tm := newTeam(t, map[string]string{
+		"chart/Chart.yaml":            "apiVersion: v2\nname: shop\nversion: 1.0.0\n",
+		"chart/templates/app.yaml":    scenario.Deployment(`"{{ .Release.Name }}"`, scenario.Image+":{{ .Values.api.version }}"),
+		"environments/test/test.yaml": "api:\n  version: 1.9 # the tag\n",
+	})
+	target := tm.Cluster.Namespace(t)
+	tm.Cluster.Apply(t, `{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: shop, namespace: `+target+`},
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit}, subjects: [{kind: ServiceAccount, name: default, namespace: `+tm.Namespace+`}]}`)
+	tm.Pipeline(`
+environments:
+- name: test
+  apply: {namespace: ` + target + `}
+  update:
+    strategy: helm
+    helm: {chart: chart, releaseName: web, valuesFile: test.yaml, images: [{repository: ` + scenario.Image + `, tagPath: .api.version}]}`)
+
+	tm.AwaitAt(tm.Release("1.10"), "test", "Verified", target+"/web")
+	if got := tm.Repo.File(t, gittest.Branch, "environments/test/test.yaml"); got != "api:\n  version: \"1.10\" # the tag\n" {
+		t.Errorf("the values are %q", got)
+	}
+}
+
+func TestEditWorksWhereRenderingCannot(t *testing.T) {
+	files := scenario.Overlays("test")
+	files["base/kustomization.yaml"] = "resources:\n- https://git.invalid/base.git?ref=v1\n"
+	tm := newTeam(t, files)
+	tm.Pipeline("environments: [{name: test}]")
+	tm.AwaitAt(tm.Release("2"), "test", "CannotRender", "health-check", "git.invalid")
+	tm.WantTag("test", "2")
+}
