@@ -1,10 +1,10 @@
 package cli
 
 import (
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/sluice-cd/sluice/internal/cli/progress"
 	"github.com/sluice-cd/sluice/internal/cli/terminal"
@@ -105,11 +105,19 @@ func printGateCheck(out *terminal.Stream, check ops.GateCheck, now time.Time) {
 	if check.Timezone != "" {
 		out.Printf("      time zone   %s\n", check.Timezone)
 	}
-	if !check.Open {
+	if !check.Open && check.Reason != check.Expression {
 		out.Paragraph("      reason      ", check.Reason)
 	}
 	if !check.OpensAt.IsZero() {
 		at := check.OpensAt.Local().Format("Mon 2006-01-02 15:04:05 MST")
-		out.Printf("      opens       %s, in %s\n", at, duration.HumanDuration(check.OpensAt.Sub(now)))
+		out.Printf("      opens       %s, in %s\n", at, timeLeft(check.OpensAt.Sub(now)))
 	}
+}
+
+// timeLeft keeps the minutes that an age drops, since people plan by it.
+func timeLeft(d time.Duration) string {
+	if d < time.Hour {
+		return d.Round(time.Second).String()
+	}
+	return strings.TrimSuffix(d.Round(time.Minute).String(), "0s")
 }

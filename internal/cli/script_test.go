@@ -1,0 +1,136 @@
+package cli_test
+
+import (
+	"errors"
+	"fmt"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/gittest"
+)
+
+func TestMain(m *testing.M) { testkit.Main(m) }
+
+// TestScripts runs the real program against the real controller. Each script has
+// a namespace, $NS, which is its kubeconfig's; and a repository, $REPO, in which
+// the environments test, uat and prod run registry.example/shop:1.0.
+func TestScripts(t *testing.T) {
+	cluster, server := testkit.SharedCluster(t), gittest.NewServer(t)
+	testkit.Start(t, testkit.Binary(t, "sluice-controller"), "--kubeconfig", cluster.Kubeconfig, "--allow-local-git", "--cache-dir", t.TempDir())
+	sluice := testkit.Binary(t, "sluice")
+
+	testscript.Run(t, testscript.Params{
+		Dir:                 "testdata/script",
+		RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			t := env.T().(testing.TB)
+			env.Values[testKey{}] = t
+			namespace := cluster.Namespace(t)
+			cluster.Apply(t, fmt.Sprintf(deployerRights, namespace))
+			env.Setenv("NS", namespace)
+			env.Setenv("REPO", server.Repo(t, namespace, shopFiles()).URL)
+			env.Setenv("KUBECONFIG", kubeconfigFor(t, cluster, namespace))
+			env.Setenv("TZ", "UTC")
+			env.Setenv("SLUICE", sluice)
+			env.Setenv("CLOSED", closedAddress())
+			// A folder of its own keeps the script's programs apart from the others that were built.
+			bin := t.TempDir()
+			env.Setenv("PATH", bin+string(filepath.ListSeparator)+env.Getenv("PATH"))
+			return os.Symlink(sluice, filepath.Join(bin, "sluice"))
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"apply": func(ts *testscript.TestScript, _ bool, args []string) {
+				for _, file := range args {
+					cluster.Apply(testOf(ts), os.Expand(ts.ReadFile(file), ts.Getenv))
+				}
+			},
+			"await": await,
+			"exits": exits,
+		},
+	})
+}
+
+type testKey struct{}
+
+func testOf(ts *testscript.TestScript) testing.TB { return ts.Value(testKey{}).(testing.TB) }
+
+// await is "await REGEXP PROGRAM ARG...". It runs the program until its output matches.
+func await(ts *testscript.TestScript, _ bool, args []string) {
+	want := regexp.MustCompile("(?m)" + args[0])
+	testkit.Eventually(testOf(ts), func() error {
+		err := ts.Exec(args[1], args[2:]...)
+		if got := ts.ReadFile("stdout"); err == nil && !want.MatchString(got) {
+			return fmt.Errorf("no match for %s in:\n%s", args[0], got)
+		}
+		return err
+	})
+}
+
+// exits is "exits STATUS PROGRAM ARG...". It tells a negative answer from an error.
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	err := ts.Exec(args[1], args[2:]...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || strconv.Itoa(exit.ExitCode()) != args[0] {
+		ts.Fatalf("got %v, want exit status %s", err, args[0])
+	}
+}
+
+func kubeconfigFor(t testing.TB, cluster *testkit.Cluster, namespace string) string {
+	t.Helper()
+	config, err := clientcmd.LoadFromFile(cluster.Kubeconfig)
+	if err != nil {
+		t.Fatal(err)
+	}
+	config.Contexts[config.CurrentContext].Namespace = namespace
+	path := filepath.Join(t.TempDir(), "kubeconfig")
+	if err := clientcmd.WriteToFile(*config, path); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// closedAddress returns the address of a server that has stopped.
+func closedAddress() string {
+	server := httptest.NewServer(nil)
+	server.Close()
+	return server.URL
+}
+
+func shopFiles() map[string]string {
+	files := map[string]string{"base/kustomization.yaml": "resources: [deployment.yaml]\n", "base/deployment.yaml": deployment}
+	for _, env := range []string{"test", "uat", "prod"} {
+		files["environments/"+env+"/kustomization.yaml"] = "resources: [../../base]\nnameSuffix: -" + env + "\n" +
+			"labels:\n- pairs: {env: " + env + "}\n  includeSelectors: true\n"
+	}
+	return files
+}
+
+const deployment = `apiVersion: apps/v1
+kind: Deployment
+metadata: {name: shop}
+spec:
+  selector:
+    matchLabels: {app: shop}
+  template:
+    metadata:
+      labels: {app: shop}
+    spec:
+      containers:
+      - {name: shop, image: "registry.example/shop:1.0"}
+`
+
+const deployerRights = `apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: deployer, namespace: %[1]s}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
+subjects:
+- {kind: ServiceAccount, name: default, namespace: %[1]s}
+`
