@@ -31,7 +31,11 @@ func load(patterns ...string) ([]*unstructured.Unstructured, error) {
 			return nil, err
 		}
 		for _, name := range names {
-			objects, err := decode(name)
+			data, err := files.ReadFile(name)
+			if err != nil {
+				return nil, err
+			}
+			objects, err := Decode(data)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", name, err)
 			}
@@ -41,11 +45,8 @@ func load(patterns ...string) ([]*unstructured.Unstructured, error) {
 	return all, nil
 }
 
-func decode(name string) ([]*unstructured.Unstructured, error) {
-	data, err := files.ReadFile(name)
-	if err != nil {
-		return nil, err
-	}
+// Decode reads the documents of one of Sluice's own manifests.
+func Decode(data []byte) ([]*unstructured.Unstructured, error) {
 	var objects []*unstructured.Unstructured
 	for decoder := yaml.NewYAMLToJSONDecoder(bytes.NewReader(data)); ; {
 		object := &unstructured.Unstructured{}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"net"
 	"os"
 	"os/signal"
 	"syscall"
@@ -17,8 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/sluice-cd/sluice/internal/controller"
 	"github.com/sluice-cd/sluice/internal/install"
+	"github.com/sluice-cd/sluice/internal/server"
 )
 
 func main() {
@@ -32,7 +33,8 @@ func main() {
 
 func newCommand() *cobra.Command {
 	var (
-		options   controller.Options
+		options   server.Options
+		address   string
 		level     string
 		loading   = clientcmd.NewDefaultClientConfigLoadingRules()
 		overrides clientcmd.ConfigOverrides
@@ -47,23 +49,29 @@ admission policies and roles that go with them.`,
 		Args:         cobra.NoArgs,
 		SilenceUsage: true,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
-			if options.Log, err = newLogger(level); err != nil {
+			if options.Controller.Log, err = newLogger(level); err != nil {
 				return err
 			}
 			config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(loading, &overrides).ClientConfig()
 			if err != nil {
 				return fmt.Errorf("finding a cluster (give --kubeconfig): %w", err)
 			}
-			if err := ensureInstalled(command.Context(), config, options.Log); err != nil {
+			if err := ensureInstalled(command.Context(), config, options.Controller.Log); err != nil {
 				return err
 			}
-			return controller.Run(command.Context(), config, options)
+			if address != "" {
+				if options.Listener, err = net.Listen("tcp", address); err != nil {
+					return fmt.Errorf("--listen: %w", err)
+				}
+			}
+			return server.Run(command.Context(), config, options)
 		},
 	}
 	flags := command.Flags()
 	flags.StringVar(&loading.ExplicitPath, "kubeconfig", "", "kubeconfig file; the default is $KUBECONFIG, ~/.kube/config or the pod's own account")
 	flags.StringVar(&overrides.CurrentContext, "context", "", "kubeconfig context")
 	flags.StringVar(&level, "log-level", "info", "debug, info, warn or error")
+	flags.StringVar(&address, "listen", "", "serve HTTP at this `ADDRESS`, such as :8080; the default is not to")
 	options.AddFlags(flags)
 	return command
 }

@@ -47,8 +47,10 @@ an administrator's kubeconfig.`,
 	flags := cmd.Flags()
 	flags.StringVar(&o.DataDir, "data-dir", "", "keep all state in `DIR` (default $XDG_DATA_HOME/sluice or ~/.local/share/sluice)")
 	flags.IntVar(&o.SimulateNodes, "simulate-nodes", 0, "simulate `N` nodes, on which pods become ready and no container runs")
+	flags.BoolVar(&o.Demo, "demo", false, "promote a release through a demo Pipeline, on simulated nodes")
 	flags.BoolVar(&o.ControlPlaneOnly, "control-plane-only", false, "run Kubernetes without Sluice's controllers")
 	flags.BoolVar(&o.UnsafeNoFsync, "unsafe-no-fsync", false, "do not wait for the disk; for tests")
 	flags.Lookup("unsafe-no-fsync").Hidden = true
+	cmd.MarkFlagsMutuallyExclusive("demo", "control-plane-only")
 	return cmd
 }

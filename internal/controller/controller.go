@@ -67,8 +67,19 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) (err err
 			return fmt.Errorf("setting up %T: %w", reconciler, err)
 		}
 	}
+	if options.Ready != nil {
+		if err := mgr.Add(everyReplica(options.Ready)); err != nil {
+			return err
+		}
+	}
 	return mgr.Start(logr.NewContext(ctx, options.Log))
 }
+
+// everyReplica is called after the caches are filled, without waiting to be leader.
+type everyReplica func()
+
+func (f everyReplica) Start(context.Context) error { f(); return nil }
+func (everyReplica) NeedLeaderElection() bool      { return false }
 
 func newManager(ctx context.Context, restConfig *rest.Config, options Options) (manager.Manager, error) {
 	lease := "sluice-controller"

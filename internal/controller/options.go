@@ -20,6 +20,9 @@ type Options struct {
 	// LeaderElect makes replicas take turns, by a Lease in [Namespace].
 	LeaderElect bool
 
+	// Ready, if set, is called once the caches are filled, leader or not.
+	Ready func()
+
 	Log logr.Logger
 	// Clock defaults to the wall clock.
 	Clock clock.WithDelayedExecution

@@ -89,7 +89,7 @@ func parseURL(raw string, allowLocal bool) (remote, error) {
 		}
 		u.User = nil
 	default:
-		return remote{}, badURL("must use https or ssh")
+		return remote{}, badURL("uses " + u.Scheme + "://, and must use https or ssh")
 	}
 	r.url = strings.TrimRight(u.String(), "/")
 	return r, r.check()

@@ -8,11 +8,16 @@ import (
 	"fmt"
 	"io"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sluice-cd/sluice/internal/cli/terminal"
 	"github.com/sluice-cd/sluice/internal/local/controlplane"
 	"github.com/sluice-cd/sluice/internal/local/datadir"
 	"github.com/sluice-cd/sluice/internal/local/logfile"
 	"github.com/sluice-cd/sluice/internal/local/simulation"
 )
+
+const demoNodes = 3
 
 // Options say what Run starts.
 type Options struct {
@@ -20,6 +25,8 @@ type Options struct {
 	DataDir string
 	// SimulateNodes is the number of simulated nodes.
 	SimulateNodes int
+	// Demo promotes a release through a demo Pipeline. It implies simulated nodes.
+	Demo bool
 	// ControlPlaneOnly leaves out Sluice's controllers.
 	ControlPlaneOnly bool
 	// UnsafeNoFsync makes writes fast, and a power cut fatal to the data.
@@ -34,6 +41,9 @@ type Options struct {
 func Run(ctx context.Context, o Options) (err error) {
 	if o.SimulateNodes < 0 || o.SimulateNodes > simulation.MaxNodes {
 		return fmt.Errorf("--simulate-nodes must be from 0 to %d, not %d", simulation.MaxNodes, o.SimulateNodes)
+	}
+	if o.Demo && o.SimulateNodes == 0 {
+		o.SimulateNodes = demoNodes
 	}
 	dir, err := datadir.Open(o.DataDir)
 	if err != nil {
@@ -72,9 +82,25 @@ func serve(ctx context.Context, dir *datadir.Dir, o Options) error {
 		o.say("Nodes are simulated (%d): pods are scheduled and become ready, but no container runs", o.SimulateNodes)
 	}
 
-	if err := dir.Publish(plane.Kubeconfig(), ""); err != nil {
-		return err
+	tasks, ctx := errgroup.WithContext(ctx)
+	tasks.Go(func() error { return plane.Wait(ctx) })
+	announce := func(url string) error {
+		if err := dir.Publish(plane.Kubeconfig(), url); err != nil {
+			return err
+		}
+		o.say("Ready at %s. Press Ctrl-C to stop.\n  export KUBECONFIG=%s", admin.Host, terminal.ShellWord(dir.Path(datadir.KubeconfigFile)))
+		return nil
 	}
-	o.say("Ready at %s. Press Ctrl-C to stop.\n  export KUBECONFIG=%s", admin.Host, shellQuote(dir.Path(datadir.KubeconfigFile)))
-	return plane.Wait(ctx)
+	tasks.Go(func() error {
+		if o.ControlPlaneOnly {
+			return announce("")
+		}
+		return runSluice(ctx, admin, dir, o, announce)
+	})
+	return tasks.Wait()
+}
+
+// say prints a line for the person at the terminal.
+func (o Options) say(format string, args ...any) {
+	_, _ = fmt.Fprintf(o.Out, format+"\n", args...)
 }

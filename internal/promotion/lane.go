@@ -19,7 +19,7 @@ import (
 type Lane struct {
 	// Superseded give way for good.
 	Superseded []Decision
-	// Waiting stay Pending.
+	// Waiting are Pending, or become so.
 	Waiting []Decision
 	// Holder is the release to start or carry on with, or nil.
 	Holder *Release
@@ -69,8 +69,7 @@ func (s *Snapshot) Lane(env string, now time.Time) Lane {
 		case blocks[r] != nil:
 			lane.Waiting = append(lane.Waiting, Decision{r, blocks[r]})
 		default:
-			message := fmt.Sprintf("waiting for the verdict on Bundle %s", lane.Holder.Bundle.Name)
-			lane.Waiting = append(lane.Waiting, Decision{r, waiting(ReasonWaitingForTurn, message)})
+			lane.waitFor(r, lane.Holder)
 		}
 	}
 	return lane
@@ -91,13 +90,23 @@ func firstInTurn(queue []*Release, ready map[*Release]bool) *Release {
 // newer release covers it, or if the next in turn is newer and preempts.
 func (s *Snapshot) challenge(lane *Lane, env string, next *Release, ready map[*Release]bool) {
 	holder := lane.Holder
-	if newer := s.successor(holder, env, ready); newer != nil && !holder.Steps[env].Written() {
+	written := holder.Steps[env].Written()
+	preempted := next != nil && next.Bundle.Spec.Intent.Preempt && slices.Contains(s.newerThan(holder), next)
+	switch newer := s.successor(holder, env, ready); {
+	case newer != nil && !written:
 		lane.supersede(holder, "superseded by", newer)
-		lane.Holder = nil
-	} else if next != nil && next.Bundle.Spec.Intent.Preempt && slices.Contains(s.newerThan(holder), next) {
+	case preempted && written:
 		lane.supersede(holder, "preempted by", next)
-		lane.Holder = nil
+	case preempted:
+		lane.waitFor(holder, next)
+	default:
+		return
 	}
+	lane.Holder = nil
+}
+
+func (l *Lane) waitFor(r, holder *Release) {
+	l.Waiting = append(l.Waiting, Decision{r, waiting(ReasonWaitingForTurn, "waiting for the verdict on Bundle "+holder.Bundle.Name)})
 }
 
 func (l *Lane) supersede(r *Release, how string, by *Release) {

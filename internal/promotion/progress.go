@@ -113,7 +113,9 @@ func (r *Release) obstacle(node v1alpha1.GraphNode, states map[string]v1alpha1.N
 		if before.Gate == nil || before.Environment != node.Name {
 			continue
 		}
-		if answer := r.answer(before); answer != nil && !answer.Status.Ready {
+		if answer := r.answer(before); answer == nil {
+			return waiting(ReasonWaitingForGate, "asking gate "+before.Gate.Name).Outcome
+		} else if !answer.Status.Ready {
 			return gateBlock(before.Gate.Name, answer.Status.Reason, condition.Of(answer).State == condition.Stalled).Outcome
 		}
 	}

@@ -12,6 +12,7 @@ const (
 	ReasonWaitingForTurn     = "WaitingForTurn"
 	ReasonUpstreamStopped    = "UpstreamStopped"
 	ReasonGateBlocked        = "GateBlocked"
+	ReasonWaitingForGate     = "WaitingForGate"
 	ReasonGateOpen           = "GateOpen"
 	ReasonInvalidGate        = "InvalidGate"
 	ReasonPromoting          = "Promoting"

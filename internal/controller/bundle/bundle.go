@@ -117,7 +117,7 @@ func (r *Reconciler) report(ctx context.Context, snapshot *promotion.Snapshot, r
 	}
 	status.Version = bundle.Spec.Version()
 
-	outcome := condition.Of(bundle)
+	var outcome condition.Outcome
 	if release.Graph != nil {
 		summary := release.Summary()
 		status.Phase, status.Environments, outcome = summary.Phase, summary.Environments, summary.Outcome
@@ -125,7 +125,9 @@ func (r *Reconciler) report(ctx context.Context, snapshot *promotion.Snapshot, r
 	if block != nil && !status.Phase.Finished() {
 		outcome = block.Outcome
 	}
-	condition.Set(bundle, outcome, r.Clock.Now())
+	if outcome.Reason != "" {
+		condition.Set(bundle, outcome, r.Clock.Now())
+	}
 
 	err := r.Store.WriteStatus(ctx, release.Bundle, bundle)
 	release.Bundle = bundle
