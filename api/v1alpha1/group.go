@@ -16,16 +16,18 @@ import (
 // GroupVersion names this API.
 var GroupVersion = schema.GroupVersion{Group: "sluice.dev", Version: "v1alpha1"}
 
+var kinds = []runtime.Object{
+	&Bundle{}, &BundleList{},
+	&Graph{}, &GraphList{},
+	&Pipeline{}, &PipelineList{},
+	&PolicyGate{}, &PolicyGateList{},
+	&PolicyGateInstance{}, &PolicyGateInstanceList{},
+	&PromotionStep{}, &PromotionStepList{},
+}
+
 // AddToScheme registers every kind of this API.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion,
-		&Bundle{}, &BundleList{},
-		&Graph{}, &GraphList{},
-		&Pipeline{}, &PipelineList{},
-		&PolicyGate{}, &PolicyGateList{},
-		&PolicyGateInstance{}, &PolicyGateInstanceList{},
-		&PromotionStep{}, &PromotionStepList{},
-	)
+	scheme.AddKnownTypes(GroupVersion, kinds...)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

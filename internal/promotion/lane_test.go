@@ -65,6 +65,9 @@ func TestLaneNeverGoesBack(t *testing.T) {
 			for _, loser := range lane.Superseded {
 				loser.Release.Steps[env].Status.Phase = v1alpha1.StepSuperseded
 			}
+			for _, waiter := range lane.Waiting {
+				waiter.Release.Steps[env].Status = v1alpha1.PromotionStepStatus{}
+			}
 			if lane.Holder == nil {
 				continue
 			}
