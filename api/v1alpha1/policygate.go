@@ -6,6 +6,10 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // one name.
 const LabelAppliesTo = "sluice.dev/applies-to"
 
+// DefaultPolicyNamespace holds the gates that apply to every Pipeline, unless the
+// controller is told of others.
+const DefaultPolicyNamespace = "platform-policies"
+
 // PolicyGate is a CEL expression that must be true before a release is written
 // to an environment.
 //

@@ -98,3 +98,16 @@ promotion, and 2 for an error.`,
 	root.SetCompletionCommandGroupID(otherGroup)
 	return root
 }
+
+// register adds commands under a heading, ahead of the last one.
+func register(title string, commands ...constructor) {
+	for i := range groups {
+		if groups[i].title == title {
+			groups[i].commands = append(groups[i].commands, commands...)
+			return
+		}
+	}
+	last := groups[len(groups)-1]
+	groups = append(groups, last)
+	groups[len(groups)-2].title, groups[len(groups)-2].commands = title, commands
+}

@@ -7,6 +7,9 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/spf13/pflag"
 	"k8s.io/utils/clock"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/outbound"
 )
 
 // Options configure the controllers.
@@ -15,6 +18,14 @@ type Options struct {
 	CacheDir string
 	// AllowLocalGit admits file:// and plain HTTP remotes.
 	AllowLocalGit bool
+	// AllowLoopback lets the URLs that tenants give reach this machine.
+	AllowLoopback bool
+	// AllowLinkLocal lets them reach link-local addresses.
+	AllowLinkLocal bool
+	// RemoteSources are the hosts from which rendering may fetch bases and charts.
+	RemoteSources []string
+	// PolicyNamespaces hold the gates that apply to every Pipeline.
+	PolicyNamespaces []string
 	// Shard makes this process run only the environments of that shard.
 	Shard string
 	// LeaderElect makes replicas take turns, by a Lease in [Namespace].
@@ -32,6 +43,10 @@ type Options struct {
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.CacheDir, "cache-dir", defaultCacheDir(), "folder for the git caches; it may be deleted at any time")
 	flags.BoolVar(&o.AllowLocalGit, "allow-local-git", false, "admit file:// and plain HTTP git remotes")
+	flags.BoolVar(&o.AllowLoopback, "allow-loopback", false, "let the URLs that tenants give reach this machine")
+	flags.BoolVar(&o.AllowLinkLocal, "allow-link-local", false, "let the URLs that tenants give reach link-local addresses")
+	flags.StringSliceVar(&o.RemoteSources, "allow-remote-sources", nil, "`HOSTS` from which rendering may fetch bases and charts")
+	flags.StringSliceVar(&o.PolicyNamespaces, "policy-namespaces", []string{v1alpha1.DefaultPolicyNamespace}, "`NAMESPACES` whose gates apply to every Pipeline")
 	flags.StringVar(&o.Shard, "shard", "", "run only the environments with this shard, and no other controller")
 	flags.BoolVar(&o.LeaderElect, "leader-elect", false, "take turns with other replicas, by a Lease in "+Namespace)
 }
@@ -42,4 +57,9 @@ func defaultCacheDir() string {
 		dir = os.TempDir()
 	}
 	return filepath.Join(dir, "sluice")
+}
+
+// outbound returns the rule for calls to URLs that tenants supply.
+func (o *Options) outbound() outbound.Policy {
+	return outbound.Policy{Loopback: o.AllowLoopback, LinkLocal: o.AllowLinkLocal}
 }

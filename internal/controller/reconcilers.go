@@ -29,11 +29,17 @@ func (p parts) reconcilers() []reconciler {
 	if p.Shard != "" {
 		return []reconciler{promotions}
 	}
-	return []reconciler{
+	var more []reconciler
+	for _, area := range areas {
+		more = append(more, area(p)...)
+	}
+	return append(more,
 		promotions,
 		&pipeline.Reconciler{Store: p.store, Runner: p.runner, Clock: p.Clock},
 		&bundle.Reconciler{Store: p.store, Clock: p.Clock},
 		&graph.Reconciler{Store: p.store, Clock: p.Clock},
 		&policygate.Reconciler{Store: p.store, Clock: p.Clock},
-	}
+	)
 }
+
+var areas []func(parts) []reconciler

@@ -42,6 +42,7 @@ func runSluice(ctx context.Context, admin *rest.Config, dir *datadir.Dir, o Opti
 		Controller: controller.Options{
 			CacheDir:      dir.Path("cache"),
 			AllowLocalGit: true,
+			AllowLoopback: true,
 			Log:           logger,
 			Ready:         func() { close(ready) },
 		},
