@@ -2,7 +2,8 @@
 //
 // Every request for an object is made with the tenant's identity, so the API
 // server decides what a tenant may do. The controller's own identity only reads
-// discovery, and needs the right to impersonate service accounts.
+// discovery, and needs the right to impersonate service accounts. Another cluster
+// is reached by a kubeconfig, as its user.
 //
 // Errors are classed by the caller's next move. An [*InvalidError] means stop.
 // Anything else means retry; a [*ForbiddenError] and an [*UnknownKindError] say
@@ -25,6 +26,7 @@ import (
 	authorization "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
+	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 )
 
@@ -35,7 +37,34 @@ var errClosed = errors.New("the cluster connections are closed")
 
 // Clusters hands out connections and owns their watches.
 type Clusters struct {
-	config    *rest.Config
+	management *endpoint
+	watches    *watches
+	remotes    *lru.Cache
+}
+
+// Cluster is one cluster as one identity sees it.
+type Cluster struct {
+	*endpoint
+	// account is zero for a kubeconfig's own user.
+	account account
+	caller  http.RoundTripper
+	objects dynamic.Interface
+	streams dynamic.Interface
+	reviews authorization.SelfSubjectAccessReviewInterface
+}
+
+type account struct{ namespace, name string }
+
+func (a account) String() string {
+	if a == (account{}) {
+		return "the kubeconfig's user"
+	}
+	return "service account " + a.namespace + "/" + a.name
+}
+
+// endpoint is an API server with the credential that reaches it.
+type endpoint struct {
+	host      string
 	transport http.RoundTripper
 	mapper    meta.RESTMapper
 	watches   *watches
@@ -44,85 +73,88 @@ type Clusters struct {
 	accounts map[account]*Cluster
 }
 
-// Cluster is one cluster as one identity sees it.
-type Cluster struct {
-	account account
-	mapper  meta.RESTMapper
-	objects dynamic.Interface
-	streams dynamic.Interface
-	reviews authorization.SelfSubjectAccessReviewInterface
-	watches *watches
-}
-
-type account struct{ namespace, name string }
-
 // NewClusters prepares connections to the management cluster. It makes no request.
 func NewClusters(management *rest.Config) (*Clusters, error) {
-	config := rest.CopyConfig(management)
-	// The server's priority and fairness shares it out among the tenants.
-	config.QPS, config.RateLimiter, config.Timeout = -1, nil, 0
-	config.WarningHandler, config.WarningHandlerWithContext = nil, rest.NoWarnings{}
-	shared, err := rest.TransportFor(config)
+	clusters := &Clusters{watches: newWatches(), remotes: lru.New(maxRemotes)}
+	shared, err := rest.TransportFor(management)
+	if err == nil {
+		clusters.management, err = newEndpoint(management, shared, clusters.watches)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("connecting to the management cluster: %w", err)
 	}
-	mapper, err := apiutil.NewDynamicRESTMapper(config, &http.Client{Transport: shared, Timeout: requestTimeout})
+	return clusters, nil
+}
+
+func newEndpoint(config *rest.Config, transport http.RoundTripper, watches *watches) (*endpoint, error) {
+	server, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
-		return nil, fmt.Errorf("connecting to the management cluster: %w", err)
+		return nil, err
 	}
-	return &Clusters{
-		config:    config,
-		transport: shared,
-		mapper:    mapper,
-		watches:   newWatches(),
-		accounts:  map[account]*Cluster{},
-	}, nil
+	e := &endpoint{host: server.String(), transport: transport, watches: watches, accounts: map[account]*Cluster{}}
+	e.mapper, err = apiutil.NewDynamicRESTMapper(e.config(), &http.Client{Transport: transport, Timeout: requestTimeout})
+	return e, err
+}
+
+// config has no rate limit, since the server's priority and fairness shares it out among the tenants.
+func (e *endpoint) config() *rest.Config {
+	return &rest.Config{Host: e.host, QPS: -1, WarningHandlerWithContext: rest.NoWarnings{}}
 }
 
 // AsServiceAccount returns the management cluster as a service account sees it.
 func (c *Clusters) AsServiceAccount(namespace, name string) (*Cluster, error) {
+	return c.management.asServiceAccount(namespace, name)
+}
+
+// AsServiceAccount returns the same cluster as one of its service accounts sees
+// it. The credential behind the connection must be allowed to impersonate it.
+func (c *Cluster) AsServiceAccount(namespace, name string) (*Cluster, error) {
+	return c.asServiceAccount(namespace, name)
+}
+
+// RESTConfig returns a configuration for clients that act with this identity. It
+// shares the connection, and bounds each request, so it is not for watches.
+func (c *Cluster) RESTConfig() *rest.Config {
+	config := c.config()
+	config.Transport, config.Timeout = c.caller, requestTimeout
+	return config
+}
+
+func (e *endpoint) asServiceAccount(namespace, name string) (*Cluster, error) {
 	if problems := append(validation.IsDNS1123Label(namespace), validation.IsDNS1123Subdomain(name)...); len(problems) > 0 {
 		return nil, fmt.Errorf("%q is not the name of a service account: %s", namespace+"/"+name, strings.Join(problems, "; "))
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	e.mu.Lock()
+	defer e.mu.Unlock()
 	who := account{namespace, name}
-	if c.accounts[who] == nil {
-		cluster, err := c.connect(who)
+	if e.accounts[who] == nil {
+		// With no groups named, the API server adds those of a real service account,
+		// and the controller needs no right to impersonate groups.
+		user := transport.ImpersonationConfig{UserName: "system:serviceaccount:" + namespace + ":" + name}
+		cluster, err := e.connect(who, transport.NewImpersonatingRoundTripper(user, e.transport))
 		if err != nil {
 			return nil, fmt.Errorf("connecting as service account %s/%s: %w", namespace, name, err)
 		}
-		c.accounts[who] = cluster
+		e.accounts[who] = cluster
 	}
-	return c.accounts[who], nil
+	return e.accounts[who], nil
 }
 
-func (c *Clusters) connect(who account) (*Cluster, error) {
-	// With no groups named, the API server adds those of a real service account,
-	// and the controller needs no right to impersonate groups.
-	user := transport.ImpersonationConfig{UserName: "system:serviceaccount:" + who.namespace + ":" + who.name}
-	impersonating := transport.NewImpersonatingRoundTripper(user, c.transport)
-	bounded := &http.Client{Transport: impersonating, Timeout: requestTimeout}
-	objects, err := dynamic.NewForConfigAndClient(c.config, bounded)
+func (e *endpoint) connect(who account, identity http.RoundTripper) (*Cluster, error) {
+	bounded := &http.Client{Transport: identity, Timeout: requestTimeout}
+	objects, err := dynamic.NewForConfigAndClient(e.config(), bounded)
 	if err != nil {
 		return nil, err
 	}
-	streams, err := dynamic.NewForConfigAndClient(c.config, &http.Client{Transport: impersonating})
+	streams, err := dynamic.NewForConfigAndClient(e.config(), &http.Client{Transport: identity})
 	if err != nil {
 		return nil, err
 	}
-	reviews, err := authorization.NewForConfigAndClient(c.config, bounded)
+	reviews, err := authorization.NewForConfigAndClient(e.config(), bounded)
 	if err != nil {
 		return nil, err
 	}
-	return &Cluster{
-		account: who,
-		mapper:  c.mapper,
-		objects: objects,
-		streams: streams,
-		reviews: reviews.SelfSubjectAccessReviews(),
-		watches: c.watches,
-	}, nil
+	return &Cluster{endpoint: e, account: who, caller: identity, objects: objects, streams: streams, reviews: reviews.SelfSubjectAccessReviews()}, nil
 }
 
 // Forget ends a subscriber's watches. Once it returns, none of them wakes the subscriber.

@@ -22,7 +22,8 @@ type Right struct {
 
 // ForbiddenError reports every right that a service account lacks for a call.
 type ForbiddenError struct {
-	// ServiceAccount has the form NAMESPACE/NAME.
+	// ServiceAccount has the form NAMESPACE/NAME. For a kubeconfig's own user it
+	// is empty, and there are no commands.
 	ServiceAccount string
 	// Missing is sorted.
 	Missing []Right
@@ -35,6 +36,9 @@ type ForbiddenError struct {
 
 // Error names the service account, the rights and the commands that grant them.
 func (e *ForbiddenError) Error() string {
+	if e.ServiceAccount == "" {
+		return fmt.Sprintf("%s may not %s", account{}, e.summary)
+	}
 	return fmt.Sprintf("service account %s may not %s. To allow it, run: %s", e.ServiceAccount, e.summary, strings.Join(e.Commands, "; "))
 }
 
@@ -65,6 +69,9 @@ func (r *review) forbidden() *ForbiddenError {
 		e.Commands = append(e.Commands, g.commands(who, r.cluster.discoverable(g))...)
 	}
 	e.summary = strings.Join(phrases, ", nor ")
+	if who == (account{}) {
+		e.ServiceAccount, e.Commands = "", nil
+	}
 	return e
 }
 

@@ -57,8 +57,7 @@ func (r *review) allowed(ctx context.Context, right Right) (bool, error) {
 	question := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: asked}}
 	answer, err := r.cluster.reviews.Create(ctx, question, metav1.CreateOptions{})
 	if err != nil {
-		who := r.cluster.account
-		return false, fmt.Errorf("asking for the rights of service account %s/%s: %w", who.namespace, who.name, err)
+		return false, fmt.Errorf("asking for the rights of %s: %w", r.cluster.account, err)
 	}
 	r.answers[right] = answer.Status.Allowed
 	return answer.Status.Allowed, nil
