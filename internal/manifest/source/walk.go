@@ -1,0 +1,122 @@
+package source
+
+import (
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// File is one file to work on.
+type File struct {
+	// Path is relative to the working directory if the file lies below it.
+	Path string
+	// Named is true if the file was given itself, and not found in a folder.
+	Named bool
+}
+
+// Walk returns the files that paths name and, from the folders that they name,
+// the files that git does not ignore and that keep accepts. No paths mean the
+// working directory, and a nil keep accepts all. What is named is never ignored.
+//
+// The result is sorted, and holds a file once however many links lead to it.
+// Like git, Walk does not enter a link to a folder that it meets on its way.
+// A path that cannot be read gives an error and does not stop the rest.
+func Walk(paths []string, keep func(path string) bool) ([]File, []error) {
+	wd, err := os.Getwd()
+	if err != nil {
+		return nil, []error{err}
+	}
+	if len(paths) == 0 {
+		paths = []string{"."}
+	}
+	w := walker{wd: wd, keep: keep, found: map[string]File{}}
+	for _, path := range paths {
+		w.start(spell(wd, path))
+	}
+	for _, link := range w.links {
+		w.add(link)
+	}
+	return slices.SortedFunc(maps.Values(w.found), func(a, b File) int { return strings.Compare(a.Path, b.Path) }), w.errs
+}
+
+type walker struct {
+	wd    string
+	keep  func(string) bool
+	found map[string]File // by resolved path
+	links []place         // added last, so that a file goes by its own name if it can
+	errs  []error
+}
+
+// place is a path as it is shown, and with its links resolved.
+type place struct{ shown, resolved string }
+
+func (p place) child(name string) place {
+	return place{filepath.Join(p.shown, name), filepath.Join(p.resolved, name)}
+}
+
+func (w *walker) start(path string) {
+	info, err := os.Stat(path)
+	if err != nil {
+		w.errs = append(w.errs, &Error{path, err})
+		return
+	}
+	at := place{path, absolute(w.wd, path)}
+	// A pipe, such as the shell's <(…), resolves to no path.
+	if resolved, err := filepath.EvalSymlinks(at.resolved); err == nil {
+		at.resolved = resolved
+	}
+	if info.IsDir() {
+		w.folder(at, inheritedRules(at.resolved, w.wd))
+	} else if !w.found[at.resolved].Named {
+		w.found[at.resolved] = File{Path: path, Named: true}
+	}
+}
+
+func (w *walker) folder(at place, rules ignoreRules) {
+	entries, err := os.ReadDir(at.shown)
+	if err != nil {
+		w.errs = append(w.errs, &Error{at.shown, err})
+	}
+	for _, entry := range entries {
+		switch entry.Name() {
+		case ".git":
+			rules = repositoryRules(at.resolved)
+		case ".gitignore":
+			rules = rules.with(at.resolved, ".gitignore")
+		}
+	}
+	for _, entry := range entries {
+		switch child := at.child(entry.Name()); {
+		case entry.Name() == ".git":
+		case entry.IsDir():
+			if !rules.ignore(child.resolved, true) {
+				w.folder(child, rules)
+			}
+		case w.keep != nil && !w.keep(child.shown), rules.ignore(child.resolved, false):
+		case entry.Type().IsRegular():
+			w.add(child)
+		case entry.Type()&fs.ModeSymlink != 0:
+			w.link(child)
+		}
+	}
+}
+
+// link takes a link to a file. One that leads nowhere holds nothing to work on.
+func (w *walker) link(at place) {
+	resolved, err := filepath.EvalSymlinks(at.resolved)
+	if err != nil {
+		return
+	}
+	if info, err := os.Stat(resolved); err == nil && info.Mode().IsRegular() {
+		w.links = append(w.links, place{at.shown, resolved})
+	}
+}
+
+func (w *walker) add(at place) {
+	if _, seen := w.found[at.resolved]; !seen {
+		w.found[at.resolved] = File{Path: at.shown}
+	}
+}
