@@ -25,13 +25,19 @@ type Bundle struct {
 }
 
 // BundleType is what a Bundle carries.
-// +kubebuilder:validation:Enum=image
+// +kubebuilder:validation:Enum=image;config;mixed
 type BundleType string
 
-// BundleImage carries container images.
-const BundleImage BundleType = "image"
+// The types of Bundle.
+const (
+	BundleImage  BundleType = "image"
+	BundleConfig BundleType = "config"
+	BundleMixed  BundleType = "mixed"
+)
 
 // BundleSpec is a release. It cannot be changed.
+// +kubebuilder:validation:XValidation:rule="has(self.images) == (self.type != 'config')",message="images is needed for the types image and mixed, and not allowed for config"
+// +kubebuilder:validation:XValidation:rule="has(self.configRef) == (self.type != 'image')",message="configRef is needed for the types config and mixed, and not allowed for image"
 type BundleSpec struct {
 	// Pipeline names the Pipeline, in this namespace, that the release takes.
 	// +kubebuilder:validation:MaxLength=63
@@ -44,10 +50,15 @@ type BundleSpec struct {
 	Type BundleType `json:"type,omitempty"`
 
 	// Images are the release's container images. The first gives its version.
+	// +optional
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=64
 	// +kubebuilder:validation:XValidation:rule="self.all(a, self.exists_one(b, b.repository == a.repository))",message="names a repository twice"
-	Images []Image `json:"images"`
+	Images []Image `json:"images,omitempty"`
+
+	// ConfigRef is a commit whose change is merged into each environment's folder.
+	// +optional
+	ConfigRef *ConfigRef `json:"configRef,omitempty"`
 
 	// Provenance says where the release came from.
 	// +optional
@@ -79,6 +90,19 @@ type Image struct {
 	Digest string `json:"digest,omitempty"`
 }
 
+// ConfigRef names a commit of configuration.
+type ConfigRef struct {
+	// GitRepo defaults to the Pipeline's repository.
+	// +optional
+	// +kubebuilder:validation:MaxLength=2048
+	// +kubebuilder:validation:XValidation:rule="!self.matches('^[a-zA-Z+]+://[^/@]*:[^/@]*@')",message="may not hold a password"
+	GitRepo string `json:"gitRepo,omitempty"`
+	// CommitSHA is the commit's ID.
+	// +kubebuilder:validation:MaxLength=40
+	// +kubebuilder:validation:Pattern=`^[0-9a-f]{7,40}$`
+	CommitSHA string `json:"commitSHA"`
+}
+
 // Provenance says where a release came from.
 type Provenance struct {
 	// CommitSHA is the source commit that was built.
@@ -96,6 +120,12 @@ type Provenance struct {
 	// Timestamp is when it was built.
 	// +optional
 	Timestamp *metav1.Time `json:"timestamp,omitempty"`
+	// RollbackOf names the Bundle that this one undoes. It counts only with
+	// intent.targetEnvironment, and only if all of this Bundle's artifacts were once
+	// verified there.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	RollbackOf string `json:"rollbackOf,omitempty"`
 }
 
 // Intent says how far a release goes, and how urgently.
@@ -104,6 +134,12 @@ type Intent struct {
 	// it depends on.
 	// +optional
 	TargetEnvironment EnvironmentName `json:"targetEnvironment,omitempty"`
+
+	// SkipEnvironments are left out. Skipping one that has an organisation gate
+	// needs an organisation gate that permits it.
+	// +optional
+	// +kubebuilder:validation:MaxItems=100
+	SkipEnvironments []EnvironmentName `json:"skipEnvironments,omitempty"`
 
 	// Preempt takes each environment at once from an older Bundle that holds it.
 	// Gates still apply.
@@ -177,6 +213,9 @@ type Progress struct {
 	// Commit is the commit that carries the release.
 	// +optional
 	Commit string `json:"commit,omitempty"`
+	// PRURL links to the pull request.
+	// +optional
+	PRURL string `json:"prURL,omitempty"`
 	// CompletedAt is when the verdict came.
 	// +optional
 	CompletedAt *metav1.Time `json:"completedAt,omitempty"`
@@ -196,8 +235,12 @@ func (b *Bundle) Common() *CommonStatus { return &b.Status.CommonStatus }
 // PipelineName returns the Pipeline that the Bundle belongs to.
 func (b *Bundle) PipelineName() string { return b.Spec.Pipeline }
 
-// Version returns the first image's tag, or the start of its digest.
+// Version returns the first image's tag, the start of its digest, or the start of
+// the config commit.
 func (s *BundleSpec) Version() string {
+	if len(s.Images) == 0 && s.ConfigRef != nil {
+		return s.ConfigRef.CommitSHA[:min(len(s.ConfigRef.CommitSHA), 7)]
+	}
 	if len(s.Images) == 0 {
 		return ""
 	}

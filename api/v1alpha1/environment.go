@@ -1,8 +1,13 @@
 package v1alpha1
 
-import "path"
+import (
+	"path"
+
+	"k8s.io/apimachinery/pkg/runtime"
+)
 
 // Environment is one stop of a Pipeline.
+// +kubebuilder:validation:XValidation:rule="!has(self.steps) || !has(self.approval) || self.approval == 'auto' || (self.steps.exists(s, s.uses == 'open-pr') && self.steps.exists(s, s.uses == 'wait-for-merge'))",message="steps must include open-pr and wait-for-merge, since approval asks for a pull request"
 type Environment struct {
 	// Name is unique in the Pipeline.
 	Name EnvironmentName `json:"name"`
@@ -34,6 +39,28 @@ type Environment struct {
 	// +kubebuilder:default=auto
 	Approval ApprovalMode `json:"approval,omitempty"`
 
+	// Supersede says whether a newer Bundle may replace one that waits here.
+	// +optional
+	// +kubebuilder:default=unlessApproved
+	Supersede SupersedePolicy `json:"supersede,omitempty"`
+
+	// WaitForMergeTimeout closes a pull request that has been open this long, and
+	// fails the promotion. The default is to wait for ever.
+	// +optional
+	WaitForMergeTimeout Duration `json:"waitForMergeTimeout,omitempty"`
+
+	// Layout overrides git.layout.
+	// +optional
+	Layout Layout `json:"layout,omitempty"`
+
+	// Placement is where apply, health and Jobs look: ManagementPlane, or the name
+	// of a Kubernetes cluster in this namespace.
+	// +optional
+	// +kubebuilder:default=ManagementPlane
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^(ManagementPlane|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$`
+	Placement string `json:"placement,omitempty"`
+
 	// Update is how the release is written into the environment's files.
 	// +optional
 	// +kubebuilder:default={}
@@ -48,6 +75,40 @@ type Environment struct {
 	// +optional
 	// +kubebuilder:default={}
 	Health Health `json:"health,omitzero"`
+
+	// Delivery is another way to name Argo Rollouts or Flagger as the health type.
+	// +optional
+	Delivery *Delivery `json:"delivery,omitempty"`
+
+	// Bake is how long the release must stay healthy before it is verified.
+	// +optional
+	Bake *Bake `json:"bake,omitempty"`
+
+	// OnHealthFailure is what else happens when the release fails its health
+	// check. What is downstream always stops.
+	// +optional
+	// +kubebuilder:default=none
+	OnHealthFailure FailurePolicy `json:"onHealthFailure,omitempty"`
+
+	// AutoRollback tunes onHealthFailure.
+	// +optional
+	AutoRollback *AutoRollback `json:"autoRollback,omitempty"`
+
+	// Review stops a change that brings new findings.
+	// +optional
+	Review *Review `json:"review,omitempty"`
+
+	// Steps replace the default steps.
+	// +optional
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=32
+	Steps []Step `json:"steps,omitempty"`
+
+	// StepTimeoutSeconds fails a step that has not succeeded in this time. Steps
+	// that wait for a merge, health, a bake or a gate have limits of their own.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	StepTimeoutSeconds int32 `json:"stepTimeoutSeconds,omitempty"`
 
 	// Shard hands this environment to the controller started with --shard NAME.
 	// +optional
@@ -70,11 +131,100 @@ func (e *Environment) Dir() string {
 }
 
 // ApprovalMode is how a change reaches the branch.
-// +kubebuilder:validation:Enum=auto
+// +kubebuilder:validation:Enum=auto;pr-review;pr-auto
 type ApprovalMode string
 
-// ApprovalAuto pushes to the branch.
-const ApprovalAuto ApprovalMode = "auto"
+// The approval modes.
+const (
+	// ApprovalAuto pushes to the branch.
+	ApprovalAuto ApprovalMode = "auto"
+	// ApprovalPRReview opens a pull request for a person.
+	ApprovalPRReview ApprovalMode = "pr-review"
+	// ApprovalPRAuto opens a pull request and merges it when the forge allows.
+	ApprovalPRAuto ApprovalMode = "pr-auto"
+)
+
+// ByPullRequest reports whether the change waits on a branch of its own.
+func (m ApprovalMode) ByPullRequest() bool { return m == ApprovalPRReview || m == ApprovalPRAuto }
+
+// SupersedePolicy says whether a newer Bundle may replace one that waits.
+// +kubebuilder:validation:Enum=unlessApproved;always;never
+type SupersedePolicy string
+
+// The supersede policies.
+const (
+	SupersedeUnlessApproved SupersedePolicy = "unlessApproved"
+	SupersedeAlways         SupersedePolicy = "always"
+	SupersedeNever          SupersedePolicy = "never"
+)
+
+// ManagementPlane is the placement on the cluster in which Sluice runs.
+const ManagementPlane = "ManagementPlane"
+
+// FailurePolicy is what follows a failed health check.
+// +kubebuilder:validation:Enum=none;abort;rollback
+type FailurePolicy string
+
+// The failure policies.
+const (
+	// FailureNone lets the environments that are not downstream go on.
+	FailureNone FailurePolicy = "none"
+	// FailureAbort stops the Bundle wherever it has not been written.
+	FailureAbort FailurePolicy = "abort"
+	// FailureRollback restores the last good release.
+	FailureRollback FailurePolicy = "rollback"
+)
+
+// AutoRollback tunes what counts as a failure.
+type AutoRollback struct {
+	// FailureThreshold is how many failed checks in a row end a bake.
+	// +optional
+	// +kubebuilder:default=3
+	// +kubebuilder:validation:Minimum=1
+	FailureThreshold int32 `json:"failureThreshold,omitempty"`
+}
+
+// Review stops a change that brings new findings.
+type Review struct {
+	// FailOn is the least severe finding that stops the promotion.
+	// +optional
+	// +kubebuilder:default=none
+	// +kubebuilder:validation:Enum=none;P0;P1;P2;P3
+	FailOn string `json:"failOn,omitempty"`
+}
+
+// Step is one step of a promotion.
+type Step struct {
+	// Uses names a built-in step, or is any name for a step with a webhook.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	Uses string `json:"uses"`
+
+	// With holds the step's inputs.
+	// +optional
+	// +kubebuilder:pruning:PreserveUnknownFields
+	With *runtime.RawExtension `json:"with,omitempty"`
+
+	// Webhook makes this a custom step.
+	// +optional
+	Webhook *StepWebhook `json:"webhook,omitempty"`
+}
+
+// StepWebhook is the service that a custom step calls.
+type StepWebhook struct {
+	// URL is where to POST.
+	// +kubebuilder:validation:MaxLength=2048
+	// +kubebuilder:validation:Pattern=`^https?://[^\s/@]+(/\S*)?$`
+	URL string `json:"url"`
+	// TimeoutSeconds is how long the service may take to answer pass or fail.
+	// +optional
+	// +kubebuilder:default=300
+	// +kubebuilder:validation:Minimum=1
+	TimeoutSeconds int32 `json:"timeoutSeconds,omitempty"`
+	// SecretRef names a Secret with the service's credentials.
+	// +optional
+	SecretRef *LocalReference `json:"secretRef,omitempty"`
+}
 
 // UpdateStrategy is the kind of files that an environment is made of.
 // +kubebuilder:validation:Enum=kustomize;helm;yaml

@@ -17,6 +17,11 @@ import (
 var GroupVersion = schema.GroupVersion{Group: "sluice.dev", Version: "v1alpha1"}
 
 var kinds = []runtime.Object{
+	&Approval{}, &ApprovalList{},
+	&GateOverride{}, &GateOverrideList{},
+	&PRStatus{}, &PRStatusList{},
+	&PromotionAction{}, &PromotionActionList{},
+	&RollbackPolicy{}, &RollbackPolicyList{},
 	&Bundle{}, &BundleList{},
 	&Graph{}, &GraphList{},
 	&Pipeline{}, &PipelineList{},

@@ -53,3 +53,14 @@ type HealthTarget struct {
 	// +kubebuilder:validation:MaxLength=63
 	Namespace string `json:"namespace,omitempty"`
 }
+
+// Delivery names the controller that rolls a release out.
+type Delivery struct {
+	// Delegate is another spelling of health.type.
+	// +optional
+	// +kubebuilder:validation:Enum=none;argoRollouts;flagger
+	Delegate string `json:"delegate,omitempty"`
+}
+
+// HealthType returns what the environment asks about health.
+func (e *Environment) HealthType() HealthType { return e.Health.Type }

@@ -14,6 +14,13 @@ const (
 	LabelEnvironment = "sluice.dev/environment"
 )
 
+// AnnotationCreatedBy on a Bundle names who created it. Admission holds it to the truth.
+const AnnotationCreatedBy = "sluice.dev/created-by"
+
+// AnnotationRefresh asks for an object's outside state to be read again, each
+// time its value changes.
+const AnnotationRefresh = "sluice.dev/refresh"
+
 // FieldPipeline is the field selector for the objects of one Pipeline.
 const FieldPipeline = "spec.pipeline"
 

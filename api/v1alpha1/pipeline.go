@@ -74,8 +74,25 @@ type Git struct {
 	// +kubebuilder:validation:MaxLength=255
 	Branch string `json:"branch,omitempty"`
 
-	// SecretRef names a Secret with the key token, or username and password, or
-	// identity and known_hosts; and optionally ca.crt.
+	// Provider is the forge that hosts the repository, or git for none. It is
+	// inferred for the well-known hosts.
+	// +optional
+	// +kubebuilder:validation:Enum=github;gitlab;gitea;forgejo;git
+	Provider string `json:"provider,omitempty"`
+
+	// APIURL is the forge's API, where that cannot be told from the URL.
+	// +optional
+	// +kubebuilder:validation:MaxLength=2048
+	// +kubebuilder:validation:Pattern=`^https?://[^@\s]+$`
+	APIURL string `json:"apiURL,omitempty"`
+
+	// Layout is the default for the environments.
+	// +optional
+	Layout Layout `json:"layout,omitempty"`
+
+	// SecretRef names a Secret with the key token; username and password; identity
+	// and known_hosts; or githubAppID, githubAppInstallationID and
+	// githubAppPrivateKey. It may also hold ca.crt, webhookSecret and signingKey.
 	// +optional
 	SecretRef *LocalReference `json:"secretRef,omitempty"`
 
@@ -83,6 +100,22 @@ type Git struct {
 	// +optional
 	Author *GitAuthor `json:"author,omitempty"`
 }
+
+// ProviderGit is a repository with no forge.
+const ProviderGit = "git"
+
+// Layout is where a release is written.
+// +kubebuilder:validation:Enum=directory;branch
+type Layout string
+
+// The layouts.
+const (
+	// LayoutDirectory edits the environment's folder. It is the default.
+	LayoutDirectory Layout = "directory"
+	// LayoutBranch writes rendered YAML to the branch env/<name>, and makes the
+	// edit once that has landed.
+	LayoutBranch Layout = "branch"
+)
 
 // GitAuthor is the author and committer of a promotion's commit.
 type GitAuthor struct {
@@ -106,6 +139,10 @@ type PipelineStatus struct {
 	// +optional
 	Summary string `json:"summary,omitempty"`
 
+	// PolicyNamespaces hold the organisation's gates.
+	// +optional
+	PolicyNamespaces []string `json:"policyNamespaces,omitempty"`
+
 	// Environments are in the order of the spec.
 	// +optional
 	// +listType=map
@@ -125,6 +162,28 @@ type PipelineEnvironmentStatus struct {
 	// not been written.
 	// +optional
 	Incoming *ReleaseStatus `json:"incoming,omitempty"`
+
+	// Delivery is worked out from the Bundles that are kept.
+	// +optional
+	Delivery *DeliveryFigures `json:"delivery,omitempty"`
+}
+
+// DeliveryFigures say how often, how fast and how safely releases reach an
+// environment. Rollbacks are not counted as deployments.
+type DeliveryFigures struct {
+	// Deployments is how many releases were written and got a verdict.
+	Deployments int32 `json:"deployments"`
+	// Interval is the median time between them: the inverse of their frequency.
+	// +optional
+	Interval Duration `json:"interval,omitempty"`
+	// LeadTime is the median time from a release's build to its verification.
+	// +optional
+	LeadTime Duration `json:"leadTime,omitempty"`
+	// FailurePercent is the share that failed here or were rolled back.
+	FailurePercent int32 `json:"failurePercent"`
+	// TimeToRestore is the median time from a failure to the next verified release.
+	// +optional
+	TimeToRestore Duration `json:"timeToRestore,omitempty"`
 }
 
 // ReleaseStatus is how far one Bundle has come in one environment.

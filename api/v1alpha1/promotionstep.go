@@ -1,6 +1,10 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"cmp"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // PromotionStep is the promotion of one Bundle into one environment. Only the
 // controller writes it.
@@ -88,6 +92,52 @@ type PromotionStepStatus struct {
 	// +optional
 	Branch string `json:"branch,omitempty"`
 
+	// SourceCommit is the edit on the source branch, with the branch layout.
+	// +optional
+	SourceCommit string `json:"sourceCommit,omitempty"`
+
+	// Paths are the files that the change writes, with symbolic links resolved.
+	// +optional
+	Paths []string `json:"paths,omitempty"`
+
+	// Diff is the change to the rendered objects, without Secrets' values. It is
+	// there if the promotion had to render, and is cut if long.
+	// +optional
+	Diff string `json:"diff,omitempty"`
+
+	// Findings are the most severe review findings that are new in this change.
+	// +optional
+	Findings []Finding `json:"findings,omitempty"`
+
+	// PullRequest is where the change waits to be merged.
+	// +optional
+	PullRequest *PullRequest `json:"pullRequest,omitempty"`
+
+	// Bypassed names the gates that were closed when the pull request was merged.
+	// +optional
+	Bypassed []string `json:"bypassed,omitempty"`
+
+	// Outputs are what custom steps have answered.
+	// +optional
+	Outputs map[string]string `json:"outputs,omitempty"`
+
+	// Bake is the state of the bake.
+	// +optional
+	Bake *BakeStatus `json:"bake,omitempty"`
+
+	// Turn numbers the promotions of an environment in the order in which they
+	// took it.
+	// +optional
+	Turn int64 `json:"turn,omitempty"`
+
+	// Attempt counts how often the promotion has been started again.
+	// +optional
+	Attempt int32 `json:"attempt,omitempty"`
+
+	// Handled names the PromotionActions that have been carried out.
+	// +optional
+	Handled []string `json:"handled,omitempty"`
+
 	// Images are those of the Bundle's images that the environment uses.
 	// +optional
 	Images []string `json:"images,omitempty"`
@@ -120,6 +170,50 @@ type Plan struct {
 	Git Git `json:"git"`
 	// Environment is the environment's spec.
 	Environment Environment `json:"environment"`
+}
+
+// Layout returns the environment's layout, or else the repository's.
+func (p *Plan) Layout() Layout { return cmp.Or(p.Environment.Layout, p.Git.Layout, LayoutDirectory) }
+
+// RenderedBranch returns the branch that the branch layout writes.
+func (p *Plan) RenderedBranch() string { return "env/" + p.Environment.Name }
+
+// PullRequest is a change that waits on a branch of its own.
+type PullRequest struct {
+	// Branch holds the change.
+	Branch string `json:"branch"`
+	// Base is the branch that it is to be merged into.
+	Base string `json:"base"`
+	// Commit is the change, once it has been pushed.
+	// +optional
+	Commit string `json:"commit,omitempty"`
+	// Number is the forge's, and zero where there is no forge.
+	// +optional
+	Number int64 `json:"number,omitempty"`
+	// URL is the forge's page.
+	// +optional
+	URL string `json:"url,omitempty"`
+	// MergedBy is who merged or approved it.
+	// +optional
+	MergedBy string `json:"mergedBy,omitempty"`
+	// Published identifies the gates' answer that the forge was last told.
+	// +optional
+	Published string `json:"published,omitempty"`
+}
+
+// Finding is one finding of a review.
+type Finding struct {
+	// Check is the check's ID.
+	Check string `json:"check"`
+	// Severity is P0, P1, P2 or P3.
+	Severity string `json:"severity"`
+	// File is from the repository's root.
+	File string `json:"file"`
+	// Line is the offending field's.
+	// +optional
+	Line int32 `json:"line,omitempty"`
+	// Message says what is wrong.
+	Message string `json:"message"`
 }
 
 // Workload is a rendered workload and the release's images that it must run.

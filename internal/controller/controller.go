@@ -59,6 +59,8 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) (err err
 			Git:      engine,
 			Clusters: clusters,
 			Secrets:  store.NewSecrets(mgr.GetCache(), mgr.GetAPIReader()),
+			Objects:  mgr.GetClient(),
+			Outbound: options.outbound(),
 			Clock:    options.Clock,
 		},
 	}

@@ -15,7 +15,7 @@ import (
 // apply applies the landed commit server-side, and prunes what earlier
 // promotions applied and this one does not.
 func apply(ctx context.Context, p *pass) (string, error) {
-	cluster, err := p.cluster()
+	cluster, err := p.cluster(ctx)
 	if err != nil {
 		return "", err
 	}

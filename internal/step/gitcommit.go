@@ -13,7 +13,10 @@ import (
 )
 
 // gitCommit describes the promotion's commit. The branch's writer makes it.
-func gitCommit(_ context.Context, p *pass) (string, error) {
+func gitCommit(ctx context.Context, p *pass) (string, error) {
+	if _, err := p.podSecurity(ctx); err != nil {
+		return "", err
+	}
 	// A landed commit cannot be corrected, so one that later steps would find
 	// broken is not made. One that Sluice merely cannot render is.
 	if p.needsRendering() {

@@ -23,7 +23,7 @@ type rendering []*unstructured.Unstructured
 
 // needsRendering reports whether a step after the push reads the rendered objects.
 func (p *pass) needsRendering() bool {
-	return p.env.Apply != nil || checksRendered(p.env.Health)
+	return p.env.Apply != nil || checksRendered(p.env)
 }
 
 // unrenderable reports whether an error from render is a limit of Sluice's
@@ -106,9 +106,4 @@ func (p *pass) namespace() string {
 		return p.env.Apply.Namespace
 	}
 	return p.Pipeline.Namespace
-}
-
-// cluster returns the environment's cluster, seen with the tenant's rights.
-func (p *pass) cluster() (*kube.Cluster, error) {
-	return p.Clusters.AsServiceAccount(p.Pipeline.Namespace, p.Pipeline.Spec.ServiceAccountName)
 }

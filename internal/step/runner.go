@@ -11,12 +11,14 @@ import (
 	"slices"
 
 	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/condition"
 	"github.com/sluice-cd/sluice/internal/git"
 	"github.com/sluice-cd/sluice/internal/kube"
 	"github.com/sluice-cd/sluice/internal/manifest/image"
+	"github.com/sluice-cd/sluice/internal/outbound"
 	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/store"
 )
@@ -28,6 +30,10 @@ type Runner struct {
 	Git      *git.Engine
 	Clusters *kube.Clusters
 	Secrets  *store.Secrets
+	// Objects reads the management cluster from the cache, with the controller's rights.
+	Objects client.Reader
+	// Outbound guards calls to the URLs that tenants give.
+	Outbound outbound.Policy
 	Clock    clock.PassiveClock
 }
 
@@ -40,6 +46,8 @@ type Promotion struct {
 	Images []image.Ref
 	// Inventory is what earlier promotions applied here.
 	Inventory []v1alpha1.ObjectReference
+	// FailureThreshold is how many failed checks in a row end a bake.
+	FailureThreshold int32
 	// Resumed says that an earlier pass may have pushed without recording it.
 	Resumed bool
 	// Status is changed in memory; the caller stores it.
@@ -65,6 +73,9 @@ type pass struct {
 	env *v1alpha1.Environment
 	// record is the running step's entry in Status.
 	record *v1alpha1.StepStatus
+	// spec is the running step, and index its place in the list.
+	spec  v1alpha1.Step
+	index int
 
 	repo *git.Repo
 	// fresh forbids a cached view of the branch.

@@ -19,17 +19,18 @@ import (
 )
 
 // checksRendered reports whether the rendered workloads are the ones to check.
-func checksRendered(spec v1alpha1.Health) bool {
+func checksRendered(env *v1alpha1.Environment) bool {
+	spec := env.Health
 	return spec.Type == v1alpha1.HealthResource && spec.Resource == nil && len(spec.LabelSelector) == 0
 }
 
 // checkWorkloads judges the environment's workloads, and watches them from then on.
 func (p *pass) checkWorkloads(ctx context.Context) (health.Verdict, error) {
-	cluster, err := p.cluster()
+	cluster, err := p.cluster(ctx)
 	if err != nil {
 		return health.Verdict{}, err
 	}
-	if checksRendered(p.env.Health) {
+	if checksRendered(p.env) {
 		return p.checkRendered(ctx, cluster)
 	}
 	return p.checkSelected(ctx, cluster)

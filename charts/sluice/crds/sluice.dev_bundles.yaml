@@ -58,6 +58,25 @@ spec:
           spec:
             description: BundleSpec is a release. It cannot be changed.
             properties:
+              configRef:
+                description: ConfigRef is a commit whose change is merged into each
+                  environment's folder.
+                properties:
+                  commitSHA:
+                    description: CommitSHA is the commit's ID.
+                    maxLength: 40
+                    pattern: ^[0-9a-f]{7,40}$
+                    type: string
+                  gitRepo:
+                    description: GitRepo defaults to the Pipeline's repository.
+                    maxLength: 2048
+                    type: string
+                    x-kubernetes-validations:
+                    - message: may not hold a password
+                      rule: '!self.matches(''^[a-zA-Z+]+://[^/@]*:[^/@]*@'')'
+                required:
+                - commitSHA
+                type: object
               images:
                 description: Images are the release's container images. The first
                   gives its version.
@@ -103,6 +122,18 @@ spec:
                       Preempt takes each environment at once from an older Bundle that holds it.
                       Gates still apply.
                     type: boolean
+                  skipEnvironments:
+                    description: |-
+                      SkipEnvironments are left out. Skipping one that has an organisation gate
+                      needs an organisation gate that permits it.
+                    items:
+                      description: 'EnvironmentName is the name of an environment:
+                        a DNS label.'
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    maxItems: 100
+                    type: array
                   targetEnvironment:
                     description: |-
                       TargetEnvironment ends the release at this environment, after those that
@@ -132,6 +163,13 @@ spec:
                     description: CommitSHA is the source commit that was built.
                     maxLength: 128
                     type: string
+                  rollbackOf:
+                    description: |-
+                      RollbackOf names the Bundle that this one undoes. It counts only with
+                      intent.targetEnvironment, and only if all of this Bundle's artifacts were once
+                      verified there.
+                    maxLength: 253
+                    type: string
                   timestamp:
                     description: Timestamp is when it was built.
                     format: date-time
@@ -142,14 +180,21 @@ spec:
                 description: Type is what the Bundle carries.
                 enum:
                 - image
+                - config
+                - mixed
                 type: string
             required:
-            - images
             - pipeline
             type: object
             x-kubernetes-validations:
             - message: a Bundle's spec cannot be changed; create another Bundle
               rule: self == oldSelf
+            - message: images is needed for the types image and mixed, and not allowed
+                for config
+              rule: has(self.images) == (self.type != 'config')
+            - message: configRef is needed for the types config and mixed, and not
+                allowed for image
+              rule: has(self.configRef) == (self.type != 'image')
           status:
             default:
               phase: Available
@@ -246,6 +291,9 @@ spec:
                       - Verified
                       - Failed
                       - Superseded
+                      type: string
+                    prURL:
+                      description: PRURL links to the pull request.
                       type: string
                     reason:
                       description: Reason is the cause of the phase, in one word.

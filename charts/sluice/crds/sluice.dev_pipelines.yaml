@@ -88,7 +88,57 @@ spec:
                       description: Approval is how a change reaches the branch.
                       enum:
                       - auto
+                      - pr-review
+                      - pr-auto
                       type: string
+                    autoRollback:
+                      description: AutoRollback tunes onHealthFailure.
+                      properties:
+                        failureThreshold:
+                          default: 3
+                          description: FailureThreshold is how many failed checks
+                            in a row end a bake.
+                          format: int32
+                          minimum: 1
+                          type: integer
+                      type: object
+                    bake:
+                      description: Bake is how long the release must stay healthy
+                        before it is verified.
+                      properties:
+                        duration:
+                          description: Duration is the length in any unit.
+                          maxLength: 32
+                          pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$
+                          type: string
+                        minutes:
+                          description: Minutes is the length in minutes.
+                          format: int32
+                          minimum: 1
+                          type: integer
+                        policy:
+                          default: reset-on-alarm
+                          description: Policy is what a lapse in health does.
+                          enum:
+                          - reset-on-alarm
+                          - fail-on-alarm
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: give minutes or duration
+                        rule: has(self.minutes) != has(self.duration)
+                    delivery:
+                      description: Delivery is another way to name Argo Rollouts or
+                        Flagger as the health type.
+                      properties:
+                        delegate:
+                          description: Delegate is another spelling of health.type.
+                          enum:
+                          - none
+                          - argoRollouts
+                          - flagger
+                          type: string
+                      type: object
                     dependsOn:
                       description: |-
                         DependsOn names the environments that must have verified a release before
@@ -161,10 +211,26 @@ spec:
                       description: Labels describe the environment to gates.
                       maxProperties: 64
                       type: object
+                    layout:
+                      description: Layout overrides git.layout.
+                      enum:
+                      - directory
+                      - branch
+                      type: string
                     name:
                       description: Name is unique in the Pipeline.
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    onHealthFailure:
+                      default: none
+                      description: |-
+                        OnHealthFailure is what else happens when the release fails its health
+                        check. What is downstream always stops.
+                      enum:
+                      - none
+                      - abort
+                      - rollback
                       type: string
                     path:
                       description: Path is the environment's folder. The default is
@@ -176,11 +242,101 @@ spec:
                       - message: must be relative to the repository's root and may
                           not contain '..'
                         rule: '!self.startsWith(''/'') && !self.matches(''(^|/)[.][.](/|$)'')'
+                    placement:
+                      default: ManagementPlane
+                      description: |-
+                        Placement is where apply, health and Jobs look: ManagementPlane, or the name
+                        of a Kubernetes cluster in this namespace.
+                      maxLength: 63
+                      pattern: ^(ManagementPlane|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$
+                      type: string
+                    review:
+                      description: Review stops a change that brings new findings.
+                      properties:
+                        failOn:
+                          default: none
+                          description: FailOn is the least severe finding that stops
+                            the promotion.
+                          enum:
+                          - none
+                          - P0
+                          - P1
+                          - P2
+                          - P3
+                          type: string
+                      type: object
                     shard:
                       description: Shard hands this environment to the controller
                         started with --shard NAME.
                       maxLength: 40
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    stepTimeoutSeconds:
+                      description: |-
+                        StepTimeoutSeconds fails a step that has not succeeded in this time. Steps
+                        that wait for a merge, health, a bake or a gate have limits of their own.
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    steps:
+                      description: Steps replace the default steps.
+                      items:
+                        description: Step is one step of a promotion.
+                        properties:
+                          uses:
+                            description: Uses names a built-in step, or is any name
+                              for a step with a webhook.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                          webhook:
+                            description: Webhook makes this a custom step.
+                            properties:
+                              secretRef:
+                                description: SecretRef names a Secret with the service's
+                                  credentials.
+                                properties:
+                                  name:
+                                    description: Name is the object's name.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              timeoutSeconds:
+                                default: 300
+                                description: TimeoutSeconds is how long the service
+                                  may take to answer pass or fail.
+                                format: int32
+                                minimum: 1
+                                type: integer
+                              url:
+                                description: URL is where to POST.
+                                maxLength: 2048
+                                pattern: ^https?://[^\s/@]+(/\S*)?$
+                                type: string
+                            required:
+                            - url
+                            type: object
+                          with:
+                            description: With holds the step's inputs.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                        required:
+                        - uses
+                        type: object
+                      maxItems: 32
+                      minItems: 1
+                      type: array
+                    supersede:
+                      default: unlessApproved
+                      description: Supersede says whether a newer Bundle may replace
+                        one that waits here.
+                      enum:
+                      - unlessApproved
+                      - always
+                      - never
                       type: string
                     update:
                       default: {}
@@ -259,6 +415,13 @@ spec:
                       - message: 'update.helm needs update.strategy: helm'
                         rule: '!has(self.helm) || (has(self.strategy) && self.strategy
                           == ''helm'')'
+                    waitForMergeTimeout:
+                      description: |-
+                        WaitForMergeTimeout closes a pull request that has been open this long, and
+                        fails the promotion. The default is to wait for ever.
+                      maxLength: 32
+                      pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$
+                      type: string
                     wave:
                       description: |-
                         Wave groups environments that are promoted side by side. A wave waits for
@@ -269,6 +432,12 @@ spec:
                   required:
                   - name
                   type: object
+                  x-kubernetes-validations:
+                  - message: steps must include open-pr and wait-for-merge, since
+                      approval asks for a pull request
+                    rule: '!has(self.steps) || !has(self.approval) || self.approval
+                      == ''auto'' || (self.steps.exists(s, s.uses == ''open-pr'')
+                      && self.steps.exists(s, s.uses == ''wait-for-merge''))'
                 maxItems: 100
                 minItems: 1
                 type: array
@@ -278,6 +447,12 @@ spec:
               git:
                 description: Git is the repository that holds the environments.
                 properties:
+                  apiURL:
+                    description: APIURL is the forge's API, where that cannot be told
+                      from the URL.
+                    maxLength: 2048
+                    pattern: ^https?://[^@\s]+$
+                    type: string
                   author:
                     description: Author is who the commits are from. The default is
                       Sluice.
@@ -297,10 +472,28 @@ spec:
                     description: Branch defaults to the remote's HEAD.
                     maxLength: 255
                     type: string
+                  layout:
+                    description: Layout is the default for the environments.
+                    enum:
+                    - directory
+                    - branch
+                    type: string
+                  provider:
+                    description: |-
+                      Provider is the forge that hosts the repository, or git for none. It is
+                      inferred for the well-known hosts.
+                    enum:
+                    - github
+                    - gitlab
+                    - gitea
+                    - forgejo
+                    - git
+                    type: string
                   secretRef:
                     description: |-
-                      SecretRef names a Secret with the key token, or username and password, or
-                      identity and known_hosts; and optionally ca.crt.
+                      SecretRef names a Secret with the key token; username and password; identity
+                      and known_hosts; or githubAppID, githubAppInstallationID and
+                      githubAppPrivateKey. It may also hold ca.crt, webhookSecret and signingKey.
                     properties:
                       name:
                         description: Name is the object's name.
@@ -430,6 +623,42 @@ spec:
                       description: CompletedAt is when the verdict came.
                       format: date-time
                       type: string
+                    delivery:
+                      description: Delivery is worked out from the Bundles that are
+                        kept.
+                      properties:
+                        deployments:
+                          description: Deployments is how many releases were written
+                            and got a verdict.
+                          format: int32
+                          type: integer
+                        failurePercent:
+                          description: FailurePercent is the share that failed here
+                            or were rolled back.
+                          format: int32
+                          type: integer
+                        interval:
+                          description: 'Interval is the median time between them:
+                            the inverse of their frequency.'
+                          maxLength: 32
+                          pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$
+                          type: string
+                        leadTime:
+                          description: LeadTime is the median time from a release's
+                            build to its verification.
+                          maxLength: 32
+                          pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$
+                          type: string
+                        timeToRestore:
+                          description: TimeToRestore is the median time from a failure
+                            to the next verified release.
+                          maxLength: 32
+                          pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$
+                          type: string
+                      required:
+                      - deployments
+                      - failurePercent
+                      type: object
                     incoming:
                       description: |-
                         Incoming is the newest release that has reached this environment and has
@@ -461,6 +690,9 @@ spec:
                           - Failed
                           - Superseded
                           type: string
+                        prURL:
+                          description: PRURL links to the pull request.
+                          type: string
                         reason:
                           description: Reason is the cause of the phase, in one word.
                           type: string
@@ -491,6 +723,9 @@ spec:
                       - Failed
                       - Superseded
                       type: string
+                    prURL:
+                      description: PRURL links to the pull request.
+                      type: string
                     reason:
                       description: Reason is the cause of the phase, in one word.
                       type: string
@@ -512,6 +747,11 @@ spec:
                   describes.
                 format: int64
                 type: integer
+              policyNamespaces:
+                description: PolicyNamespaces hold the organisation's gates.
+                items:
+                  type: string
+                type: array
               summary:
                 description: Summary is each environment's live version, on one line.
                 type: string

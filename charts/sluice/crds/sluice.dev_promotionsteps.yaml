@@ -90,9 +90,29 @@ spec:
             description: PromotionStepStatus is all that a promotion needs in order
               to resume.
             properties:
+              attempt:
+                description: Attempt counts how often the promotion has been started
+                  again.
+                format: int32
+                type: integer
+              bake:
+                description: Bake is the state of the bake.
+                properties:
+                  healthySince:
+                    description: HealthySince is when the present healthy stretch
+                      began.
+                    format: date-time
+                    type: string
+                type: object
               branch:
                 description: Branch is where the commit landed.
                 type: string
+              bypassed:
+                description: Bypassed names the gates that were closed when the pull
+                  request was merged.
+                items:
+                  type: string
+                type: array
               commit:
                 description: |-
                   Commit carries the release. Where the branch held it already, this is the
@@ -162,6 +182,46 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              diff:
+                description: |-
+                  Diff is the change to the rendered objects, without Secrets' values. It is
+                  there if the promotion had to render, and is cut if long.
+                type: string
+              findings:
+                description: Findings are the most severe review findings that are
+                  new in this change.
+                items:
+                  description: Finding is one finding of a review.
+                  properties:
+                    check:
+                      description: Check is the check's ID.
+                      type: string
+                    file:
+                      description: File is from the repository's root.
+                      type: string
+                    line:
+                      description: Line is the offending field's.
+                      format: int32
+                      type: integer
+                    message:
+                      description: Message says what is wrong.
+                      type: string
+                    severity:
+                      description: Severity is P0, P1, P2 or P3.
+                      type: string
+                  required:
+                  - check
+                  - file
+                  - message
+                  - severity
+                  type: object
+                type: array
+              handled:
+                description: Handled names the PromotionActions that have been carried
+                  out.
+                items:
+                  type: string
+                type: array
               images:
                 description: Images are those of the Bundle's images that the environment
                   uses.
@@ -198,10 +258,21 @@ spec:
                   describes.
                 format: int64
                 type: integer
+              outputs:
+                additionalProperties:
+                  type: string
+                description: Outputs are what custom steps have answered.
+                type: object
               overtaken:
                 description: |-
                   Overtaken names the Bundle's artifacts that are left alone, because a newer
                   Bundle wrote them first, here or upstream.
+                items:
+                  type: string
+                type: array
+              paths:
+                description: Paths are the files that the change writes, with symbolic
+                  links resolved.
                 items:
                   type: string
                 type: array
@@ -222,6 +293,41 @@ spec:
                   Pipeline until the commit has landed, and then stays.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              pullRequest:
+                description: PullRequest is where the change waits to be merged.
+                properties:
+                  base:
+                    description: Base is the branch that it is to be merged into.
+                    type: string
+                  branch:
+                    description: Branch holds the change.
+                    type: string
+                  commit:
+                    description: Commit is the change, once it has been pushed.
+                    type: string
+                  mergedBy:
+                    description: MergedBy is who merged or approved it.
+                    type: string
+                  number:
+                    description: Number is the forge's, and zero where there is no
+                      forge.
+                    format: int64
+                    type: integer
+                  published:
+                    description: Published identifies the gates' answer that the forge
+                      was last told.
+                    type: string
+                  url:
+                    description: URL is the forge's page.
+                    type: string
+                required:
+                - base
+                - branch
+                type: object
+              sourceCommit:
+                description: SourceCommit is the edit on the source branch, with the
+                  branch layout.
+                type: string
               startedAt:
                 description: StartedAt is when the promotion took the environment.
                 format: date-time
@@ -259,6 +365,12 @@ spec:
                   - state
                   type: object
                 type: array
+              turn:
+                description: |-
+                  Turn numbers the promotions of an environment in the order in which they
+                  took it.
+                format: int64
+                type: integer
               workloads:
                 description: Workloads are the rendered workloads whose health counts.
                 items:

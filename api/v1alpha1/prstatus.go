@@ -1,0 +1,93 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// PRStatus is what the forge last said about a promotion's pull request. Only the
+// controller writes it.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:categories=sluice
+// +kubebuilder:selectablefield:JSONPath=`.spec.pipeline`
+// +kubebuilder:printcolumn:name="Bundle",type=string,JSONPath=`.spec.bundle`
+// +kubebuilder:printcolumn:name="Environment",type=string,JSONPath=`.spec.environment`
+// +kubebuilder:printcolumn:name="Open",type=boolean,JSONPath=`.status.open`
+// +kubebuilder:printcolumn:name="Merged",type=boolean,JSONPath=`.status.merged`
+// +kubebuilder:printcolumn:name="Approvals",type=integer,JSONPath=`.status.approvalCount`
+// +kubebuilder:printcolumn:name="URL",type=string,JSONPath=`.spec.url`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type PRStatus struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec PRStatusSpec `json:"spec"`
+	// +optional
+	Status PRStatusStatus `json:"status,omitzero"`
+}
+
+// PRStatusSpec names the pull request.
+type PRStatusSpec struct {
+	BundleReference `json:",inline"`
+
+	// Environment is the environment's name.
+	Environment string `json:"environment"`
+	// Attempt is the promotion's.
+	// +optional
+	Attempt int32 `json:"attempt,omitempty"`
+	// Git is the repository.
+	Git Git `json:"git"`
+
+	PullRequest `json:",inline"`
+}
+
+// PRStatusStatus is the state of a pull request.
+type PRStatusStatus struct {
+	CommonStatus `json:",inline"`
+
+	// Open is true until it is merged or closed.
+	// +optional
+	Open bool `json:"open"`
+	// Merged is true once it is merged.
+	// +optional
+	Merged bool `json:"merged"`
+	// Closed is true if it was closed without a merge.
+	// +optional
+	Closed bool `json:"closed,omitempty"`
+	// Conflicted is true while it cannot be merged into its base.
+	// +optional
+	Conflicted bool `json:"conflicted,omitempty"`
+	// HeadCommit is the tip of its branch.
+	// +optional
+	HeadCommit string `json:"headCommit,omitempty"`
+	// MergeCommit is the commit that landed on the base.
+	// +optional
+	MergeCommit string `json:"mergeCommit,omitempty"`
+	// MergedBy is the forge's name for who merged it.
+	// +optional
+	MergedBy string `json:"mergedBy,omitempty"`
+	// MergedAt is when it was merged.
+	// +optional
+	MergedAt *metav1.Time `json:"mergedAt,omitempty"`
+	// Approved is true while it has an approval and nobody asks for changes.
+	// +optional
+	Approved bool `json:"approved"`
+	// ApprovalCount counts the reviewers whose latest review approves.
+	// +optional
+	ApprovalCount int32 `json:"approvalCount"`
+}
+
+// PRStatusList is a list of objects of the kind PRStatus.
+// +kubebuilder:object:root=true
+type PRStatusList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []PRStatus `json:"items"`
+}
+
+// Common returns the status fields that all kinds share.
+func (o *PRStatus) Common() *CommonStatus { return &o.Status.CommonStatus }
+
+// PipelineName returns the Pipeline that the pull request belongs to.
+func (o *PRStatus) PipelineName() string { return o.Spec.Pipeline }
