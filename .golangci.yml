@@ -38,12 +38,20 @@ linters:
         path-except: ^internal/(condition|gate|health|pool|promotion|tenant)/
       - linters: [forbidigo]
         path: _test\.go$
+      # These errors are advice for people, in whole sentences.
+      - linters: [staticcheck]
+        path: ^internal/cli/
+        text: ST1005
 
   settings:
     forbidigo:
       forbid:
         - pattern: ^time\.(Now|Since|Until|Sleep|After|Tick)$
           msg: a rule is given the time by its caller
+
+    misspell:
+      # The tests of error messages need a typo.
+      ignore-rules: [verison]
 
     nolintlint:
       require-explanation: true

@@ -24,7 +24,7 @@ demo: build ## Run Sluice with a demo promotion; its state stays in DATA_DIR
 	@exec "$(BIN)/sluice" up --demo --data-dir "$(DATA_DIR)"
 
 test: build ## Run the tests; narrow them with PACKAGES and TESTFLAGS
-	SLUICE_TEST_BIN="$(BIN)" go test -vet=off -timeout 30m $(TESTFLAGS) $(PACKAGES)
+	SLUICE_TEST_BIN="$(BIN)" go test -vet=off -count=1 -parallel 12 -timeout 30m $(TESTFLAGS) $(PACKAGES)
 
 generate: .tools/bin/controller-gen ## Regenerate deep copies, CRDs and generated docs
 	"$(TOOLS)/controller-gen" object crd paths=./api/v1alpha1 output:crd:dir=charts/sluice/crds

@@ -62,7 +62,7 @@ func TestBindingAnotherRoleIsAMissingRight(t *testing.T) {
 	n := newTenant(t)
 	harmless := strings.ReplaceAll(binding, "name: app", "name: empty")
 	n.given(role, "{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: empty, namespace: $NS}}")
-	n.grant(func() error {
+	_ = n.grant(func() error {
 		_, err := n.apply(harmless)
 		return err
 	})

@@ -27,7 +27,7 @@ func (s space) awaitRefusal(object client.Object, want string) {
 	testkit.Eventually(s.t, func() error {
 		err := s.Client.Create(s.t.Context(), object.DeepCopyObject().(client.Object), client.DryRunAll)
 		if err == nil || !strings.Contains(err.Error(), want) {
-			return fmt.Errorf("got %v, want a refusal with %q", err, want)
+			return fmt.Errorf("got %w, want a refusal with %q", err, want)
 		}
 		return nil
 	})

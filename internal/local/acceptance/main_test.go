@@ -105,7 +105,7 @@ func (s space) awaitGone(object string) {
 	s.t.Helper()
 	testkit.Eventually(s.t, func() error {
 		if _, err := s.read(object, "{.kind}"); !apierrors.IsNotFound(err) {
-			return fmt.Errorf("%s has not gone (%v)", object, err)
+			return fmt.Errorf("%s has not gone (%w)", object, err)
 		}
 		return nil
 	})
