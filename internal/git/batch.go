@@ -2,7 +2,6 @@ package git
 
 import (
 	"context"
-	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
@@ -70,10 +69,28 @@ func (b *batch) need(since time.Time) {
 	}
 }
 
+// head returns the branch. A missing one fails the requests that may not start
+// it, and has no commit for the others.
+func (b *batch) head(ctx context.Context) (head, error) {
+	h, _, err := b.repo.headSince(ctx, b.branch, b.since)
+	if KindOf(err) != BranchNotFound {
+		return h, err
+	}
+	for _, q := range b.requests {
+		if !q.CreateBranch {
+			q.finish(Landing{}, err)
+		}
+	}
+	if !b.prune() {
+		return head{}, err
+	}
+	return head{branch: b.branch}, nil
+}
+
 // attempt builds the batch on the best known head and takes it as far as it
 // goes. An error is for all the requests that it leaves unfinished.
 func (b *batch) attempt(ctx context.Context) error {
-	base, _, err := b.repo.headSince(ctx, b.branch, b.since)
+	base, err := b.head(ctx)
 	if err != nil {
 		return err
 	}
@@ -86,7 +103,7 @@ func (b *batch) attempt(ctx context.Context) error {
 		for _, q := range b.requests {
 			b.need(q.submitted)
 		}
-		if fresh, _, err := b.repo.headSince(ctx, b.branch, b.since); err != nil || fresh.commit != base.commit {
+		if fresh, err := b.head(ctx); err != nil || fresh.commit != base.commit {
 			return err
 		}
 	}
@@ -111,7 +128,7 @@ func (b *batch) attempt(ctx context.Context) error {
 func (b *batch) recognise(ctx context.Context, h head) error {
 	groups := map[string][]*request{}
 	for _, q := range b.requests {
-		if q.MayHaveLanded && q.absentAt != h.commit {
+		if q.MayHaveLanded && h.commit != "" && q.absentAt != h.commit {
 			groups[q.absentAt] = append(groups[q.absentAt], q)
 		}
 	}
@@ -138,10 +155,13 @@ func (b *batch) build(base head) *plan {
 		view.Commit, view.root, view.unsaved = p.tip, root, p.unsaved
 		draft := view.Draft()
 		o := outcome{request: q, err: q.call(func() error { return q.Edit(q.ctx, draft) })}
-		if o.err == nil {
-			if o.landing.Changed = len(draft.original) > 0; o.landing.Changed {
-				root, p.tip = draft.root, draft.keep(q.commit(draft.root, p.tip, now))
+		if o.err == nil && len(draft.original) > 0 {
+			var commit *object
+			if commit, o.err = b.repo.newCommit(draft.root, p.tip, q.Author, q.message(), now); o.err == nil {
+				root, p.tip, o.landing.Changed = draft.root, draft.keep(commit), true
 			}
+		}
+		if o.err == nil {
 			o.landing.Commit = p.tip
 		}
 		p.outcomes = append(p.outcomes, o)
@@ -186,14 +206,10 @@ func (b *batch) drop(q *request, commit string, err error) {
 	if q.ctx.Err() != nil {
 		return // Land reports the cancellation.
 	}
-	if q.unansweredAt == commit {
-		err = b.unconfirmed()
+	if q.unansweredAt != nil && q.unansweredAt.commit == commit {
+		err = b.repo.unconfirmed(b.branch)
 	}
 	q.finish(Landing{}, err)
-}
-
-func (b *batch) unconfirmed() error {
-	return fail(PushUnconfirmed, "a push to branch %q of %s got no answer", b.branch, b.repo.remote.url)
 }
 
 // regroup learns from the remote why a push failed, and readies the next attempt.
@@ -202,14 +218,14 @@ func (b *batch) regroup(ctx context.Context, p *plan, result pushResult) error {
 		if o.landing.Changed {
 			o.MayHaveLanded, o.absentAt = true, p.base.commit
 			if result.verdict == unanswered {
-				o.unansweredAt = p.base.commit
+				o.unansweredAt = &p.base
 			}
 		}
 	}
 	// The pause comes before the fetch, so that the next push follows its head closely.
-	pause(ctx, rand.N(10*time.Millisecond<<min(b.races+b.refusals+b.unanswered, 6)))
+	backOff(ctx, b.races+b.refusals+b.unanswered)
 	b.need(time.Now())
-	fresh, _, err := b.repo.headSince(ctx, b.branch, b.since)
+	fresh, err := b.head(ctx)
 	if err != nil {
 		return err
 	}
@@ -219,11 +235,11 @@ func (b *batch) regroup(ctx context.Context, p *plan, result pushResult) error {
 	switch {
 	case fresh.commit != p.base.commit || result.verdict == stale:
 		if b.races++; b.races == maxRaces {
-			return fail(BranchBusy, "others keep pushing to branch %q of %s first", b.branch, b.repo.remote.url)
+			return b.repo.busy(b.branch)
 		}
 		return nil
 	case result.verdict == refused:
-		b.isolate(ctx, p, fail(PushRejected, "%s refuses the push to branch %q: %s", b.repo.remote.url, b.branch, result.reason))
+		b.isolate(ctx, p, b.repo.rejected(b.branch, result.reason))
 		return nil
 	}
 	if cause := b.repo.probe(ctx, writing); cause != nil {
@@ -234,7 +250,7 @@ func (b *batch) regroup(ctx context.Context, p *plan, result pushResult) error {
 	case b.unanswered >= maxUnanswered && result.verdict == unsent:
 		return b.repo.cacheFailed(result.err)
 	case b.unanswered >= maxUnanswered:
-		p.failCommits(b.unconfirmed())
+		p.failCommits(b.repo.unconfirmed(b.branch))
 	case b.unanswered == maxUnanswered-1:
 		// The objects in memory can hide a damaged cache from all but a push.
 		err := b.repo.exclusively(ctx, b.repo.reset)

@@ -1,15 +1,12 @@
 package git
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 	"unicode"
 )
 
@@ -27,8 +24,11 @@ type Author struct{ Name, Email string }
 
 // Change is one commit to be made.
 type Change struct {
-	// Branch must exist. Empty means the remote's HEAD.
+	// Branch must exist, unless CreateBranch is set. Empty means the remote's HEAD.
 	Branch string
+	// CreateBranch starts a missing Branch with no history: Land with the
+	// change's commit, and Propose with an empty one.
+	CreateBranch bool
 	// Edit makes the change. It is redone on each new head, on top of the
 	// batch's earlier commits, so it must depend only on what it reads.
 	Edit func(ctx context.Context, d *Draft) error
@@ -65,10 +65,15 @@ func (c Change) validate() error {
 		return fail(InvalidChange, "the commit has no subject")
 	case len(c.Subject) > maxSubject || len(c.Body) > maxBody:
 		return fail(InvalidChange, "the commit's subject is over 1 KiB or its body over 64 KiB")
-	case len(c.Trailers) == 0:
+	}
+	return checkTrailers(c.Trailers)
+}
+
+func checkTrailers(trailers []Trailer) error {
+	if len(trailers) == 0 {
 		return fail(InvalidChange, "the commit has no trailer to identify it")
 	}
-	for _, t := range c.Trailers {
+	for _, t := range trailers {
 		if !trailerKey.MatchString(t.Key) {
 			return fail(InvalidChange, "%.100q is not a valid trailer key", t.Key)
 		}
@@ -78,9 +83,9 @@ func (c Change) validate() error {
 
 // trailerLines returns the trailers as they are written. Different values
 // never give the same line.
-func (c Change) trailerLines() []string {
-	lines := make([]string, len(c.Trailers))
-	for i, t := range c.Trailers {
+func trailerLines(trailers []Trailer) []string {
+	lines := make([]string, len(trailers))
+	for i, t := range trailers {
 		value := t.Value
 		if value != oneLine(value) || value == "" || value[0] == '"' {
 			value = strconv.Quote(value)
@@ -99,17 +104,11 @@ func (c Change) message() string {
 		}
 		return r
 	}, c.Body), "\n")
-	return endMarker.ReplaceAllString(strings.TrimSpace(text), " $0") + "\n\n" + strings.Join(c.trailerLines(), "\n") + "\n"
+	return endMarker.ReplaceAllString(strings.TrimSpace(text), " $0") + "\n\n" + strings.Join(trailerLines(c.Trailers), "\n") + "\n"
 }
 
 // endMarker matches the lines after which git stops looking for trailers.
 var endMarker = regexp.MustCompile(`(?m)^(---(\s|$)|# -+ >8)`)
-
-func (c Change) commit(tree, parent string, now time.Time) *object {
-	clean := func(text string) string { return oneLine(strings.NewReplacer("<", "", ">", "").Replace(text)) }
-	who := fmt.Sprintf("%s <%s> %d +0000", cmp.Or(clean(c.Author.Name), "Sluice"), cmp.Or(clean(c.Author.Email), "sluice@localhost"), now.Unix())
-	return newObject(commitObject, fmt.Appendf(nil, "tree %s\nparent %s\nauthor %s\ncommitter %s\n\n%s", tree, parent, who, who, c.message()))
-}
 
 // findLanded returns the newest commit with each request's trailers, in the
 // history of h back to the commit since ("" for all of it).
@@ -141,14 +140,10 @@ func (r *Repo) findLanded(ctx context.Context, h head, since string, requests []
 	found := map[*request]string{}
 	for record := range strings.SplitSeq(log, "\x00") {
 		commit, message, _ := strings.Cut(strings.TrimSpace(record), "\n")
-		start := strings.LastIndex(message, "\n\n")
-		if start < 0 {
-			continue
-		}
-		lines := strings.Split(message[start+2:], "\n")
+		lines := lastParagraph(message)
 		for _, line := range lines {
 			for _, q := range byLine[line] {
-				if found[q] == "" && !slices.ContainsFunc(q.lines, func(want string) bool { return !slices.Contains(lines, want) }) {
+				if found[q] == "" && containsAll(lines, q.lines) {
 					found[q] = commit
 				}
 			}

@@ -138,10 +138,10 @@ func (r *Repo) remoteConfig() []string {
 	// Git would send the header on to wherever a redirect leads, so the probe
 	// follows redirects instead.
 	config := []string{"remote.origin.url=" + r.location(), "http.followRedirects=false", "http.lowSpeedLimit=1", "http.lowSpeedTime=60"}
-	if header := r.credentials.authorization(r.remote.user); header != "" {
+	if header := r.credentials.Load().authorization(r.remote.user); header != "" {
 		config = append(config, "http.extraHeader=Authorization: "+header)
 	}
-	if r.credentials.secrets().ca != "" {
+	if r.credentials.Load().secrets().ca != "" {
 		config = append(config, "http.sslCAInfo=ca.crt")
 	}
 	return config
@@ -149,7 +149,7 @@ func (r *Repo) remoteConfig() []string {
 
 // connect gives cmd the files of the credentials and a guard, until release.
 func (r *Repo) connect(cmd *exec.Cmd) (release func(), err error) {
-	s, remove := r.credentials.secrets(), func() {}
+	s, remove := r.credentials.Load().secrets(), func() {}
 	if s.identity != "" || s.ca != "" {
 		dir, err := r.engine.scratch(map[string]string{"identity": s.identity, "known_hosts": s.knownHosts, "ca.crt": s.ca})
 		if err != nil {

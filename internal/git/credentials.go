@@ -23,14 +23,19 @@ type Credentials struct {
 	reveal func() secrets
 }
 
-type secrets struct{ username, password, identity, knownHosts, ca string }
+type secrets struct {
+	username, password, identity, knownHosts, ca string
+	// app is a digest of a GitHub App's keys, and appToken what they last bought.
+	app, appToken string
+	signer        ssh.Signer
+}
 
 // Format prints a placeholder for every verb.
 func (Credentials) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, "[credentials]") }
 
 // CredentialsFrom reads a Secret's data: token, or username and password;
-// identity and known_hosts, with password as the key's passphrase; and ca.crt.
-// It ignores other keys.
+// identity and known_hosts, with password as the key's passphrase; a GitHub
+// App's keys, which need WithToken; signingKey; and ca.crt. It ignores other keys.
 func CredentialsFrom(secretData map[string][]byte) (Credentials, error) {
 	text := func(key string) string {
 		return strings.Trim(strings.ReplaceAll(strings.TrimPrefix(string(secretData[key]), "\ufeff"), "\r\n", "\n"), "\r\n")
@@ -65,8 +70,34 @@ func CredentialsFrom(secretData map[string][]byte) (Credentials, error) {
 	if s.ca != "" && !x509.NewCertPool().AppendCertsFromPEM([]byte(s.ca)) {
 		return Credentials{}, badSecret("ca.crt holds no PEM certificate")
 	}
+	if key := text("githubAppPrivateKey"); key != "" {
+		s.app = digest(text("githubAppID"), text("githubAppInstallationID"), key)
+	}
+	if _, present := secretData["signingKey"]; present {
+		var err error
+		if s.signer, err = signingKey(text("signingKey")); err != nil {
+			return Credentials{}, err
+		}
+	}
 	return Credentials{reveal: func() secrets { return s }}, nil
 }
+
+// WithToken returns the credentials with a GitHub App's short-lived token. They
+// keep the cache of the App's keys, and opening a repository with them renews
+// the token for all who use it. Without an App's keys nothing else proves who
+// is asking, so the token is then an ordinary one, with its own cache.
+func (c Credentials) WithToken(token string) Credentials {
+	s := c.secrets()
+	if s.app != "" {
+		s.appToken = token
+	} else {
+		s.password = token
+	}
+	return Credentials{reveal: func() secrets { return s }}
+}
+
+// httpPassword is what an HTTP server is sent.
+func (s secrets) httpPassword() string { return cmp.Or(s.appToken, s.password) }
 
 func badSecret(why string) error { return fail(InvalidCredentials, "the Secret's %s", why) }
 
@@ -108,25 +139,29 @@ func (c Credentials) secrets() secrets {
 // fingerprint is equal for equal credentials, across restarts too.
 func (c Credentials) fingerprint() string {
 	s := c.secrets()
-	var public []byte // The private key's encoding is salted anew each time.
+	var public, signing []byte // The private key's encoding is salted anew each time.
 	if signer, err := ssh.ParsePrivateKey([]byte(s.identity)); err == nil {
 		public = signer.PublicKey().Marshal()
 	}
-	return digest(s.username, s.password, string(public), s.knownHosts, s.ca)
+	if s.signer != nil {
+		signing = s.signer.PublicKey().Marshal()
+	}
+	return digest(s.username, s.password, string(public), s.knownHosts, s.ca, s.app, string(signing))
 }
 
 // authorization returns the HTTP header's value, or "".
 func (c Credentials) authorization(urlUser string) string {
 	s := c.secrets()
-	if s.password == "" {
+	if s.httpPassword() == "" {
 		return ""
 	}
-	return "Basic " + base64.StdEncoding.EncodeToString([]byte(cmp.Or(s.username, urlUser, "x-access-token")+":"+s.password))
+	return "Basic " + base64.StdEncoding.EncodeToString([]byte(cmp.Or(s.username, urlUser, "x-access-token")+":"+s.httpPassword()))
 }
 
 func (r *Repo) redact(text string) string {
-	if header := r.credentials.authorization(r.remote.user); header != "" {
-		return strings.NewReplacer(strings.TrimPrefix(header, "Basic "), "***", r.credentials.secrets().password, "***").Replace(text)
+	c := r.credentials.Load()
+	if header := c.authorization(r.remote.user); header != "" {
+		return strings.NewReplacer(strings.TrimPrefix(header, "Basic "), "***", c.secrets().httpPassword(), "***").Replace(text)
 	}
 	return text
 }

@@ -9,7 +9,8 @@
 // One writer owns each branch. It takes every waiting Change, builds a commit
 // for each in memory and pushes them together, on the condition that the branch
 // is still where they were built. So a push only ever fast-forwards, and of two
-// pushes built on one head at most one lands.
+// pushes built on one head at most one lands. The one exception is a proposal's
+// branch, which is replaced or deleted while it holds nothing but its own change.
 //
 // No decision rests on git's wording. The causes in an Error come from exit
 // codes, porcelain output, the remote's refs and a direct probe of the server.
@@ -26,6 +27,7 @@ import (
 	"sync"
 
 	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
 )
 
 const defaultMaxCacheBytes = 2 << 30
@@ -39,7 +41,9 @@ type Options struct {
 	// MaxCacheBytes is the size over which the caches used longest ago are
 	// deleted. Zero means 2 GiB.
 	MaxCacheBytes int64
-	Log           logr.Logger
+	// Metrics, if set, is where the sluice_git_* metrics are registered.
+	Metrics prometheus.Registerer
+	Log     logr.Logger
 }
 
 // Engine owns the caches, the branch writers and every git process.
@@ -48,6 +52,7 @@ type Engine struct {
 	program string
 	objects objectCache
 	usage   usage
+	metrics *metrics
 
 	// ctx bounds work that callers share, which must outlive any one of them.
 	ctx  context.Context
@@ -76,6 +81,9 @@ func NewEngine(options Options) (*Engine, error) {
 		return nil, fmt.Errorf("locating the git cache: %w", err)
 	}
 	e := &Engine{options: options, program: program, repos: map[string]*Repo{}, writers: map[branchKey]*writer{}}
+	if e.metrics, err = newMetrics(options.Metrics); err != nil {
+		return nil, fmt.Errorf("registering the git metrics: %w", err)
+	}
 	// A killed process may have left keys in its scratch folder.
 	if err := errors.Join(os.MkdirAll(options.CacheDir, 0o700), os.RemoveAll(e.scratchRoot())); err != nil {
 		return nil, fmt.Errorf("preparing the git cache: %w", err)
@@ -112,6 +120,9 @@ func (e *Engine) Open(url string, credentials Credentials) (*Repo, error) {
 	defer e.mu.Unlock()
 	if e.repos[dir] == nil {
 		e.repos[dir] = newRepo(e, remote, credentials, dir)
+	}
+	if credentials.secrets().appToken != "" {
+		e.repos[dir].credentials.Store(&credentials)
 	}
 	return e.repos[dir], nil
 }

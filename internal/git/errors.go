@@ -29,6 +29,9 @@ const (
 	PushRejected Kind = "PushRejected"
 	// BranchBusy means that other writers won every attempt.
 	BranchBusy Kind = "BranchBusy"
+	// BranchNotOurs means that a proposal's branch holds someone else's commits,
+	// which replacing or deleting it would lose.
+	BranchNotOurs Kind = "BranchNotOurs"
 	// PushUnconfirmed means that a push got no answer and may yet land.
 	PushUnconfirmed Kind = "PushUnconfirmed"
 	// CacheFailed means that git fails although the remote answers, even on a new cache.

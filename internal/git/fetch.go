@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 const (
@@ -106,8 +107,16 @@ func (r *Repo) fetch(ctx context.Context, filter string, wants []string, config 
 		args = append(args, "--filter="+filter)
 		config = append(config, "remote.origin.promisor=true", "remote.origin.partialCloneFilter="+noBlobs)
 	}
+	began := time.Now()
 	_, err := r.run(ctx, command{args: append(args, "origin"), stdin: strings.Join(wants, "\n") + "\n", config: config, online: true})
+	r.engine.metrics.fetched(err, began)
 	return err
+}
+
+// fetchAll brings every branch into the cache. Pruning keeps the name of a
+// deleted branch from standing in the way of a new one.
+func (r *Repo) fetchAll(ctx context.Context) error {
+	return r.fetch(ctx, noBlobs, []string{"+refs/heads/*:refs/all/*"}, "fetch.prune=true")
 }
 
 // list asks the remote where a branch, or its HEAD, is.
@@ -192,7 +201,7 @@ func (r *Repo) fetchCommit(ctx context.Context, from source) error {
 		return err
 	}
 	// Fetching every branch tells a commit that is gone from a fetch that failed.
-	if err := r.fetch(ctx, noBlobs, []string{"+refs/heads/*:refs/all/*"}); err != nil {
+	if err := r.fetchAll(ctx); err != nil {
 		return err
 	}
 	if _, err := r.reader.read(from.commit); !errors.Is(err, errMissing) {

@@ -43,6 +43,10 @@ type entry struct{ name, mode, id string }
 
 func (e entry) isDir() bool { return e.mode == modeDir || e.mode == "0"+modeDir }
 
+func (e entry) isRegular() bool { return strings.HasPrefix(e.mode, "100") }
+
+var emptyTree = newTree(nil)
+
 func newObject(kind string, data []byte) *object {
 	hash := sha1.New()
 	hash.Write(fmt.Appendf(nil, "%s %d\x00", kind, len(data)))

@@ -62,7 +62,7 @@ func (r *Repo) probeHTTP(ctx context.Context, s service) error {
 	}
 	request.Header.Set("User-Agent", "git/sluice")
 	request.Header.Set("Git-Protocol", "version=2")
-	header := r.credentials.authorization(r.remote.user)
+	header := r.credentials.Load().authorization(r.remote.user)
 	if header != "" {
 		request.Header.Set("Authorization", header)
 	}
@@ -97,7 +97,7 @@ func (r *Repo) probeHTTP(ctx context.Context, s service) error {
 // httpClient follows redirects only within the server that the URL names.
 func (r *Repo) httpClient() *http.Client {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if ca := r.credentials.secrets().ca; ca != "" {
+	if ca := r.credentials.Load().secrets().ca; ca != "" {
 		config.RootCAs = x509.NewCertPool()
 		config.RootCAs.AppendCertsFromPEM([]byte(ca))
 	}
@@ -113,7 +113,7 @@ func (r *Repo) httpClient() *http.Client {
 }
 
 func (r *Repo) probeSSH(ctx context.Context, s service) error {
-	signer, err := ssh.ParsePrivateKey([]byte(r.credentials.secrets().identity))
+	signer, err := ssh.ParsePrivateKey([]byte(r.credentials.Load().secrets().identity))
 	if err != nil {
 		return badSecret("identity is not an SSH private key")
 	}
@@ -156,7 +156,7 @@ func (r *Repo) probeSSH(ctx context.Context, s service) error {
 }
 
 func (r *Repo) knownHosts() (ssh.HostKeyCallback, error) {
-	dir, err := r.engine.scratch(map[string]string{"known_hosts": r.credentials.secrets().knownHosts})
+	dir, err := r.engine.scratch(map[string]string{"known_hosts": r.credentials.Load().secrets().knownHosts})
 	if err != nil {
 		return nil, r.cacheFailed(err)
 	}

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -49,26 +51,79 @@ func (r *Repo) push(ctx context.Context, p *plan) pushResult {
 	if !wanted {
 		return pushResult{verdict: withdrawn}
 	}
-	ref, began := "refs/heads/"+p.base.branch, time.Now()
+	result := r.send(ctx, update{from: p.base, to: p.tip, objects: objects, started: release})
+	if result.verdict == accepted {
+		commits := slices.DeleteFunc(objects, func(o *object) bool { return o.kind != commitObject })
+		r.engine.metrics.batchSize.Observe(float64(len(commits)))
+	}
+	return result
+}
+
+// update moves a branch, provided that it is still at from. No commit, on either
+// side, stands for no branch.
+type update struct {
+	from head
+	to   string
+	// objects are the new ones that to needs.
+	objects []*object
+	// negotiate asks the remote which commits it has, for when its refs may not tell.
+	negotiate bool
+	started   func()
+}
+
+// send pushes an update whose objects are in the cache, and records its success.
+func (r *Repo) send(ctx context.Context, u update) pushResult {
+	branch := u.from.branch
+	ref, began := "refs/heads/"+branch, time.Now()
 	out, err := r.run(ctx, command{
-		args:   []string{"push", "--porcelain", "--no-verify", "--force-with-lease=" + ref + ":" + p.base.commit, "origin", p.tip + ":" + ref},
-		config: []string{"pack.threads=1"},
-		online: true, timeout: pushTimeout, started: release,
+		args:   []string{"push", "--porcelain", "--no-verify", "--force-with-lease=" + ref + ":" + u.from.commit, "origin", u.to + ":" + ref},
+		config: []string{"pack.threads=1", "push.negotiate=" + strconv.FormatBool(u.negotiate)},
+		online: true, timeout: pushTimeout, started: u.started,
 	})
 	result := r.parsePush(out, err)
-	if result.verdict != accepted {
-		r.engine.options.Log.V(1).Info("A push failed", "url", r.remote.url, "branch", p.base.branch, "cause", err)
-		return result
+	r.engine.metrics.pushed(result.verdict, began)
+	switch {
+	case result.verdict != accepted:
+		r.engine.options.Log.V(1).Info("A push failed", "url", r.remote.url, "branch", branch, "cause", err)
+	case u.to == "":
+		r.forget(branch)
+	default:
+		for _, o := range u.objects {
+			r.engine.objects.put(r, o)
+		}
+		// Without the ref the next fetch is only larger.
+		_ = writeAtomically(filepath.Join(r.dir, pushedRef(branch)), []byte(u.to+"\n"))
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.record(branch, head{branch: branch, commit: u.to, asOf: began, settled: time.Now()}, nil)
 	}
-	for _, o := range objects {
-		r.engine.objects.put(r, o)
-	}
-	// Without the ref the next fetch is only larger.
-	_ = writeAtomically(filepath.Join(r.dir, pushedRef(p.base.branch)), []byte(p.tip+"\n"))
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.record(p.base.branch, head{branch: p.base.branch, commit: p.tip, asOf: began, settled: time.Now()}, nil)
 	return result
+}
+
+// forget drops what is kept about a branch that is gone.
+func (r *Repo) forget(branch string) {
+	r.mu.Lock()
+	delete(r.heads, branch)
+	r.mu.Unlock()
+	// A fetch that is running needs its ref, and one that stays only takes room.
+	select {
+	case r.fetching <- struct{}{}:
+		_, _ = os.Remove(filepath.Join(r.dir, pushedRef(branch))), os.Remove(filepath.Join(r.dir, fetchedRef(branch)))
+		<-r.fetching
+	default:
+	}
+}
+
+func (r *Repo) unconfirmed(branch string) error {
+	return fail(PushUnconfirmed, "a push to branch %q of %s got no answer", branch, r.remote.url)
+}
+
+func (r *Repo) busy(branch string) error {
+	return fail(BranchBusy, "others keep pushing to branch %q of %s first", branch, r.remote.url)
+}
+
+func (r *Repo) rejected(branch, reason string) error {
+	return fail(PushRejected, "%s refuses the push to branch %q: %s", r.remote.url, branch, reason)
 }
 
 // hold keeps the callers of the plan's commits from returning until release,

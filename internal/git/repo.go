@@ -10,9 +10,10 @@ import (
 
 // Repo is a remote repository as one credential sees it.
 type Repo struct {
-	engine      *Engine
-	remote      remote
-	credentials Credentials
+	engine *Engine
+	remote remote
+	// credentials change only by a renewed token.
+	credentials atomic.Pointer[Credentials]
 	dir         string
 	reader      reader
 
@@ -52,10 +53,11 @@ type flight struct {
 
 func newRepo(e *Engine, remote remote, credentials Credentials, dir string) *Repo {
 	r := &Repo{
-		engine: e, remote: remote, credentials: credentials, dir: dir,
+		engine: e, remote: remote, dir: dir,
 		fetching: make(chan struct{}, 1), heads: map[string]head{}, flights: map[string]*flight{},
 	}
 	r.reader.repo = r
+	r.credentials.Store(&credentials)
 	return r
 }
 

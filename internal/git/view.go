@@ -14,7 +14,7 @@ const maxLinks = 40
 
 // View is a commit as a read-only file system. It follows symlinks within the
 // repository and shows a submodule as an empty folder. It needs no closing, and
-// stops working when the context that it came from ends.
+// stops working when the context that it came from ends. One with no Commit is empty.
 type View struct {
 	Commit, Branch string
 	// Cached is true if the remote was not asked.
@@ -48,6 +48,9 @@ func (s *snapshot) object(id, blobPath string) (*object, error) {
 	if err := s.repo.engine.interrupted(s.ctx); err != nil {
 		return nil, err
 	}
+	if id == emptyTree.id {
+		return emptyTree, nil
+	}
 	if s.unsaved != nil {
 		if o, ok := s.unsaved.Load(id); ok {
 			return o.(*object), nil
@@ -59,6 +62,9 @@ func (s *snapshot) object(id, blobPath string) (*object, error) {
 func (s *snapshot) top() (entry, error) {
 	if s.root != "" {
 		return entry{name: ".", mode: modeDir, id: s.root}, nil
+	}
+	if s.from.commit == "" {
+		return entry{name: ".", mode: modeDir, id: emptyTree.id}, nil
 	}
 	commit, err := s.object(s.from.commit, "")
 	if err != nil {

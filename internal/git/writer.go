@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -36,7 +37,7 @@ func (r *Repo) Land(ctx context.Context, change Change) (Landing, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(r.engine.ctx, cancel)()
-	q := &request{Change: change, ctx: ctx, repo: r, lines: change.trailerLines(), submitted: time.Now(), done: make(chan struct{})}
+	q := &request{Change: change, ctx: ctx, repo: r, lines: trailerLines(change.Trailers), submitted: time.Now(), done: make(chan struct{})}
 	if err := r.engine.submit(branchKey{r.remote.identity(), branch}, q); err != nil {
 		return Landing{}, err
 	}
@@ -67,7 +68,7 @@ type request struct {
 	absentAt string
 	// unansweredAt is the head on which a push that got no verdict was built.
 	// That push can still land for as long as the branch stays there.
-	unansweredAt string
+	unansweredAt *head
 
 	done    chan struct{}
 	landing Landing
@@ -200,6 +201,11 @@ func (w *writer) take() []*request {
 	}
 	w.queue, w.running = left, len(taken) > 0
 	return taken
+}
+
+// backOff pauses for a random time that grows with the failures so far.
+func backOff(ctx context.Context, failures int) {
+	pause(ctx, rand.N(10*time.Millisecond<<min(failures, 6)))
 }
 
 func pause(ctx context.Context, d time.Duration) {

@@ -52,7 +52,6 @@ const config = `[core]
 [receive]
 	autogc = false
 	fsckObjects = true
-	denyNonFastForwards = true
 `
 
 // Repo creates a repository whose main branch has one commit with the files.
