@@ -60,7 +60,32 @@ type GateRule struct {
 	// is evaluated when what it reads changes, time included.
 	// +optional
 	RecheckInterval Duration `json:"recheckInterval,omitempty"`
+
+	// When is pre-deploy to hold back the write, or post-deploy to hold back the
+	// verdict on a release that has been written.
+	// +optional
+	// +kubebuilder:default=pre-deploy
+	When GateTiming `json:"when,omitempty"`
+
+	// SkipPermission makes this a gate that lets a release skip the environments
+	// that it applies to, while it is true. It counts only in a policy namespace.
+	// +optional
+	SkipPermission bool `json:"skipPermission,omitempty"`
+
+	// ExemptRollbacks lets a rollback pass while the gate is closed.
+	// +optional
+	ExemptRollbacks bool `json:"exemptRollbacks,omitempty"`
 }
+
+// GateTiming is when in a promotion a gate is asked.
+// +kubebuilder:validation:Enum=pre-deploy;post-deploy
+type GateTiming string
+
+// The timings of a gate. The empty one means GatePreDeploy.
+const (
+	GatePreDeploy  GateTiming = "pre-deploy"
+	GatePostDeploy GateTiming = "post-deploy"
+)
 
 // Scope selects environments. All that is given must match; names may be globs.
 type Scope struct {
@@ -72,6 +97,41 @@ type Scope struct {
 	// +optional
 	// +kubebuilder:validation:MaxItems=100
 	ExceptEnvironments []string `json:"exceptEnvironments,omitempty"`
+	// Targets match what is written, whatever the environment is called. One of
+	// them must match.
+	// +optional
+	// +kubebuilder:validation:MaxItems=100
+	Targets []ScopeTarget `json:"targets,omitempty"`
+	// Placements are the clusters to match, or ManagementPlane.
+	// +optional
+	// +kubebuilder:validation:MaxItems=100
+	Placements []string `json:"placements,omitempty"`
+	// NamespaceSelector matches the labels of the Pipeline's namespace.
+	// +optional
+	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
+	// PipelineSelector matches the Pipeline's labels.
+	// +optional
+	PipelineSelector *metav1.LabelSelector `json:"pipelineSelector,omitempty"`
+}
+
+// ScopeTarget is a place in Git. Each field is a glob, and one that is left out
+// matches all.
+// +kubebuilder:validation:MinProperties=1
+type ScopeTarget struct {
+	// Repo is a repository in any spelling of its URL, or a host or group that
+	// holds it.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	Repo string `json:"repo,omitempty"`
+	// Branch is the branch that is written.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	Branch string `json:"branch,omitempty"`
+	// Path is a folder or file. It matches an environment whose folder lies in
+	// it, and one whose folder holds it.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	Path string `json:"path,omitempty"`
 }
 
 // PolicyGateStatus says whether the gate is valid. An invalid gate blocks.

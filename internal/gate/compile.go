@@ -39,6 +39,7 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 			return cel.CustomTypeProvider(p)(env)
 		},
 	}
+	options = append(options, windowFunctions()...)
 	for _, root := range roots {
 		options = append(options, cel.Variable(root.name, root.typ))
 	}
@@ -52,6 +53,8 @@ type program struct {
 	zone   *time.Location
 	reads  []read
 	timing timing
+	// metrics are the names of the MetricChecks that it reads, sorted.
+	metrics []string
 }
 
 var programs = lru.New(maxPrograms)
@@ -90,6 +93,9 @@ func compile(expression, timezone string) (*program, error) {
 	tree := checked.NativeRep()
 	p := &program{source: tree.SourceInfo(), zone: zone, reads: findReads(tree)}
 	p.timing = analyse(p.reads)
+	if p.metrics, err = p.findMetrics(); err != nil {
+		return nil, err
+	}
 	p.cel, err = env.Program(checked, cel.CostLimit(costLimit), cel.CustomDecoratorV2(p.interceptor(env)))
 	if err != nil {
 		return nil, located(nil, err.Error())
@@ -119,18 +125,27 @@ func typeCheck(env *cel.Env, expression string) (*cel.Ast, error) {
 	return checked, nil
 }
 
-// matchNumbers lets an integer field equal a literal such as 30.0. CEL's type
-// checker mixes integers and doubles in orderings only.
+// matchNumbers lets an integer field equal a literal such as 30.0, and a metric
+// one such as 0. CEL's type checker mixes integers and doubles in orderings only.
 func matchNumbers(e ast.Expr) {
 	call := e.AsCall()
 	if name := call.FunctionName(); name != operators.Equals && name != operators.NotEquals {
 		return
 	}
 	for i, arg := range call.Args() {
-		number, isDouble := arg.AsLiteral().(types.Double)
 		other := declared(call.Args()[1-i])
-		if isDouble && other != nil && other.typ == cel.IntType && types.Double(int64(number)) == number {
-			arg.SetKindCase(ast.NewExprFactory().NewLiteral(arg.ID(), types.Int(number)))
+		if other == nil {
+			continue
+		}
+		switch number := arg.AsLiteral().(type) {
+		case types.Double:
+			if other.typ == cel.IntType && types.Double(int64(number)) == number {
+				arg.SetKindCase(ast.NewExprFactory().NewLiteral(arg.ID(), types.Int(number)))
+			}
+		case types.Int:
+			if other.typ == cel.DoubleType {
+				arg.SetKindCase(ast.NewExprFactory().NewLiteral(arg.ID(), types.Double(number)))
+			}
 		}
 	}
 }

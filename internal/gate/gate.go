@@ -11,6 +11,7 @@
 package gate
 
 import (
+	"errors"
 	"strings"
 	"time"
 
@@ -26,6 +27,38 @@ type Input struct {
 	// The soak is 0 if there is none, or if one of them is the zero time.
 	UpstreamVerifiedAt []time.Time
 	Now                time.Time
+
+	// Placement is where the environment runs. Empty means ManagementPlane.
+	Placement string
+	// PreviousVersion is the version of what is live in the environment.
+	PreviousVersion string
+	// PullRequests are the Bundle's, by environment.
+	PullRequests map[string]PullRequest
+	// Upstream holds the environments that an expression may ask about, by name.
+	Upstream map[string]Upstream
+	// Metrics are the MetricChecks of the gate's own namespace.
+	Metrics []v1alpha1.MetricCheck
+	// MetricsSince is the earliest time at which a sample counts.
+	MetricsSince time.Time
+	// Windows are the cluster's ChangeWindows.
+	Windows []v1alpha1.ChangeWindow
+}
+
+// PullRequest is the state of a review.
+type PullRequest struct {
+	Approved      bool
+	ApprovalCount int
+}
+
+// Upstream is another environment's record.
+type Upstream struct {
+	// LiveAt and VerifiedAt are when this release went live and was verified
+	// there. Each is zero if it has not.
+	LiveAt, VerifiedAt time.Time
+	// RecentSuccesses and RecentFailures count the verdicts on any release.
+	RecentSuccesses, RecentFailures int
+	// LastPromotedAt is when any release was last verified there.
+	LastPromotedAt time.Time
 }
 
 // Result is a gate's answer.
@@ -33,7 +66,8 @@ type Result struct {
 	// Open is true if the release may pass.
 	Open bool
 	// Invalid is true if the rule does not compile or failed when evaluated. An
-	// invalid gate is never open.
+	// invalid gate is never open. One that only waits for a fresh sample of a
+	// metric is not invalid.
 	Invalid bool
 	// Reason is for people: the error of an invalid gate, the message of a closed
 	// gate that has one, and otherwise the expression. It stays the same while
@@ -45,12 +79,12 @@ type Result struct {
 }
 
 // Check reports, on one line, the first thing that is wrong with a gate's
-// timezone, expression or globs. [CheckScope] also covers the gate's label.
+// timezone, expression or scope. [CheckScope] also covers the gate's label.
 func Check(spec v1alpha1.PolicyGateSpec) error {
 	if _, err := compiled(spec.GateRule); err != nil {
 		return err
 	}
-	return checkGlobs(spec.AppliesTo)
+	return checkScope(spec.AppliesTo)
 }
 
 // Evaluate answers a rule at in.Now.
@@ -61,12 +95,17 @@ func Evaluate(rule v1alpha1.GateRule, in Input) Result {
 	}
 	f := newFacts(in, p.zone)
 	out := p.run(f)
-	result := Result{Open: out.open, Values: p.values(f)}
+	result := Result{Open: out.open, Values: p.values(out)}
+	unusable, _ := errors.AsType[*metricError](out.err)
 	switch {
+	case unusable != nil:
+		result.Invalid, result.Reason = !unusable.awaited, unusable.Error()
 	case out.err != nil:
 		result.Invalid, result.Reason = true, out.err.Error()
 	case !out.open && strings.TrimSpace(rule.Message) != "":
 		result.Reason = oneLine(rule.Message)
+	case !out.open && out.blockedBy != "":
+		result.Reason = oneLine(rule.Expression) + ": " + out.blockedBy
 	default:
 		result.Reason = oneLine(rule.Expression)
 	}
@@ -93,14 +132,16 @@ func NextChange(rule v1alpha1.GateRule, in Input) (at time.Time, ok bool) {
 
 // NextLook returns when the rule must be evaluated again if nothing but time
 // changes: the earliest of [NextChange], the rule's recheckInterval (a second at
-// least), and the end of a search that found no change (a year at most). It
-// reports false if the rule reads no time and has no interval.
+// least), the moment at which a metric goes stale, and the end of a search that
+// found no change (a year at most). It reports false if the rule reads nothing
+// that time changes and has no interval.
 func NextLook(rule v1alpha1.GateRule, in Input) (at time.Time, ok bool) {
 	if p, err := compiled(rule); err == nil && p.timing.readsTime {
 		var flips bool
 		if at, flips = p.nextFlip(in); !flips {
 			at = earliest(at, in.Now.AddDate(1, 0, 0))
 		}
+		at = earliest(at, p.nextStale(newFacts(in, p.zone)))
 	}
 	if interval := rule.RecheckInterval.Or(0); interval > 0 {
 		at = earliest(at, in.Now.Add(max(interval, time.Second)))

@@ -39,10 +39,18 @@ func input(now string) gate.Input {
 			Spec: v1alpha1.BundleSpec{
 				Images:     []v1alpha1.Image{{Repository: "r.example/app", Tag: "1.10"}, {Repository: "r.example/db", Digest: "sha256:ab"}},
 				Provenance: v1alpha1.Provenance{CommitSHA: "abc", CIRunURL: "https://ci.example/1", Author: "ci", Timestamp: &metav1.Time{Time: at.Add(-time.Hour)}},
-				Intent:     v1alpha1.Intent{TargetEnvironment: "prod", Preempt: true},
+				Intent:     v1alpha1.Intent{TargetEnvironment: "prod", Preempt: true, SkipEnvironments: []string{"qa"}},
 			},
 		},
-		Environment:        &v1alpha1.Environment{Name: "prod", Labels: map[string]string{"tier": "1"}},
+		Environment:     &v1alpha1.Environment{Name: "prod", Labels: map[string]string{"tier": "1"}},
+		Pipeline:        &v1alpha1.Pipeline{Spec: v1alpha1.PipelineSpec{Environments: []v1alpha1.Environment{{Name: "uat"}, {Name: "prod"}}}},
+		PreviousVersion: "1.9",
+		PullRequests:    map[string]gate.PullRequest{"uat": {Approved: true, ApprovalCount: 2}},
+		Upstream: map[string]gate.Upstream{
+			"test": {LiveAt: at.Add(-2 * time.Hour), VerifiedAt: at.Add(-time.Hour), RecentSuccesses: 4, RecentFailures: 1, LastPromotedAt: at.Add(-time.Hour)},
+			"uat":  {VerifiedAt: at.Add(-20*time.Minute - 15*time.Second)},
+			"new":  {},
+		},
 		UpstreamVerifiedAt: []time.Time{at.Add(-time.Hour), at.Add(-20*time.Minute - 15*time.Second)},
 		Now:                at,
 	}
@@ -58,6 +66,12 @@ func TestContextAndFunctions(t *testing.T) {
 		"provenance":        `bundle.provenance.commitSHA == "abc" && bundle.provenance.author == "ci" && bundle.provenance.ciRunURL.endsWith("/1")`,
 		"build time":        `schedule.now - bundle.provenance.timestamp == duration("1h")`,
 		"intent":            `bundle.intent.preempt && bundle.intent.targetEnvironment == environment.name`,
+		"skips":             `bundle.intent.skipEnvironments == ["qa"]`,
+		"what is not set":   `!has(bundle.configRef) && bundle.configRef.commitSHA == "" && !has(bundle.provenance.rollbackOf)`,
+		"previous":          `previousBundle.version == "1.9"`,
+		"pull requests":     `bundle.pr["uat"].isApproved && bundle.pr.uat.approvalCount == 2 && !bundle.pr[environment.name].isApproved`,
+		"upstream":          `upstream.test.soakMinutes == 60 && upstream["uat"].soakMinutes == 20.0 && upstream.test.recentSuccessCount == 4 && upstream.test.recentFailureCount == 1`,
+		"upstream times":    `upstream.test.lastPromotedAt - upstream.test.liveAt == duration("1h") && !has(upstream.new.lastPromotedAt) && upstream.new.soakMinutes == 0`,
 		"least soak":        `bundle.upstreamSoakMinutes == 20 && bundle.upstreamSoakMinutes > 19.5 && bundle.upstreamSoakMinutes == 20.0 && 21.0 != bundle.upstreamSoakMinutes`,
 		"environment":       `environment.approval == "auto" && environment.placement == "ManagementPlane" && environment.labels.tier == "1"`,
 		"schedule in zone":  `schedule.hour == 16 && schedule.dayOfWeek == "Friday" && !schedule.isWeekend`,
@@ -79,6 +93,16 @@ func TestContextAndFunctions(t *testing.T) {
 		if !got.Open || got.Invalid {
 			t.Errorf("%s: got %+v", why, got)
 		}
+	}
+}
+
+func TestConfigRollbackAndPlacement(t *testing.T) {
+	in := input(friday)
+	in.Placement, in.Bundle.Spec.Provenance.RollbackOf = "edge", "app-0"
+	in.Bundle.Spec.ConfigRef = &v1alpha1.ConfigRef{GitRepo: "r", CommitSHA: "c"}
+	const expression = `has(bundle.configRef) && [bundle.configRef.gitRepo, bundle.configRef.commitSHA, bundle.provenance.rollbackOf, environment.placement] == ["r", "c", "app-0", "edge"]`
+	if got := gate.Evaluate(rule(expression), in); !got.Open {
+		t.Errorf("got %+v", got)
 	}
 }
 
@@ -123,6 +147,8 @@ func TestCheck(t *testing.T) {
 		{"second line, wrong case", "true &&\n bundle.provenance.commitSha == ''", "", `expression:2:19: undefined field 'commitSha'; did you mean 'commitSHA'?`},
 		{"field of a loop variable", `bundle.images.all(i, i.tga != "")`, "", `did you mean 'tag'?`},
 		{"optional field", `bundle.?verison.hasValue()`, "", `did you mean 'version'?`},
+		{"field of an item", `upstream["uat"].soakMinute > 1`, "", `expression:1:16: undefined field 'soakMinute'; did you mean 'soakMinutes'?`},
+		{"misspelt window function", `changewindow.isAlowed("a")`, "", `did you mean 'isAllowed'?`},
 		{"nothing near", `schedule.zzz`, "", `schedule has now, isWeekend, hour, dayOfWeek`},
 		{"misspelt root", `shedule.isWeekend`, "", `expression:1:1: unknown name 'shedule'; did you mean 'schedule'?`},
 		{"misspelt function", `bundle.name.startswith("a")`, "", `unknown function 'startswith'; did you mean 'startsWith'?`},
@@ -213,7 +239,7 @@ func TestConcurrentEvaluationsKeepApart(t *testing.T) {
 }
 
 func TestManualListsEveryVariable(t *testing.T) {
-	page, err := os.ReadFile("../../docs/kinds/policygate.md")
+	page, err := os.ReadFile("../../docs/expressions.md")
 	if err != nil {
 		t.Fatal(err)
 	}

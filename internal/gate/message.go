@@ -11,6 +11,8 @@ import (
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common"
 	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/operators"
+	"github.com/google/cel-go/common/types"
 )
 
 // maxError caps an error's text, which can quote any value.
@@ -43,7 +45,7 @@ func explain(env *cel.Env, tree *ast.AST, issue *cel.Error) string {
 	}
 	node := nodes[0]
 	if m := undefinedField.FindStringSubmatch(issue.Message); m != nil && len(node.Children()) > 0 {
-		if owner := declared(node.Children()[0]); owner != nil {
+		if owner := declared(node.Children()[0]); owner != nil && len(owner.fields) > 0 {
 			known := names(owner.fields)
 			return issue.Message + suggest(m[1], known, "; "+owner.name+" has "+strings.Join(known, ", "))
 		}
@@ -59,17 +61,29 @@ func explain(env *cel.Env, tree *ast.AST, issue *cel.Error) string {
 	return issue.Message
 }
 
-// declared returns the field that a plain path such as bundle.intent names.
+// declared returns the field that a path such as bundle.intent names. An item of
+// a list or map has the fields of that list or map.
 func declared(e ast.Expr) *field {
-	if e.Kind() == ast.IdentKind {
+	switch {
+	case e.Kind() == ast.IdentKind:
 		return find(roots, e.AsIdent())
-	}
-	if e.Kind() == ast.SelectKind {
-		if owner := declared(e.AsSelect().Operand()); owner != nil {
+	case e.Kind() == ast.SelectKind:
+		owner := declared(e.AsSelect().Operand())
+		if owner != nil && owner.typ.Kind() == types.StructKind {
 			return find(owner.fields, e.AsSelect().FieldName())
 		}
+		return itemOf(owner)
+	case e.AsCall().FunctionName() == operators.Index:
+		return itemOf(declared(e.AsCall().Args()[0]))
 	}
 	return nil
+}
+
+func itemOf(container *field) *field {
+	if container == nil || len(container.fields) == 0 {
+		return nil
+	}
+	return new(object(container.name, container.doc, container.fields...))
 }
 
 func fieldNames(fields []field) []string {

@@ -80,8 +80,9 @@ func (r *read) extend() bool {
 }
 
 // value gives null for a missing key, and for a field with no empty value.
-func (r *read) value(f *facts) ref.Val {
-	value := types.DefaultTypeAdapter.NativeToValue(r.root.value(f))
+func (r *read) value(e *evaluation) ref.Val {
+	root, _ := e.ResolveName(r.root.name)
+	value := types.DefaultTypeAdapter.NativeToValue(root)
 	for i, key := range r.keys {
 		container, ok := value.(traits.Indexer)
 		if !ok {
@@ -90,7 +91,7 @@ func (r *read) value(f *facts) ref.Val {
 		if value = container.Get(key); !types.IsError(value) {
 			continue
 		}
-		if i == len(r.keys)-1 && r.field.typ == types.StringType {
+		if i == len(r.keys)-1 && r.field.typ == types.StringType && r.root.name != metricsRoot {
 			return types.String("")
 		}
 		return types.NullValue
@@ -98,16 +99,19 @@ func (r *read) value(f *facts) ref.Val {
 	return value
 }
 
-func (p *program) values(f *facts) []v1alpha1.GateValue {
-	byName := map[string]*read{}
+func (p *program) values(e *evaluation) []v1alpha1.GateValue {
+	byName := map[string]ref.Val{}
+	maps.Copy(byName, e.windows)
 	for i := range p.reads {
-		byName[p.reads[i].name] = &p.reads[i]
+		if r := &p.reads[i]; r.root.name != windowRoot && byName[r.name] == nil {
+			byName[r.name] = r.value(e)
+		}
 	}
 	var values []v1alpha1.GateValue
 	for _, name := range slices.Sorted(maps.Keys(byName))[:min(len(byName), maxValues)] {
 		values = append(values, v1alpha1.GateValue{
 			Name:  truncate(name, maxValueLength),
-			Value: truncate(types.Format(byName[name].value(f)), maxValueLength),
+			Value: truncate(types.Format(byName[name]), maxValueLength),
 		})
 	}
 	return values

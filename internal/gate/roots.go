@@ -13,15 +13,19 @@ import (
 var roots = []field{
 	object("bundle", "The release.",
 		text("name", "The Bundle's name.", func(f *facts) string { return f.Bundle.Name }),
-		text("type", "What the Bundle carries: `image`.",
+		text("type", "What the Bundle carries: `image`, `config` or `mixed`.",
 			func(f *facts) string { return orDefault(f.Bundle.Spec.Type, v1alpha1.BundleImage) }),
-		text("version", "The first image's tag, or the start of its digest.",
+		text("version", "The first image's tag, or the start of its digest or of the config commit.",
 			func(f *facts) string { return f.Bundle.Spec.Version() }),
 		list("images", "The release's container images.", images,
 			text("repository", "The image's name without tag or digest.", nil),
 			text("tag", "The image's tag.", nil),
 			text("digest", "The image's digest.", nil),
 		),
+		object("configRef", "The release's commit of configuration. Its fields are empty without one.",
+			text("gitRepo", "The repository that holds the commit.", func(f *facts) string { return configRef(f).GitRepo }),
+			text("commitSHA", "The commit.", func(f *facts) string { return configRef(f).CommitSHA }),
+		).presentIf(func(f *facts) bool { return f.Bundle.Spec.ConfigRef != nil }),
 		dictionary("labels", "The Bundle's labels.", func(f *facts) map[string]string { return f.Bundle.Labels }),
 		dictionary("annotations", "The Bundle's annotations.", func(f *facts) map[string]string { return f.Bundle.Annotations }),
 		object("provenance", "Where the release came from.",
@@ -29,21 +33,32 @@ var roots = []field{
 			text("ciRunURL", "The link to the build.", func(f *facts) string { return f.Bundle.Spec.Provenance.CIRunURL }),
 			text("author", "Who made the change.", func(f *facts) string { return f.Bundle.Spec.Provenance.Author }),
 			scalar("timestamp", cel.TimestampType, "When it was built. Reading it is an error if it is not set.", builtAt),
+			text("rollbackOf", "The Bundle that this one undoes, as its author states it.", func(f *facts) string { return f.Bundle.Spec.Provenance.RollbackOf }),
 		),
 		object("intent", "How far the release goes, and how urgently.",
 			text("targetEnvironment", "The environment at which the release ends.",
 				func(f *facts) string { return f.Bundle.Spec.Intent.TargetEnvironment }),
+			scalar("skipEnvironments", cel.ListType(cel.StringType), "The environments that it leaves out.",
+				func(f *facts) any { return f.Bundle.Spec.Intent.SkipEnvironments }),
 			scalar("preempt", cel.BoolType, "Whether it takes environments from older Bundles at once.",
 				func(f *facts) any { return f.Bundle.Spec.Intent.Preempt }),
 		),
 		scalar("upstreamSoakMinutes", cel.IntType, "Whole minutes since the last direct upstream verified the release; 0 without one.",
-			func(f *facts) any { return f.soakMinutes() }).growing((*facts).nextSoakMinute),
+			func(f *facts) any { return f.minutesSince(f.soakStart) }).growing((*facts).nextSoakMinute),
+		keyed("pr", "The release's pull requests, by environment.", pullRequests,
+			scalar("isApproved", cel.BoolType, "Whether it is approved; false without a pull request.", nil),
+			scalar("approvalCount", cel.IntType, "How many reviewers approve of it.", nil),
+		),
+	),
+	object("previousBundle", "The release that is live in the environment.",
+		text("version", "Its version; empty before the first release.", func(f *facts) string { return f.PreviousVersion }),
 	),
 	object("environment", "The environment that the gate guards.",
 		text("name", "The environment's name.", func(f *facts) string { return f.Environment.Name }),
-		text("approval", "How a change reaches the branch: `auto`.",
+		text("approval", "How a change reaches the branch: `auto`, `pr-review` or `pr-auto`.",
 			func(f *facts) string { return orDefault(f.Environment.Approval, v1alpha1.ApprovalAuto) }),
-		text("placement", "Where the environment runs: `ManagementPlane`.", func(*facts) string { return "ManagementPlane" }),
+		text("placement", "Where the environment runs: a cluster's name, or `ManagementPlane`.",
+			func(f *facts) string { return orDefault(f.Placement, managementPlane) }),
 		dictionary("labels", "The environment's labels in the Pipeline.", func(f *facts) map[string]string { return f.Environment.Labels }),
 	),
 	object("schedule", "The time, in the gate's timezone.",
@@ -56,6 +71,52 @@ var roots = []field{
 		scalar("hour", cel.IntType, "The hour, from 0 to 23.", func(f *facts) any { return f.calendar.Hour() }).every(hour),
 		text("dayOfWeek", "The day, from `Monday` to `Sunday`.", func(f *facts) string { return f.calendar.Weekday().String() }).every(day),
 	),
+	keyed("upstream", "Other environments, by name.", upstreams,
+		scalar("soakMinutes", cel.IntType, "Whole minutes since it verified this release; 0 if it has not.", nil).growing((*facts).nextUpstreamMinute),
+		scalar("liveAt", cel.TimestampType, "When this release went live there. Reading it is an error if it has not.", nil),
+		scalar("recentSuccessCount", cel.IntType, "How many of its recent promotions were verified.", nil),
+		scalar("recentFailureCount", cel.IntType, "How many of its recent promotions failed.", nil),
+		scalar("lastPromotedAt", cel.TimestampType, "When it last verified a release. Reading it is an error if it never has.", nil),
+	),
+	// A program supplies the metrics that it names.
+	keyed(metricsRoot, "The MetricChecks of the gate's namespace, by name.", nil,
+		scalar("value", cel.DoubleType, "The latest sample.", nil),
+		text("result", "How it compares with the threshold: `Pass` or `Fail`.", nil),
+	).withEdges(),
+	object(windowRoot, "The ChangeWindows: `isAllowed(name)` and `isBlocked(name)`.").withEdges(),
+}
+
+func pullRequests(f *facts) any {
+	all := map[string]any{}
+	add := func(env string) {
+		all[env] = record{"isApproved": f.PullRequests[env].Approved, "approvalCount": f.PullRequests[env].ApprovalCount}
+	}
+	for i := range f.Pipeline.Spec.Environments {
+		add(f.Pipeline.Spec.Environments[i].Name)
+	}
+	for env := range f.PullRequests {
+		add(env)
+	}
+	return all
+}
+
+func upstreams(f *facts) any {
+	all := make(map[string]any, len(f.Upstream))
+	for env, u := range f.Upstream {
+		item := record{"soakMinutes": f.minutesSince(u.VerifiedAt), "recentSuccessCount": u.RecentSuccesses, "recentFailureCount": u.RecentFailures}
+		put(item, "liveAt", timestamp(u.LiveAt))
+		put(item, "lastPromotedAt", timestamp(u.LastPromotedAt))
+		all[env] = item
+	}
+	return all
+}
+
+// timestamp leaves the zero time unset.
+func timestamp(at time.Time) any {
+	if at.IsZero() {
+		return nil
+	}
+	return at.UTC()
 }
 
 func images(f *facts) any {
@@ -69,6 +130,8 @@ func images(f *facts) any {
 	}
 	return items
 }
+
+func configRef(f *facts) *v1alpha1.ConfigRef { return f.Bundle.Spec.ConfigRef }
 
 func builtAt(f *facts) any {
 	if at := f.Bundle.Spec.Provenance.Timestamp; !at.IsZero() {
@@ -94,6 +157,8 @@ type facts struct {
 	calendar time.Time
 	// soakStart is zero if nothing soaks.
 	soakStart time.Time
+	// timetables holds the windows that have been read so far, by name.
+	timetables map[string]*timetable
 }
 
 func newFacts(in Input, zone *time.Location) *facts {
@@ -108,7 +173,7 @@ func newFacts(in Input, zone *time.Location) *facts {
 	}
 	// Gates go by the wall clock; a monotonic reading would take its place.
 	in.Now = in.Now.Round(0)
-	return &facts{Input: in, zone: zone, calendar: in.Now.In(zone), soakStart: soakStart(in.UpstreamVerifiedAt)}
+	return &facts{Input: in, zone: zone, calendar: in.Now.In(zone), soakStart: soakStart(in.UpstreamVerifiedAt), timetables: map[string]*timetable{}}
 }
 
 // at returns the same facts at another moment.
@@ -129,17 +194,28 @@ func soakStart(verified []time.Time) (last time.Time) {
 	return last
 }
 
-func (f *facts) soakMinutes() int64 {
-	if f.soakStart.IsZero() || f.Now.Before(f.soakStart) {
+// minutesSince is 0 for the zero time, and for one that is still to come.
+func (f *facts) minutesSince(start time.Time) int64 {
+	if start.IsZero() || f.Now.Before(start) {
 		return 0
 	}
-	seconds, _ := between(f.soakStart, f.Now)
+	seconds, _ := between(start, f.Now)
 	return seconds / 60
 }
 
-func (f *facts) nextSoakMinute() time.Time {
-	if f.soakStart.IsZero() {
+// nextMinuteSince returns when minutesSince next grows.
+func (f *facts) nextMinuteSince(start time.Time) time.Time {
+	if start.IsZero() {
 		return time.Time{}
 	}
-	return shift(f.soakStart, (f.soakMinutes()+1)*60, 0)
+	return shift(start, (f.minutesSince(start)+1)*60, 0)
+}
+
+func (f *facts) nextSoakMinute() time.Time { return f.nextMinuteSince(f.soakStart) }
+
+func (f *facts) nextUpstreamMinute() (next time.Time) {
+	for _, u := range f.Upstream {
+		next = earliest(next, f.nextMinuteSince(u.VerifiedAt))
+	}
+	return next
 }

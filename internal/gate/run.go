@@ -30,6 +30,12 @@ type evaluation struct {
 	orders []int8
 	// readings holds the calendar units that accessors read from schedule.now.
 	readings []reading
+	// windows holds the answer to each question about a ChangeWindow.
+	windows map[string]ref.Val
+	// windowEdge is when one of those answers next changes.
+	windowEdge time.Time
+	// blockedBy is the reason of the first window that was found to block.
+	blockedBy string
 }
 
 // ResolveName implements [interpreter.Activation]. A root is built when first read.
@@ -53,13 +59,19 @@ func (*evaluation) Parent() interpreter.Activation { return nil }
 
 func (p *program) run(f *facts) *evaluation {
 	e := &evaluation{facts: f, variables: map[string]any{}}
+	if len(p.metrics) > 0 {
+		e.variables[metricsRoot] = f.samples(p.metrics)
+	}
 	out, details, err := p.cel.Eval(e)
 	if cost := details.ActualCost(); cost != nil {
 		e.cost += *cost
 	}
 	var cancelled interpreter.EvalCancelledError
 	var failed *types.Err
+	var unusable *metricError
 	switch {
+	case errors.As(err, &unusable):
+		e.err = unusable
 	case errors.As(err, &cancelled):
 		e.cost = costLimit
 		e.err = located(nil, fmt.Sprintf("exceeds the cost limit of %d", costLimit))
@@ -76,13 +88,16 @@ func (p *program) run(f *facts) *evaluation {
 }
 
 // interceptor takes over the calls that must be paid for in advance, that read
-// the calendar, or that compare a growing value.
+// the calendar or a window, or that compare a growing value.
 func (p *program) interceptor(env *cel.Env) interpreter.InterpretableDecoratorV2 {
 	declarations := env.Functions()
 	return func(step interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
 		call, ok := step.(interpreter.InterpretableCall)
 		if !ok {
 			return step, nil
+		}
+		if name := call.Function(); name == isAllowed || name == isBlocked {
+			return windowCall{call}, nil
 		}
 		c := &intercepted{
 			InterpretableCall: call,

@@ -11,7 +11,7 @@ import (
 
 // Variable documents one root or field of the CEL context.
 type Variable struct {
-	// Path is how an expression spells it; [] stands for any item of a list.
+	// Path is how an expression spells it; [] stands for any item of a list or map.
 	Path string
 	// Type is its CEL type.
 	Type string
@@ -30,7 +30,7 @@ func describe(prefix string, fields []field) []Variable {
 		path := prefix + f.name
 		typ := strings.NewReplacer(typePrefix+f.name, "object", "google.protobuf.Timestamp", "timestamp").Replace(f.typ.String())
 		all = append(all, Variable{Path: path, Type: typ, Description: f.doc})
-		if f.typ.Kind() == types.ListKind {
+		if kind := f.typ.Kind(); kind == types.ListKind || kind == types.MapKind {
 			path += "[]"
 		}
 		all = append(all, describe(path+".", f.fields)...)
@@ -46,18 +46,23 @@ const typePrefix = "sluice."
 type field struct {
 	name, doc string
 	typ       *cel.Type
-	// get is nil for an object, and for the fields of a list's items.
+	// get is nil for an object, and for the fields of the items of a list or map.
 	get func(*facts) any
-	// fields belong to the object, or to each item of the list.
+	// present is set on an object that may be absent.
+	present func(*facts) bool
+	// fields belong to the object, or to each item of the list or map.
 	fields []field
 	// unit is set if the value follows the calendar and repeats every week.
 	unit unit
 	// tick is set if the value grows with time. It returns when the value should
 	// next be sampled, or the zero time for never.
 	tick func(*facts) time.Time
+	// hasEdges is set on a root that time changes at instants which its objects give.
+	hasEdges bool
 }
 
-// record is an object at run time. It leaves out what is not set.
+// record is an object at run time. It leaves out what is not set, and holds an
+// error in place of what is not known.
 type record = map[string]any
 
 func put(r record, name string, value any) {
@@ -90,6 +95,21 @@ func list(name, doc string, get func(*facts) any, fields ...field) field {
 	return field{name: name, doc: doc, typ: cel.ListType(cel.ObjectType(typePrefix + name)), get: get, fields: fields}
 }
 
+// keyed is a map from names to objects.
+func keyed(name, doc string, get func(*facts) any, fields ...field) field {
+	return field{name: name, doc: doc, typ: cel.MapType(cel.StringType, cel.ObjectType(typePrefix+name)), get: get, fields: fields}
+}
+
+func (f field) presentIf(present func(*facts) bool) field {
+	f.present = present
+	return f
+}
+
+func (f field) withEdges() field {
+	f.hasEdges = true
+	return f
+}
+
 func (f field) every(u unit) field {
 	f.unit = u
 	return f
@@ -103,6 +123,9 @@ func (f field) growing(tick func(*facts) time.Time) field {
 func (f *field) value(in *facts) any {
 	if f.get != nil {
 		return f.get(in)
+	}
+	if f.present != nil && !f.present(in) {
+		return nil
 	}
 	r := make(record, len(f.fields))
 	for i := range f.fields {
@@ -136,7 +159,7 @@ type provider struct {
 
 func (p *provider) register(fields []field) {
 	for _, f := range fields {
-		if len(f.fields) > 0 {
+		if len(f.fields) > 0 || f.typ.Kind() == types.StructKind {
 			p.objects[typePrefix+f.name] = f.fields
 			p.register(f.fields)
 		}
@@ -152,7 +175,7 @@ func (p *provider) FindStructType(name string) (*types.Type, bool) {
 }
 
 // FindStructFieldType implements [types.Provider]. As in a protobuf message, a
-// string that is not set fails has() and reads as empty.
+// string or object that is not set fails has() and reads as empty.
 func (p *provider) FindStructFieldType(object, name string) (*types.FieldType, bool) {
 	f := find(p.objects[object], name)
 	if f == nil {
@@ -171,10 +194,16 @@ func (p *provider) FindStructFieldType(object, name string) (*types.FieldType, b
 		},
 		GetFrom: func(target any) (any, error) {
 			if value, ok := lookup(target); ok {
+				if err, unknown := value.(error); unknown {
+					return nil, err
+				}
 				return value, nil
 			}
 			if f.typ == cel.StringType {
 				return "", nil
+			}
+			if f.present != nil {
+				return record{}, nil
 			}
 			return nil, fmt.Errorf("%s.%s is not set; test for it with has()", strings.TrimPrefix(object, typePrefix), name)
 		},

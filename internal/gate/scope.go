@@ -1,12 +1,17 @@
 package gate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/labels"
+	fieldpath "k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 )
@@ -17,17 +22,50 @@ const (
 	maxGlobBraces = 4
 )
 
-// Applies reports whether a gate guards an environment of a Pipeline. The label
-// sluice.dev/applies-to adds one name to appliesTo.environments, and a gate
-// with neither applies everywhere. So does one that fails [CheckScope], since
-// nobody knows what it was meant to guard.
-func Applies(g *v1alpha1.PolicyGate, _ *v1alpha1.Pipeline, env *v1alpha1.Environment) bool {
-	if CheckScope(g) != nil {
-		return true
-	}
-	scope := scopeOf(g)
-	return (len(scope.Environments) == 0 || matchesAny(scope.Environments, env.Name)) &&
-		!matchesAny(scope.ExceptEnvironments, env.Name)
+// managementPlane is the placement of an environment that names none.
+const managementPlane = "ManagementPlane"
+
+// Place is an environment as a scope sees it.
+type Place struct {
+	Environment string
+	// Placement is where it runs. Empty means ManagementPlane.
+	Placement string
+	// Repo is the git URL as it is written.
+	Repo string
+	// Branch is empty for a remote's HEAD that is not yet known. Then any branch
+	// in a target matches.
+	Branch string
+	// Paths are the environment's folder and any files that are written.
+	Paths []string
+
+	PipelineLabels, NamespaceLabels map[string]string
+}
+
+// Applies reports whether a gate guards a place. The label sluice.dev/applies-to
+// adds one name to appliesTo.environments, and a gate with neither applies
+// everywhere. So does one that fails [CheckScope], since nobody knows what it
+// was meant to guard.
+func Applies(g *v1alpha1.PolicyGate, at Place) bool {
+	return CheckScope(g) != nil || covers(scopeOf(g), at)
+}
+
+// InScope reports whether a scope covers a place. A nil or invalid one covers all.
+func InScope(scope *v1alpha1.Scope, at Place) bool {
+	return scope == nil || checkScope(scope) != nil || covers(*scope, at)
+}
+
+func covers(scope v1alpha1.Scope, at Place) bool {
+	return (len(scope.Environments) == 0 || matchesAny(scope.Environments, at.Environment)) &&
+		!matchesAny(scope.ExceptEnvironments, at.Environment) &&
+		(len(scope.Placements) == 0 || matchesAny(scope.Placements, orDefault(at.Placement, managementPlane))) &&
+		(len(scope.Targets) == 0 || slices.ContainsFunc(scope.Targets, at.writesTo)) &&
+		selects(scope.NamespaceSelector, at.NamespaceLabels) &&
+		selects(scope.PipelineSelector, at.PipelineLabels)
+}
+
+func selects(selector *metav1.LabelSelector, set labels.Set) bool {
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	return selector == nil || err != nil || parsed.Matches(set)
 }
 
 // CheckScope reports, on one line, what is wrong with where a gate applies.
@@ -38,7 +76,7 @@ func CheckScope(g *v1alpha1.PolicyGate) error {
 			return fmt.Errorf("label %s: %w", v1alpha1.LabelAppliesTo, err)
 		}
 	}
-	return checkGlobs(g.Spec.AppliesTo)
+	return checkScope(g.Spec.AppliesTo)
 }
 
 // scopeOf returns a gate's scope with the label folded in.
@@ -56,7 +94,7 @@ func matchesAny(globs []string, name string) bool {
 	return slices.ContainsFunc(globs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) })
 }
 
-func checkGlobs(scope *v1alpha1.Scope) error {
+func checkScope(scope *v1alpha1.Scope) error {
 	if scope == nil {
 		return nil
 	}
@@ -66,6 +104,7 @@ func checkGlobs(scope *v1alpha1.Scope) error {
 	}{
 		{"environments", scope.Environments},
 		{"exceptEnvironments", scope.ExceptEnvironments},
+		{"placements", scope.Placements},
 	} {
 		for i, glob := range list.globs {
 			if err := checkGlob(glob); err != nil {
@@ -73,7 +112,22 @@ func checkGlobs(scope *v1alpha1.Scope) error {
 			}
 		}
 	}
-	return nil
+	for i, target := range scope.Targets {
+		if err := checkTarget(target); err != nil {
+			return fmt.Errorf("appliesTo.targets[%d].%w", i, err)
+		}
+	}
+	return cmp.Or(checkSelector("namespaceSelector", scope.NamespaceSelector), checkSelector("pipelineSelector", scope.PipelineSelector))
+}
+
+// checkSelector gives the same error each time, whatever the order of a map.
+func checkSelector(name string, selector *metav1.LabelSelector) error {
+	problems := validation.ValidateLabelSelector(selector, validation.LabelSelectorValidationOptions{}, fieldpath.NewPath("appliesTo", name))
+	if len(problems) == 0 {
+		return nil
+	}
+	first := slices.MinFunc(problems, func(a, b *fieldpath.Error) int { return strings.Compare(a.Error(), b.Error()) })
+	return errors.New(truncate(oneLine(first.Error()), maxError))
 }
 
 func checkGlob(glob string) error {

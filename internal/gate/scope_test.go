@@ -36,7 +36,7 @@ func TestScope(t *testing.T) {
 		}
 		var guarded []string
 		for name := range strings.FieldsSeq(all) {
-			if gate.Applies(g, &v1alpha1.Pipeline{}, &v1alpha1.Environment{Name: name}) {
+			if gate.Applies(g, gate.Place{Environment: name}) {
 				guarded = append(guarded, name)
 			}
 		}
@@ -54,7 +54,7 @@ func TestScope(t *testing.T) {
 func TestAnEmptyLabelDoesNotSwitchAGateOff(t *testing.T) {
 	g := &v1alpha1.PolicyGate{}
 	g.Labels = map[string]string{v1alpha1.LabelAppliesTo: ""}
-	if !gate.Applies(g, &v1alpha1.Pipeline{}, &v1alpha1.Environment{Name: "prod"}) || gate.CheckScope(g) == nil {
+	if !gate.Applies(g, gate.Place{Environment: "prod"}) || gate.CheckScope(g) == nil {
 		t.Error("the gate must apply, and be reported as invalid")
 	}
 }

@@ -94,14 +94,15 @@ func (s *search) nextTick(e *evaluation) (next time.Time) {
 	return next
 }
 
-// calendarEdge returns when anything that e read from the calendar can next
-// change, or the zero time if it read nothing. It keeps track of the quiet.
+// calendarEdge returns when anything that e read from the calendar, a window or a
+// metric can next change, or the zero time for never. It keeps track of the quiet.
 func (s *search) calendarEdge(e *evaluation) (edge time.Time) {
 	readings := e.readings
 	for _, u := range s.timing.units {
 		readings = append(readings, reading{unit: u, zone: s.zone, weekly: true})
 	}
-	quiet := true
+	edge = earliest(e.windowEdge, s.nextStale(e.facts))
+	quiet := edge.IsZero()
 	for _, r := range readings {
 		local := e.Now.Add(r.offset).In(r.zone)
 		next := r.unit.next(local).In(r.zone)

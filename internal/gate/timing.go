@@ -13,7 +13,7 @@ import (
 
 // timing is how an expression depends on time. There are three ways:
 //
-//   - It reads the calendar, which changes at known edges.
+//   - It reads the calendar, a window or a metric, which change at known edges.
 //   - It compares a monotonic value, such as schedule.now or the soak, with one
 //     that stands still. The order of the two never returns to what it was, so
 //     bisection finds where it changes, however far away.
@@ -44,6 +44,7 @@ func analyse(reads []read) timing {
 			continue
 		}
 		t.include(r.field)
+		t.readsTime = t.readsTime || r.root.hasEdges
 	}
 	return t
 }

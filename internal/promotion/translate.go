@@ -71,7 +71,7 @@ func (s *Snapshot) nodesFor(env string, upstream []string) []v1alpha1.GraphNode 
 func (s *Snapshot) GatesAt(env string) []*v1alpha1.PolicyGate {
 	var gates []*v1alpha1.PolicyGate
 	for i := range s.Gates {
-		if gate.Applies(&s.Gates[i], s.Pipeline, s.Pipeline.Environment(env)) {
+		if gate.Applies(&s.Gates[i], gate.Place{Environment: env, Repo: s.Pipeline.Spec.Git.URL, Branch: s.Pipeline.Spec.Git.Branch, Paths: []string{s.Pipeline.Environment(env).Dir()}, PipelineLabels: s.Pipeline.Labels}) {
 			gates = append(gates, &s.Gates[i])
 		}
 	}

@@ -81,6 +81,10 @@ spec:
                     gate:
                       description: Gate is set on a gate's node.
                       properties:
+                        exemptRollbacks:
+                          description: ExemptRollbacks lets a rollback pass while
+                            the gate is closed.
+                          type: boolean
                         expression:
                           description: Expression is CEL that gives true where the
                             release may pass.
@@ -104,10 +108,24 @@ spec:
                           maxLength: 32
                           pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$
                           type: string
+                        skipPermission:
+                          description: |-
+                            SkipPermission makes this a gate that lets a release skip the environments
+                            that it applies to, while it is true. It counts only in a policy namespace.
+                          type: boolean
                         timezone:
                           description: Timezone is the IANA zone of schedule.*. The
                             default is UTC.
                           maxLength: 64
+                          type: string
+                        when:
+                          default: pre-deploy
+                          description: |-
+                            When is pre-deploy to hold back the write, or post-deploy to hold back the
+                            verdict on a release that has been written.
+                          enum:
+                          - pre-deploy
+                          - post-deploy
                           type: string
                       required:
                       - expression

@@ -73,7 +73,139 @@ spec:
                       type: string
                     maxItems: 100
                     type: array
+                  namespaceSelector:
+                    description: NamespaceSelector matches the labels of the Pipeline's
+                      namespace.
+                    properties:
+                      matchExpressions:
+                        description: matchExpressions is a list of label selector
+                          requirements. The requirements are ANDed.
+                        items:
+                          description: |-
+                            A label selector requirement is a selector that contains values, a key, and an operator that
+                            relates the key and values.
+                          properties:
+                            key:
+                              description: key is the label key that the selector
+                                applies to.
+                              type: string
+                            operator:
+                              description: |-
+                                operator represents a key's relationship to a set of values.
+                                Valid operators are In, NotIn, Exists and DoesNotExist.
+                              type: string
+                            values:
+                              description: |-
+                                values is an array of string values. If the operator is In or NotIn,
+                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                the values array must be empty. This array is replaced during a strategic
+                                merge patch.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                          map is equivalent to an element of matchExpressions, whose key field is "key", the
+                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                        type: object
+                    type: object
+                    x-kubernetes-map-type: atomic
+                  pipelineSelector:
+                    description: PipelineSelector matches the Pipeline's labels.
+                    properties:
+                      matchExpressions:
+                        description: matchExpressions is a list of label selector
+                          requirements. The requirements are ANDed.
+                        items:
+                          description: |-
+                            A label selector requirement is a selector that contains values, a key, and an operator that
+                            relates the key and values.
+                          properties:
+                            key:
+                              description: key is the label key that the selector
+                                applies to.
+                              type: string
+                            operator:
+                              description: |-
+                                operator represents a key's relationship to a set of values.
+                                Valid operators are In, NotIn, Exists and DoesNotExist.
+                              type: string
+                            values:
+                              description: |-
+                                values is an array of string values. If the operator is In or NotIn,
+                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                the values array must be empty. This array is replaced during a strategic
+                                merge patch.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                          map is equivalent to an element of matchExpressions, whose key field is "key", the
+                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                        type: object
+                    type: object
+                    x-kubernetes-map-type: atomic
+                  placements:
+                    description: Placements are the clusters to match, or ManagementPlane.
+                    items:
+                      type: string
+                    maxItems: 100
+                    type: array
+                  targets:
+                    description: |-
+                      Targets match what is written, whatever the environment is called. One of
+                      them must match.
+                    items:
+                      description: |-
+                        ScopeTarget is a place in Git. Each field is a glob, and one that is left out
+                        matches all.
+                      minProperties: 1
+                      properties:
+                        branch:
+                          description: Branch is the branch that is written.
+                          maxLength: 256
+                          type: string
+                        path:
+                          description: |-
+                            Path is a folder or file. It matches an environment whose folder lies in
+                            it, and one whose folder holds it.
+                          maxLength: 256
+                          type: string
+                        repo:
+                          description: |-
+                            Repo is a repository in any spelling of its URL, or a host or group that
+                            holds it.
+                          maxLength: 256
+                          type: string
+                      type: object
+                    maxItems: 100
+                    type: array
                 type: object
+              exemptRollbacks:
+                description: ExemptRollbacks lets a rollback pass while the gate is
+                  closed.
+                type: boolean
               expression:
                 description: Expression is CEL that gives true where the release may
                   pass.
@@ -91,10 +223,24 @@ spec:
                 maxLength: 32
                 pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$
                 type: string
+              skipPermission:
+                description: |-
+                  SkipPermission makes this a gate that lets a release skip the environments
+                  that it applies to, while it is true. It counts only in a policy namespace.
+                type: boolean
               timezone:
                 description: Timezone is the IANA zone of schedule.*. The default
                   is UTC.
                 maxLength: 64
+                type: string
+              when:
+                default: pre-deploy
+                description: |-
+                  When is pre-deploy to hold back the write, or post-deploy to hold back the
+                  verdict on a release that has been written.
+                enum:
+                - pre-deploy
+                - post-deploy
                 type: string
             required:
             - expression

@@ -1,0 +1,182 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// LabelSubscription on a Bundle names the Subscription that created it.
+const LabelSubscription = "sluice.dev/subscription"
+
+// Subscription watches an image repository or a Git branch, and creates a Bundle
+// for each new artifact.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:categories=sluice
+// +kubebuilder:printcolumn:name="Type",type=string,JSONPath=`.spec.type`
+// +kubebuilder:printcolumn:name="Pipeline",type=string,JSONPath=`.spec.pipeline`
+// +kubebuilder:printcolumn:name="Bundle",type=string,JSONPath=`.status.lastBundleCreated`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type Subscription struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec SubscriptionSpec `json:"spec"`
+	// +optional
+	Status SubscriptionStatus `json:"status,omitzero"`
+}
+
+// SubscriptionType is what a Subscription watches.
+// +kubebuilder:validation:Enum=image;git
+type SubscriptionType string
+
+// The types of Subscription.
+const (
+	SubscriptionImage SubscriptionType = "image"
+	SubscriptionGit   SubscriptionType = "git"
+)
+
+// SubscriptionSpec says what to watch and where its releases go.
+// +kubebuilder:validation:XValidation:rule="(self.type == 'image') == has(self.image)",message="image is needed for type image, and only there"
+// +kubebuilder:validation:XValidation:rule="(self.type == 'git') == has(self.git)",message="git is needed for type git, and only there"
+type SubscriptionSpec struct {
+	// Type is what is watched.
+	Type SubscriptionType `json:"type"`
+
+	// Pipeline names the Pipeline, in this namespace, that the Bundles take.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
+	Pipeline string `json:"pipeline"`
+
+	// SecretRef names a Secret. For a registry it has the key .dockerconfigjson,
+	// or username and password, or token; and optionally ca.crt. For Git it has
+	// the keys of a Pipeline's Secret.
+	// +optional
+	SecretRef *LocalReference `json:"secretRef,omitempty"`
+
+	// Image is the image repository to watch.
+	// +optional
+	Image *ImageSubscription `json:"image,omitempty"`
+	// Git is the branch to watch.
+	// +optional
+	Git *GitSubscription `json:"git,omitempty"`
+}
+
+// TagStrategy is how a Subscription tells which image is newer.
+// +kubebuilder:validation:Enum=semver;lexical;newest;digest
+type TagStrategy string
+
+// The strategies.
+const (
+	// TagSemver orders tags as versions.
+	TagSemver TagStrategy = "semver"
+	// TagLexical orders tags as text.
+	TagLexical TagStrategy = "lexical"
+	// TagNewest orders images by when they were built.
+	TagNewest TagStrategy = "newest"
+	// TagDigest follows one tag as it moves.
+	TagDigest TagStrategy = "digest"
+)
+
+// ImageSubscription selects the releases among a repository's tags.
+type ImageSubscription struct {
+	// Registry is the image's name without tag or digest. With http:// in front,
+	// the registry is reached without TLS.
+	// +kubebuilder:validation:MaxLength=255
+	// +kubebuilder:validation:XValidation:rule=`self.matches('^((https?://)?([a-zA-Z0-9][a-zA-Z0-9.-]*|[[][0-9a-fA-F:]+[]])(:[0-9]+)?/)?[a-z0-9]+([._/-]+[a-z0-9]+)*$')`,message="must be an image name in lower case, without tag or digest, such as registry.example/team/app"
+	Registry string `json:"registry"`
+
+	// TagFilter is a regular expression that tags must match. For the strategy
+	// digest it picks the one tag to follow, by default latest.
+	// +optional
+	// +kubebuilder:validation:MaxLength=512
+	TagFilter string `json:"tagFilter,omitempty"`
+
+	// Semver is a range, such as ">=1.2 <2", that tags must lie in.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	Semver string `json:"semver,omitempty"`
+
+	// Strategy is how to tell which image is newer.
+	// +optional
+	// +kubebuilder:default=semver
+	Strategy TagStrategy `json:"strategy,omitempty"`
+
+	// Interval is the time between looks.
+	// +optional
+	// +kubebuilder:default="5m"
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be at least 1s"
+	Interval Duration `json:"interval,omitempty"`
+}
+
+// GitSubscription selects the releases among a branch's commits.
+type GitSubscription struct {
+	// RepoURL is the repository's HTTPS or SSH address.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=2048
+	// +kubebuilder:validation:XValidation:rule="!self.matches('^[a-zA-Z+]+://[^/@]*:[^/@]*@')",message="may not hold a password; put it in the Secret that secretRef names"
+	RepoURL string `json:"repoURL"`
+
+	// Branch defaults to the remote's HEAD.
+	// +optional
+	// +kubebuilder:validation:MaxLength=255
+	Branch string `json:"branch,omitempty"`
+
+	// PathGlob leaves out the commits that change no file that it matches, and
+	// none in a folder that it matches.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	PathGlob string `json:"pathGlob,omitempty"`
+
+	// Interval is the time between looks.
+	// +optional
+	// +kubebuilder:default="5m"
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be at least 1s"
+	Interval Duration `json:"interval,omitempty"`
+}
+
+// SubscriptionStatus says how far the source has been read.
+type SubscriptionStatus struct {
+	CommonStatus `json:",inline"`
+
+	// LastSeen is the newest artifact that has been dealt with. Only what comes
+	// after it is released.
+	// +optional
+	LastSeen *SubscriptionCursor `json:"lastSeen,omitempty"`
+	// LastBundleCreated names the latest Bundle, which may since have been removed.
+	// +optional
+	LastBundleCreated string `json:"lastBundleCreated,omitempty"`
+}
+
+// SubscriptionCursor is a place in a source's history.
+type SubscriptionCursor struct {
+	// Source is a hash of the part of the spec that gives this place its meaning.
+	Source string `json:"source"`
+	// Tag is the image's tag.
+	// +optional
+	Tag string `json:"tag,omitempty"`
+	// Digest is the image's digest.
+	// +optional
+	Digest string `json:"digest,omitempty"`
+	// BuiltAt is when the image was built, for the strategy newest.
+	// +optional
+	BuiltAt *metav1.Time `json:"builtAt,omitempty"`
+	// Moves counts how often a tag was found with another digest. It tells a
+	// tag's return to an earlier image from that image's first release.
+	// +optional
+	Moves int64 `json:"moves,omitempty"`
+	// Commit is the commit.
+	// +optional
+	Commit string `json:"commit,omitempty"`
+}
+
+// SubscriptionList is a list of Subscriptions.
+// +kubebuilder:object:root=true
+type SubscriptionList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []Subscription `json:"items"`
+}
+
+// Common returns the status fields that all kinds share.
+func (s *Subscription) Common() *CommonStatus { return &s.Status.CommonStatus }
