@@ -1,0 +1,71 @@
+package fetch
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// versionsNamed is how many of a chart's versions an error suggests.
+const versionsNamed = 5
+
+type indexEntry struct {
+	Version string   `yaml:"version"`
+	URLs    []string `yaml:"urls"`
+	Digest  string   `yaml:"digest"`
+}
+
+func (c *Cache) fromRepository(ctx context.Context, source Source) (tree, error) {
+	indexURL, err := url.Parse(source.URL + "/index.yaml")
+	if err != nil {
+		return nil, err
+	}
+	index, err := c.get(ctx, indexURL.String())
+	if err != nil {
+		return nil, err
+	}
+	entry, err := findIn(index, source)
+	if err != nil {
+		return nil, err
+	}
+	location, err := indexURL.Parse(entry.URLs[0])
+	if err != nil {
+		return nil, fmt.Errorf("index.yaml: %w", err)
+	}
+	if location.Scheme == "oci" {
+		repository, _, _ := strings.Cut(location.Path, ":")
+		return c.fromRegistry(ctx, Source{URL: "oci://" + location.Host + repository, Version: entry.Version})
+	}
+	archive, err := c.get(ctx, location.String())
+	if err != nil {
+		return nil, err
+	}
+	if digest := fmt.Sprintf("%x", sha256.Sum256(archive)); entry.Digest != "" && digest != strings.TrimPrefix(entry.Digest, "sha256:") {
+		return nil, fmt.Errorf("the archive has the digest %s, not the one in index.yaml", digest)
+	}
+	return unpackChart(archive)
+}
+
+func findIn(data []byte, source Source) (indexEntry, error) {
+	var index struct {
+		Entries map[string][]indexEntry `yaml:"entries"`
+	}
+	if err := yaml.Unmarshal(data, &index); err != nil || index.Entries == nil {
+		return indexEntry{}, fmt.Errorf("%s/index.yaml is not the index of a chart repository", source.URL)
+	}
+	var others []string
+	for _, entry := range index.Entries[source.Name] {
+		if strings.TrimPrefix(entry.Version, "v") == strings.TrimPrefix(source.Version, "v") && len(entry.URLs) > 0 {
+			return entry, nil
+		}
+		others = append(others, entry.Version)
+	}
+	if len(others) == 0 {
+		return indexEntry{}, fmt.Errorf("the repository has no chart %q", source.Name)
+	}
+	return indexEntry{}, fmt.Errorf("the repository does not have that version; it has %.200s", strings.Join(others[:min(len(others), versionsNamed)], ", "))
+}
