@@ -72,6 +72,15 @@ type Document struct {
 
 // Parse reads a stream in UTF-8 or UTF-16.
 func Parse(data []byte) (*File, error) {
+	f, err := Decode(data)
+	if err != nil {
+		return nil, err
+	}
+	return f.WithText(f.Text)
+}
+
+// Decode returns a File with Text and no Documents, for [File.Stream] to parse.
+func Decode(data []byte) (*File, error) {
 	if len(data) > MaxSize {
 		return nil, &Error{Line: 1, Column: 1, Cause: fmt.Sprintf("the file is larger than %d MiB", MaxSize>>20)}
 	}
@@ -79,7 +88,7 @@ func Parse(data []byte) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parse(text, enc)
+	return &File{Text: text, encoding: enc}, nil
 }
 
 // WithText parses other text as a new version of f, to be saved in f's encoding.
@@ -90,6 +99,14 @@ func (f *File) WithText(text string) (*File, error) {
 // Bytes returns the file in the encoding that it was read in.
 func (f *File) Bytes() []byte {
 	return f.encoding.encode(f.Text)
+}
+
+// Encode returns other text, given as UTF-8, in the encoding that f was read in.
+func (f *File) Encode(text []byte) []byte {
+	if f.encoding == (encoding{}) {
+		return text
+	}
+	return f.encoding.encode(string(text))
 }
 
 // Newline returns the file's first line end, or "\n" if it has none.

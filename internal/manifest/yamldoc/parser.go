@@ -1,6 +1,7 @@
 package yamldoc
 
 import (
+	"iter"
 	"slices"
 	"strings"
 )
@@ -23,7 +24,11 @@ type parser struct {
 	nodeSlab  []Node
 	childSlab []*Node
 	pending   []*Node // children of the collections that are still open
+	released  int     // the count of nodes when the slabs were last let go
 }
+
+// maxSlab is the most nodes that are allocated at once.
+const maxSlab = 128
 
 type cursor struct {
 	pos    int
@@ -32,47 +37,74 @@ type cursor struct {
 	first  int // where its first character other than a space or tab is
 }
 
-// syntaxError carries an error up the descent, to parse.
+// syntaxError carries an error up the descent, to next.
 type syntaxError struct{ err *Error }
 
-func parse(text string, enc encoding) (file *File, err error) {
-	file = &File{Text: text, encoding: enc}
-	if err := file.checkCharacters(); err != nil {
-		return nil, err
+func parse(text string, enc encoding) (*File, error) {
+	file := &File{Text: text, encoding: enc}
+	for doc, err := range file.Stream() {
+		if err != nil {
+			return nil, err
+		}
+		file.Documents = append(file.Documents, doc)
 	}
+	return file, nil
+}
+
+// Stream parses Text a document at a time, and ends after an error. It keeps
+// none of them, so a long stream needs only the memory of its largest document.
+func (f *File) Stream() iter.Seq2[Document, error] {
+	return func(yield func(Document, error) bool) {
+		if err := f.checkCharacters(); err != nil {
+			yield(Document{}, err)
+			return
+		}
+		p := &parser{file: f, text: f.Text, anchors: map[string]*anchor{}}
+		p.startLine(0)
+		for start := 0; ; {
+			doc, err := p.next(start)
+			if doc.Root == nil && err == nil || !yield(doc, err) || err != nil {
+				return
+			}
+			start = doc.End
+		}
+	}
+}
+
+// next reads the document that begins at start. Past the last, Root is nil.
+func (p *parser) next(start int) (doc Document, err error) {
 	defer func() {
 		switch r := recover().(type) {
 		case nil:
 		case syntaxError:
-			file, err = nil, r.err
+			doc, err = Document{}, r.err
 		default:
 			panic(r)
 		}
 	}()
-	p := &parser{file: file, text: text, anchors: map[string]*anchor{}}
-	p.startLine(0)
-	p.stream()
-	return file, nil
+	if !p.findDocument() {
+		return doc, nil
+	}
+	// Documents that share a slab keep each other in memory.
+	if p.nodes-p.released > 16*maxSlab {
+		p.nodeSlab, p.childSlab, p.pending, p.released = nil, nil, nil, p.nodes
+	}
+	doc = p.document()
+	if doc.Start = start; !p.findDocument() {
+		doc.End = len(p.text)
+	}
+	return doc, nil
+}
+
+func (p *parser) findDocument() bool {
+	for p.skip(); p.atMarker("..."); p.skip() {
+		p.endMarker()
+	}
+	return p.peek() != 0
 }
 
 func (p *parser) fail(offset int, format string, args ...any) {
 	panic(syntaxError{p.file.Errorf(offset, format, args...)})
-}
-
-func (p *parser) stream() {
-	start := 0
-	for p.skip(); p.peek() != 0; p.skip() {
-		if p.atMarker("...") {
-			p.endMarker()
-			continue
-		}
-		doc := p.document()
-		doc.Start, start = start, doc.End
-		p.file.Documents = append(p.file.Documents, doc)
-	}
-	if docs := p.file.Documents; len(docs) > 0 {
-		docs[len(docs)-1].End = len(p.text)
-	}
 }
 
 func (p *parser) document() Document {
@@ -204,7 +236,7 @@ func (p *parser) finishLine(after string) {
 	p.pos = lineEnd(p.text, p.pos)
 }
 
-func (p *parser) slabSize() int { return min(1024, (len(p.text)-p.pos)/16+4) }
+func (p *parser) slabSize() int { return min(maxSlab, (len(p.text)-p.pos)/16+4) }
 
 func (p *parser) newNode(kind Kind, style Style, at int) *Node {
 	if p.nodes++; p.nodes > MaxNodes {
