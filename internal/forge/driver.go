@@ -1,0 +1,246 @@
+package forge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// The tightest of the forges' limits, in bytes.
+const (
+	maxTitle       = 255
+	maxBody        = 65000
+	maxDescription = 140
+)
+
+// Driver is one forge's API, a request or two a method. What is common to all
+// forges, such as adoption and idempotence, is added by [New].
+type Driver interface {
+	// Find lists the repository's own pull requests from head to base, never a
+	// fork's. If there is an open one it may leave the others out.
+	Find(ctx context.Context, head, base string) ([]Summary, error)
+	// Create opens a pull request, and may leave its labels to Label.
+	Create(ctx context.Context, request Request) (Summary, error)
+	Label(ctx context.Context, number int64, labels []string) error
+	// Get leaves the approvals to Reviews.
+	Get(ctx context.Context, number int64) (PullRequest, error)
+	// Reviews lists the verdicts, oldest first. Mere comments are left out.
+	Reviews(ctx context.Context, number int64) ([]Review, error)
+	Update(ctx context.Context, number int64, title, body string) error
+	Close(ctx context.Context, number int64) error
+	Comment(ctx context.Context, number int64, text string) error
+	Merge(ctx context.Context, number int64, headSHA string) error
+	SetStatus(ctx context.Context, sha string, status Status) error
+	Protected(ctx context.Context, branch string) (bool, error)
+}
+
+// Summary is what adoption needs to know of a pull request.
+type Summary struct {
+	Number int64
+	Open   bool
+	Labels []string
+}
+
+// Review is a verdict. With neither field set it withdraws the reviewer's last one.
+type Review struct {
+	Reviewer          string
+	Approves, Objects bool
+}
+
+// New returns the Forge that works through a driver.
+func New(driver Driver) Forge { return client{driver} }
+
+type client struct{ driver Driver }
+
+var commitID = regexp.MustCompile(`^[0-9a-f]{40}$`)
+
+func (c client) Ensure(ctx context.Context, request Request) (PullRequest, error) {
+	request.Title, request.Body = cut(oneLine(request.Title), maxTitle), cut(request.Body, maxBody)
+	if request.Head == "" || request.Base == "" || request.Title == "" {
+		return PullRequest{}, Errorf(RequestRejected, "a pull request needs a head, a base and a title")
+	}
+	pull, err := c.findOrCreate(ctx, request)
+	if err != nil {
+		return PullRequest{}, explain(ctx, err)
+	}
+	missing := slices.DeleteFunc(slices.Clone(request.Labels), func(label string) bool {
+		return slices.ContainsFunc(pull.Labels, func(has string) bool { return strings.EqualFold(has, label) })
+	})
+	if pull.Open && len(missing) > 0 {
+		if err := c.driver.Label(ctx, pull.Number, missing); err != nil {
+			return PullRequest{}, explain(ctx, err)
+		}
+	}
+	return c.Get(ctx, pull.Number)
+}
+
+func (c client) findOrCreate(ctx context.Context, request Request) (Summary, error) {
+	if pull, found, err := c.find(ctx, request); found || err != nil {
+		return pull, err
+	}
+	pull, err := c.driver.Create(ctx, request)
+	// GitHub's status for a duplicate is also that for a bad head, so only a look tells.
+	if code := StatusOf(err); code == http.StatusConflict || code == http.StatusUnprocessableEntity {
+		if pull, found, err := c.find(ctx, request); found || err != nil {
+			return pull, err
+		}
+	}
+	return pull, err
+}
+
+func (c client) find(ctx context.Context, request Request) (pull Summary, found bool, err error) {
+	pulls, err := c.driver.Find(ctx, request.Head, request.Base)
+	if err != nil || len(pulls) == 0 {
+		return Summary{}, false, err
+	}
+	if i := slices.IndexFunc(pulls, func(p Summary) bool { return p.Open }); i >= 0 {
+		return pulls[i], true, nil
+	}
+	return slices.MaxFunc(pulls, func(a, b Summary) int { return cmp.Compare(a.Number, b.Number) }), true, nil
+}
+
+func (c client) Get(ctx context.Context, number int64) (PullRequest, error) {
+	pull, err := c.state(ctx, number)
+	if err != nil {
+		return PullRequest{}, err
+	}
+	reviews, err := c.driver.Reviews(ctx, number)
+	if err != nil {
+		return PullRequest{}, explain(ctx, err)
+	}
+	latest, objections := map[string]Review{}, false
+	for _, review := range reviews {
+		latest[review.Reviewer] = review
+	}
+	for _, review := range latest {
+		if objections = objections || review.Objects; review.Approves {
+			pull.ApprovalCount++
+		}
+	}
+	pull.Approved = pull.ApprovalCount > 0 && !objections
+	return pull, nil
+}
+
+// state reads a pull request without its reviews, and keeps only what holds.
+func (c client) state(ctx context.Context, number int64) (PullRequest, error) {
+	pull, err := c.driver.Get(ctx, number)
+	switch {
+	case err != nil:
+		return PullRequest{}, explain(ctx, err)
+	case pull.Number != number, !strings.HasPrefix(pull.URL, "https://") && !strings.HasPrefix(pull.URL, "http://"):
+		return PullRequest{}, invalidAnswer()
+	case !pull.Merged:
+		return PullRequest{Number: number, URL: pull.URL, HeadSHA: pull.HeadSHA, Base: pull.Base, Open: pull.Open, Conflicted: pull.Open && pull.Conflicted}, nil
+	case !commitID.MatchString(pull.MergeCommit):
+		return PullRequest{}, Errorf(InvalidAnswer, "the forge names no commit for the merge of pull request %d", number)
+	}
+	pull.Open, pull.Conflicted = false, false
+	return pull, nil
+}
+
+func (c client) Update(ctx context.Context, number int64, title, body string) error {
+	if title = cut(oneLine(title), maxTitle); title == "" {
+		return Errorf(RequestRejected, "a pull request needs a title")
+	}
+	return explain(ctx, c.driver.Update(ctx, number, title, cut(body, maxBody)))
+}
+
+func (c client) Close(ctx context.Context, number int64, comment string) error {
+	if pull, err := c.state(ctx, number); err != nil || !pull.Open {
+		return err
+	}
+	err := c.driver.Close(ctx, number)
+	if ReasonOf(err) == RequestRejected {
+		if pull, err := c.state(ctx, number); err != nil || !pull.Open {
+			return err
+		}
+	}
+	// The comment comes last, so that a close that keeps failing does not repeat it.
+	if err == nil && comment != "" {
+		err = c.driver.Comment(ctx, number, cut(comment, maxBody))
+	}
+	return explain(ctx, err)
+}
+
+func (c client) Merge(ctx context.Context, number int64, headSHA string) error {
+	if err := checkCommit(headSHA); err != nil {
+		return err
+	}
+	refusal := c.driver.Merge(ctx, number, headSHA)
+	code := StatusOf(refusal)
+	if !slices.Contains([]int{http.StatusMethodNotAllowed, http.StatusNotAcceptable, http.StatusConflict, http.StatusUnprocessableEntity}, code) {
+		return explain(ctx, refusal)
+	}
+	if pull, err := c.state(ctx, number); err != nil || pull.Merged {
+		return err
+	}
+	e := Errorf(NotMergeable, "pull request %d cannot be merged yet: %s", number, explain(ctx, refusal))
+	e.StatusCode = code
+	return e
+}
+
+func (c client) SetStatus(ctx context.Context, sha string, status Status) error {
+	if err := checkCommit(sha); err != nil {
+		return err
+	}
+	if status.Context == "" || !slices.Contains([]State{Pending, Success, Failure}, status.State) {
+		return Errorf(RequestRejected, "a commit status needs a context, and pending, success or failure as its state")
+	}
+	status.Description = cut(oneLine(status.Description), maxDescription)
+	return explain(ctx, c.driver.SetStatus(ctx, sha, status))
+}
+
+func (c client) Protected(ctx context.Context, branch string) (bool, error) {
+	if branch == "" {
+		return false, Errorf(RequestRejected, "the branch has no name")
+	}
+	protected, err := c.driver.Protected(ctx, branch)
+	return protected, explain(ctx, err)
+}
+
+func checkCommit(sha string) error {
+	if !commitID.MatchString(sha) {
+		return Errorf(RequestRejected, "%.100q is not a full commit ID", sha)
+	}
+	return nil
+}
+
+// explain strips a client library's words from an error. The transport makes an
+// Error of every failed request, so any other is an answer that did not decode.
+func explain(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e
+	}
+	return invalidAnswer()
+}
+
+func invalidAnswer() error {
+	return Errorf(InvalidAnswer, "the forge's answer is not what its API documents: check git.provider and git.apiURL")
+}
+
+const maxPages = 100
+
+// Pages collects a list. read gets pages from 1, and says whether there are more.
+func Pages[T any](read func(page int) (items []*T, more bool, err error)) ([]*T, error) {
+	var all []*T
+	for page := 1; page <= maxPages; page++ {
+		items, more, err := read(page)
+		if err != nil {
+			return nil, err
+		}
+		if all = append(all, slices.DeleteFunc(items, func(item *T) bool { return item == nil })...); !more {
+			return all, nil
+		}
+	}
+	return nil, Errorf(InvalidAnswer, "a list of the forge's has more than %d pages", maxPages)
+}
