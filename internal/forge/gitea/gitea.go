@@ -52,7 +52,13 @@ func list[T any](read func(sdk.ListOptions) ([]*T, *sdk.Response, error)) ([]*T,
 	})
 }
 
+// shadowed are the branch names that a lookup by branch takes for other routes.
+var shadowed = []string{"commits", "files", "merge", "requested_reviewers", "reviews", "update"}
+
 func (d *driver) Find(ctx context.Context, head, base string) ([]forge.Summary, error) {
+	if first, _, _ := strings.Cut(head, "/"); slices.Contains(shadowed, first) {
+		return d.search(ctx, head, base, sdk.StateAll, 0)
+	}
 	some, _, err := d.api(ctx).GetPullRequestByBaseHead(d.owner, d.name, base, head)
 	switch {
 	case forge.StatusOf(err) == http.StatusNotFound:
@@ -62,22 +68,27 @@ func (d *driver) Find(ctx context.Context, head, base string) ([]forge.Summary, 
 	case some.State == sdk.StateOpen:
 		return []forge.Summary{summary(some)}, nil
 	}
-	// That was any one of the branch's, so there may be a later one.
-	var found []forge.Summary
+	// That was the branch's first, so there may be later ones.
+	later, err := d.search(ctx, head, base, sdk.StateAll, some.Index)
+	return append(later, summary(some)), err
+}
+
+// search goes through the repository's pull requests, newest first, down to the number after.
+func (d *driver) search(ctx context.Context, head, base string, state sdk.StateType, after int64) (found []forge.Summary, err error) {
 	_, err = list(func(page sdk.ListOptions) ([]*sdk.PullRequest, *sdk.Response, error) {
-		pulls, response, err := d.api(ctx).ListRepoPullRequests(d.owner, d.name, sdk.ListPullRequestsOptions{ListOptions: page, State: sdk.StateAll})
+		pulls, response, err := d.api(ctx).ListRepoPullRequests(d.owner, d.name, sdk.ListPullRequestsOptions{ListOptions: page, State: state})
 		for _, p := range pulls {
-			if p == nil || p.Index <= some.Index { // The list is newest first.
+			if p == nil || p.Index <= after {
 				return nil, response, err
 			}
-			// The label keeps the branch's name when the branch is gone.
-			if p.Head != nil && p.Base != nil && p.Head.Name == head && p.Base.Name == base && p.Head.RepoID == p.Base.RepoID {
+			// Name, unlike Ref, outlasts the branch.
+			if from, to := value(p.Head), value(p.Base); from.Name == head && to.Name == base && from.RepoID == to.RepoID {
 				found = append(found, summary(p))
 			}
 		}
 		return pulls, response, err
 	})
-	return append(found, summary(some)), err
+	return found, err
 }
 
 func summary(p *sdk.PullRequest) forge.Summary {
@@ -96,6 +107,12 @@ func (d *driver) Create(ctx context.Context, r forge.Request) (forge.Summary, er
 		return forge.Summary{}, err
 	}
 	p, _, err := d.api(ctx).CreatePullRequest(d.owner, d.name, sdk.CreatePullRequestOption{Head: r.Head, Base: r.Base, Title: r.Title, Body: r.Body, Labels: labels})
+	// The lookup by branch misses duplicates behind a proxy that decodes a slash in the base.
+	if forge.StatusOf(err) == http.StatusConflict {
+		if open, unread := d.search(ctx, r.Head, r.Base, sdk.StateOpen, 0); unread == nil && len(open) > 0 {
+			return open[0], nil
+		}
+	}
 	if err != nil {
 		return forge.Summary{}, err
 	}
