@@ -1,6 +1,7 @@
 package render
 
 import (
+	"fmt"
 	"slices"
 	"sync"
 
@@ -38,8 +39,15 @@ var servedVersions = sync.OnceValue(func() common.VersionSet {
 	return slices.Compact(served)
 })
 
-func capabilities() *common.Capabilities {
+func capabilities(version string) (*common.Capabilities, error) {
 	c := common.DefaultCapabilities.Copy()
 	c.KubeVersion, c.APIVersions = kubeVersion, servedVersions()
-	return c
+	if version != "" {
+		parsed, err := common.ParseKubeVersion(version)
+		if err != nil {
+			return nil, fmt.Errorf("the Kubernetes version %q: %w", version, err)
+		}
+		c.KubeVersion = *parsed
+	}
+	return c, nil
 }

@@ -30,6 +30,9 @@ type Chart struct {
 	ValuesFiles []string
 	// Release defaults to the chart's name, and Namespace to "default".
 	Release, Namespace string
+	// KubeVersion, such as 1.33, is what the templates are told that the cluster
+	// runs. It defaults to the release whose client libraries are linked.
+	KubeVersion string
 }
 
 // Helm returns the objects that a first install of the chart would create,
@@ -38,6 +41,26 @@ type Chart struct {
 // out. As with `helm template`, lookup finds nothing, and an object has a
 // namespace only if its template gives it one.
 func Helm(fsys fs.FS, c Chart) ([]*unstructured.Unstructured, error) {
+	files, err := HelmOutput(fsys, c)
+	if err != nil {
+		return nil, err
+	}
+	var objects []*unstructured.Unstructured
+	for _, file := range files {
+		found, err := decode(file.Source, file.Data, func(document any) bool {
+			return isEmpty(document) || isIdleHook(document)
+		})
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, found...)
+	}
+	return objects, nil
+}
+
+// HelmOutput returns the text of a chart's crds/ and of each of its templates,
+// whether or not that text is valid.
+func HelmOutput(fsys fs.FS, c Chart) ([]Output, error) {
 	repo := newRepository(fsys)
 	chart, err := loadChart(repo, c.Dir, nil)
 	if err != nil {
@@ -55,16 +78,16 @@ func Helm(fsys fs.FS, c Chart) ([]*unstructured.Unstructured, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", c.Dir, err)
 	}
-	var files []chartOutput
+	var files []Output
 	for _, crd := range chart.CRDObjects() {
-		files = append(files, chartOutput{crd.Filename, crd.File.Data})
+		files = append(files, chartOutput(c.Dir, crd.Filename, crd.File.Data))
 	}
 	for _, name := range slices.Sorted(maps.Keys(rendered)) {
 		if !strings.HasSuffix(name, "NOTES.txt") {
-			files = append(files, chartOutput{name, []byte(rendered[name])})
+			files = append(files, chartOutput(c.Dir, name, []byte(rendered[name])))
 		}
 	}
-	return decodeOutput(c.Dir, files)
+	return files, nil
 }
 
 func loadValues(repo *repository, files []string) (map[string]any, error) {
@@ -95,15 +118,19 @@ func prepare(chart *helmchart.Chart, c Chart, overrides map[string]any) (common.
 	if chart.Metadata.Type == "library" {
 		return nil, fmt.Errorf("%s: a library chart cannot be installed", file)
 	}
-	if wanted := chart.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, kubeVersion.Version) {
-		return nil, fmt.Errorf("%s: kubeVersion is %s, but charts are rendered for %s", file, wanted, kubeVersion.Version)
+	cluster, err := capabilities(c.KubeVersion)
+	if err != nil {
+		return nil, err
+	}
+	if wanted := chart.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, cluster.KubeVersion.Version) {
+		return nil, fmt.Errorf("%s: kubeVersion is %s, but charts are rendered for %s", file, wanted, cluster.KubeVersion.Version)
 	}
 	if err := chartutil.ProcessDependencies(chart, overrides); err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
 	// Helm's own validation would follow a $ref to the disk or the network.
 	const skipSchema = true
-	values, err := commonutil.ToRenderValuesWithSchemaValidation(chart, overrides, release, capabilities(), skipSchema)
+	values, err := commonutil.ToRenderValuesWithSchemaValidation(chart, overrides, release, cluster, skipSchema)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", c.Dir, err)
 	}
@@ -114,41 +141,31 @@ func prepare(chart *helmchart.Chart, c Chart, overrides map[string]any) (common.
 	return values, validateValues(chart, c.Dir, merged)
 }
 
-// chartOutput is a file as Helm names it: CHART/templates/service.yaml.
-type chartOutput struct {
-	name string
-	data []byte
-}
-
 // gluedMarker matches a document marker whose line end a template has trimmed, which Helm accepts.
 var gluedMarker = regexp.MustCompile(`(?m)^---([^\s-])`)
 
-func decodeOutput(dir string, files []chartOutput) ([]*unstructured.Unstructured, error) {
-	var objects []*unstructured.Unstructured
-	for _, file := range files {
-		_, relative, _ := strings.Cut(file.name, "/")
-		data := gluedMarker.ReplaceAll(file.data, []byte("---\n$1"))
-		data = append(bytes.TrimRight(data, " \t\r\n"), '\n')
-		found, err := decode(path.Join(dir, relative), data, func(document any) bool {
-			return isEmpty(document) || isIdleHook(document)
-		})
-		if err != nil {
-			return nil, err
-		}
-		objects = append(objects, found...)
-	}
-	return objects, nil
+// chartOutput takes a file as Helm names it: CHART/templates/service.yaml.
+func chartOutput(dir, name string, data []byte) Output {
+	_, relative, _ := strings.Cut(name, "/")
+	data = gluedMarker.ReplaceAll(data, []byte("---\n$1"))
+	return Output{Source: path.Join(dir, relative), Data: append(bytes.TrimRight(data, " \t\r\n"), '\n')}
 }
 
 // isIdleHook reports whether a document is a hook that neither an install nor an upgrade runs.
 func isIdleHook(document any) bool {
 	fields, _ := document.(map[string]any)
 	events, isHook, _ := unstructured.NestedString(fields, "metadata", "annotations", "helm.sh/hook")
+	return isHook && !IsInstallHook(events)
+}
+
+// IsInstallHook reports whether an install or an upgrade runs a hook with this
+// helm.sh/hook annotation.
+func IsInstallHook(events string) bool {
 	for event := range strings.SplitSeq(strings.ToLower(events), ",") {
 		switch strings.TrimSpace(event) {
 		case "pre-install", "post-install", "pre-upgrade", "post-upgrade":
-			return false
+			return true
 		}
 	}
-	return isHook
+	return false
 }

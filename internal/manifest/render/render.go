@@ -11,10 +11,18 @@
 package render
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
 )
+
+// ErrNeedsProgram matches the error for a sound overlay that only a plugin or Helm could build.
+var ErrNeedsProgram = errors.New("the overlay needs a program to be run")
+
+type needsProgram struct{ error }
+
+func (needsProgram) Is(target error) bool { return target == ErrNeedsProgram }
 
 // RemoteError reports a base, file, chart or schema that is not in the
 // repository. No attempt was made to fetch it.

@@ -109,7 +109,7 @@ func isURL(reference string) bool {
 
 // entry surveys a reference that may be a file or a folder.
 func (s *survey) entry(file, dir, entry string, plugins bool) error {
-	if isURL(entry) || gitAddress.MatchString(entry) {
+	if IsRemote(entry) {
 		return remote(file, entry)
 	}
 	name := below(dir, entry)
@@ -152,7 +152,7 @@ func (s *survey) files(file, dir string, references []string) error {
 func (s *survey) configurations(file string, configurations []*resource.Resource) error {
 	for _, configuration := range configurations {
 		if configuration.GetApiVersion() != konfig.BuiltinPluginApiVersion {
-			return fmt.Errorf("%s: %s is a Kustomize plugin, and plugins are not run", file, configuration.GetKind())
+			return needsProgram{fmt.Errorf("%s: %s is a Kustomize plugin, and plugins are not run", file, configuration.GetKind())}
 		}
 		var fields struct {
 			types.KvPairSources
@@ -228,7 +228,7 @@ func refuseCharts(file string, k *types.Kustomization) error {
 		}
 	}
 	if len(k.HelmCharts) > 0 {
-		return inFile(file, errors.New("helmCharts needs the helm program, which is not run; render the chart itself"))
+		return needsProgram{inFile(file, errors.New("helmCharts needs the helm program, which is not run; render the chart itself"))}
 	}
 	return nil
 }
