@@ -1,0 +1,246 @@
+// Package checks is the catalogue of what a review looks for.
+//
+// A check is an entry in its checklist's table and a function that reports
+// fields. It says nothing where it cannot be sure: a field of the wrong type is
+// one finding, not the start of many. Each has an example in examples/, which
+// the tests run and the documentation shows.
+package checks
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/sluice-cd/sluice/internal/manifest/review/world"
+)
+
+// Severity is how urgent a finding is. The zero value is the most urgent.
+type Severity int
+
+// The severities.
+const (
+	// P0 blocks a merge.
+	P0 Severity = iota
+	// P1 is to be fixed first.
+	P1
+	// P2 is to be followed up.
+	P2
+	// P3 is optional.
+	P3
+)
+
+// ParseSeverity reads P0 to P3, in either case.
+func ParseSeverity(text string) (Severity, error) {
+	for s := P0; s <= P3; s++ {
+		if strings.EqualFold(text, s.String()) {
+			return s, nil
+		}
+	}
+	return 0, fmt.Errorf("%q is not a severity: choose one of P0, P1, P2, P3", text)
+}
+
+// String returns P0 to P3.
+func (s Severity) String() string { return fmt.Sprintf("P%d", int(s)) }
+
+// AtLeast reports whether s is as urgent as the threshold, or more.
+func (s Severity) AtLeast(threshold Severity) bool { return s <= threshold }
+
+// MarshalText returns P0 to P3.
+func (s Severity) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText reads P0 to P3.
+func (s *Severity) UnmarshalText(text []byte) (err error) {
+	*s, err = ParseSeverity(string(text))
+	return err
+}
+
+// Check is one thing to look for.
+type Check struct {
+	ID, Checklist string
+	// Severity is the usual one. A finding's own may differ, where Why says so.
+	Severity Severity
+	// Why says what is wrong and what it leads to, and Fix what to do.
+	Why, Fix string
+	// ByValue makes a finding a new one when its field's value changes.
+	ByValue bool
+	// Run is nil for a check whose findings come from elsewhere.
+	Run func(*Pass)
+}
+
+// Removal is the checklist whose checks compare two revisions.
+const Removal = "removal-plan"
+
+// All returns the built-in checks, a checklist after another.
+var All = sync.OnceValue(func() []*Check {
+	var all []*Check
+	add := func(checklist string, tables ...[]Check) {
+		for _, check := range slices.Concat(tables...) {
+			check.Checklist = checklist
+			all = append(all, &check)
+		}
+	}
+	add("security", podSecurityChecks(), accessChecks(), secretChecks(), exposureChecks())
+	add("architecture", selectorChecks(), referenceChecks(), placementChecks())
+	add("quality", schemaChecks(), containerChecks())
+	add(Removal, removalChecks())
+	add("reliability", reliabilityChecks(), batchChecks())
+	add("helm", helmChecks())
+	add("kustomize", kustomizeChecks())
+	return all
+})
+
+// Find returns the built-in check with an ID, or nil.
+func Find(id string) *Check {
+	if i := slices.IndexFunc(All(), func(c *Check) bool { return c.ID == id }); i >= 0 {
+		return All()[i]
+	}
+	return nil
+}
+
+// Hit is what a check found.
+type Hit struct {
+	Check    *Check
+	Severity Severity
+	// Field is the zero value for input that gave no object.
+	Field   world.Field
+	Place   world.Place
+	Message string
+	// About tells apart the findings of one check at one field.
+	About string
+}
+
+// Pass runs checks over a world.
+type Pass struct {
+	*world.World
+	// Before is the earlier revision, or nil.
+	Before *world.World
+	// PodSecurity is the level that the cluster enforces, if it is known.
+	PodSecurity string
+	// KubeMinor is the cluster's version: 33 for 1.33.
+	KubeMinor int
+
+	check *Check
+	hits  []Hit
+
+	// These are worked out once, for the several checks that need them.
+	pods       []*Pod
+	mismatches []world.Mismatch
+	decoded    bool
+	unresolved []reference
+	labels     map[[2]string]bool
+}
+
+// Run returns what one check finds.
+func (p *Pass) Run(check *Check) []Hit {
+	p.check, p.hits = check, nil
+	if check.Run != nil && (check.Checklist != Removal || p.Before != nil) {
+		check.Run(p)
+	}
+	return p.hits
+}
+
+// Report records a finding at a field.
+func (p *Pass) Report(f world.Field, format string, args ...any) {
+	p.reportAs(p.check.Severity, f, format, args...)
+}
+
+func (p *Pass) reportAs(severity Severity, f world.Field, format string, args ...any) {
+	about := ""
+	if p.check.ByValue {
+		about = fmt.Sprint(f.Value())
+	}
+	p.reportAbout(about, severity, f, format, args...)
+}
+
+func (p *Pass) reportAbout(about string, severity Severity, f world.Field, format string, args ...any) {
+	p.hits = append(p.hits, Hit{p.check, severity, f, f.Place(), fmt.Sprintf(format, args...), about})
+}
+
+// Pod is a pod, or a template of pods.
+type Pod struct {
+	*world.Object
+	Spec world.Field
+	// Containers has the init and ephemeral ones too, after the main ones.
+	Containers []world.Field
+	main       int
+	decoded    *corev1.PodTemplateSpec
+}
+
+// Pods returns every pod and pod template.
+func (p *Pass) Pods() []*Pod {
+	if p.pods == nil {
+		p.pods = []*Pod{}
+		for _, o := range p.Objects {
+			if o.Template().Get("spec").Exists() {
+				p.pods = append(p.pods, podOf(o))
+			}
+		}
+	}
+	return p.pods
+}
+
+func podOf(o *world.Object) *Pod {
+	spec := o.Template().Get("spec")
+	main := spec.Get("containers").Items()
+	return &Pod{o, spec, slices.Concat(main, spec.Get("initContainers").Items(), spec.Get("ephemeralContainers").Items()), len(main), nil}
+}
+
+// serves reports whether the pods are meant to keep running.
+func (pod *Pod) serves() bool {
+	return pod.Type == "Deployment" || pod.Type == "StatefulSet" || pod.Type == "DaemonSet" || pod.Type == "Rollout.argoproj.io"
+}
+
+func each(run func(*Pass, *world.Object), types ...string) func(*Pass) {
+	return func(p *Pass) {
+		objects := p.Objects
+		if len(types) > 0 {
+			objects = p.OfType(types...)
+		}
+		for _, o := range objects {
+			run(p, o)
+		}
+	}
+}
+
+func eachPod(run func(*Pass, *Pod)) func(*Pass) {
+	return func(p *Pass) {
+		for _, pod := range p.Pods() {
+			run(p, pod)
+		}
+	}
+}
+
+// eachContainer leaves out custom resources, whose operators complete their containers.
+func eachContainer(run func(*Pass, *Pod, world.Field)) func(*Pass) {
+	return eachPod(func(p *Pass, pod *Pod) {
+		if !pod.Custom() || pod.serves() {
+			for _, c := range pod.Containers {
+				run(p, pod, c)
+			}
+		}
+	})
+}
+
+// troubles reports the input that gave no objects.
+func troubles(wanted ...world.Trouble) func(*Pass) {
+	return func(p *Pass) {
+		for _, problem := range p.Problems {
+			if slices.Contains(wanted, problem.Trouble) {
+				p.hits = append(p.hits, Hit{Check: p.check, Severity: p.check.Severity, Place: problem.Place, Message: problem.Cause})
+			}
+		}
+	}
+}
+
+func name(f world.Field) string { return f.Get("name").Text() }
+
+// whole is where a finding about an object as a whole is reported.
+func whole(o *world.Object) world.Field { return o.Get("metadata", "name") }
+
+// placeholder reports whether text is filled in later, by a shell, Flux or Kubernetes.
+func placeholder(text string) bool {
+	return strings.Contains(text, "${") || strings.Contains(text, "$(") || strings.Contains(text, "{{")
+}

@@ -1,0 +1,121 @@
+package review
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
+
+	"github.com/sluice-cd/sluice/internal/manifest/review/checks"
+)
+
+// Profile is the profile whose checklists the checks carry out.
+const Profile = "k8s"
+
+// Finding is one thing that is wrong, at the place that causes it.
+type Finding struct {
+	Check     string   `json:"check"`
+	Profile   string   `json:"profile"`
+	Checklist string   `json:"checklist"`
+	Severity  Severity `json:"severity"`
+	// File is relative to the root. For an object that is removed, File and Line
+	// are those of the earlier revision.
+	File   string `json:"file"`
+	Line   int    `json:"line"`
+	Column int    `json:"column"`
+	// Object is the kind and name, and Field the path within it, where there is one.
+	Object string `json:"object,omitempty"`
+	Field  string `json:"field,omitempty"`
+	// Message says what is wrong here, Reason why that matters, and Fix what to do.
+	Message string `json:"message"`
+	Reason  string `json:"reason,omitempty"`
+	Fix     string `json:"fix,omitempty"`
+	// Fingerprint stays the same when lines or files move, or an image's tag changes.
+	Fingerprint string `json:"fingerprint"`
+}
+
+// collector keeps one finding for each cause, however many overlays show it.
+type collector struct {
+	findings []Finding
+	seen     map[cause]int
+}
+
+type cause struct {
+	file, fingerprint, object string
+	line                      int
+}
+
+func newCollector() *collector { return &collector{findings: []Finding{}, seen: map[cause]int{}} }
+
+func (c *collector) add(hit checks.Hit) {
+	f := Finding{
+		Check: hit.Check.ID, Profile: Profile, Checklist: hit.Check.Checklist, Severity: hit.Severity,
+		File: hit.Place.File, Line: hit.Place.Line, Column: hit.Place.Column,
+		Message: hit.Message, Reason: hit.Check.Why, Fix: hit.Check.Fix,
+	}
+	identity := ""
+	if o := hit.Field.Object; o != nil {
+		f.Field, identity = hit.Field.Path(), o.String()
+		if o.APIVersion != "" {
+			f.Object, f.Message = o.String(), o.String()+": "+f.Message
+		}
+		// A chart may put its version, or a random suffix, into a name.
+		if o.Templated {
+			identity = o.Kind
+		}
+	}
+	sum := sha256.Sum256([]byte(strings.Join([]string{f.Check, identity, f.Field, hit.About}, "\x00")))
+	f.Fingerprint = hex.EncodeToString(sum[:8])
+	key := cause{f.File, f.Fingerprint, f.Object, f.Line}
+	if i, seen := c.seen[key]; !seen {
+		c.seen[key], c.findings = len(c.findings), append(c.findings, f)
+	} else if !c.findings[i].Severity.AtLeast(f.Severity) {
+		c.findings[i] = f
+	}
+}
+
+func (c *collector) sorted() []Finding {
+	rank := map[string]int{}
+	for i, check := range checks.All() {
+		rank[check.Checklist] = i - len(checks.All())
+	}
+	slices.SortFunc(c.findings, func(a, b Finding) int {
+		if a.Checklist != b.Checklist {
+			return rank[a.Checklist] - rank[b.Checklist]
+		}
+		if a.File != b.File {
+			return strings.Compare(a.File, b.File)
+		}
+		return cmp.Or(a.Line-b.Line, a.Column-b.Column, strings.Compare(a.Check, b.Check), strings.Compare(a.Message, b.Message))
+	})
+	return c.findings
+}
+
+// Subtract returns the findings that are not among the known ones. Each known
+// finding excuses one that is no more urgent: in its own file, or in any if
+// that file no longer exists.
+func Subtract(findings, known []Finding, exists func(file string) bool) []Finding {
+	type key struct{ file, fingerprint string }
+	excuses := map[key][]Severity{}
+	for _, f := range known {
+		k := key{fingerprint: f.Fingerprint}
+		if exists(f.File) {
+			k.file = f.File
+		}
+		excuses[k] = append(excuses[k], f.Severity)
+	}
+	excuse := func(k key, severity Severity) bool {
+		i := slices.Index(excuses[k], severity)
+		if i < 0 {
+			i = slices.IndexFunc(excuses[k], func(s Severity) bool { return s.AtLeast(severity) })
+		}
+		if i >= 0 {
+			excuses[k] = slices.Delete(excuses[k], i, i+1)
+		}
+		return i >= 0
+	}
+	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool {
+		return excuse(key{f.File, f.Fingerprint}, f.Severity) || excuse(key{"", f.Fingerprint}, f.Severity)
+	})
+}

@@ -1,0 +1,249 @@
+// Package review finds what is wrong with Kubernetes manifests, Kustomize
+// overlays and Helm charts, and says at which line.
+//
+// It reads only the [fs.FS] that it is given, whose root is the root of a
+// repository, and of that only what the paths reach and the nearest
+// .sluice.yaml. Bad manifests are findings; an error means bad options, bad
+// settings or a path that is not there. All functions are safe for concurrent use.
+package review
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/sluice-cd/sluice/internal/manifest/review/checks"
+	"github.com/sluice-cd/sluice/internal/manifest/review/world"
+)
+
+// Severity is how urgent a finding is.
+type Severity = checks.Severity
+
+// The severities, from one that blocks a merge to one that is optional.
+const (
+	P0 = checks.P0
+	P1 = checks.P1
+	P2 = checks.P2
+	P3 = checks.P3
+)
+
+// ParseSeverity reads P0 to P3, in either case.
+func ParseSeverity(text string) (Severity, error) { return checks.ParseSeverity(text) }
+
+// Options say what to review, and for which cluster.
+type Options struct {
+	// Paths are files or folders. None means the root.
+	Paths []string
+	// PodSecurity is the level that the cluster enforces: privileged, baseline
+	// or restricted. What that level refuses is P0. If it is empty, the
+	// settings decide, and then each Namespace's label.
+	PodSecurity string
+	// Values are files that are laid over the values of every chart.
+	Values []string
+	// KubeVersion, such as 1.33, defaults to the settings' and then to [LatestKubeVersion].
+	KubeVersion string
+	// Skip, if set, leaves out files and folders that are found below Paths.
+	Skip func(name string, folder bool) bool
+}
+
+// LatestKubeVersion is the release of Kubernetes whose types the checks know.
+const LatestKubeVersion = "1.37"
+
+// Run returns the findings, by checklist and then by place.
+func Run(ctx context.Context, fsys fs.FS, o Options) ([]Finding, error) {
+	result, err := Review(ctx, nil, fsys, o)
+	return result.Findings, err
+}
+
+// Introduced returns the findings that after has and before has not, and those
+// of the removal plan. Paths need exist in only one of the two. The settings of
+// after hold for both.
+func Introduced(ctx context.Context, before, after fs.FS, o Options) ([]Finding, error) {
+	result, err := Review(ctx, before, after, o)
+	return result.Findings, err
+}
+
+// Result is a review, and what it covered.
+type Result struct {
+	Findings []Finding
+	// Objects is how many objects were checked.
+	Objects int
+	// Manifests are the files of objects that needed no rendering, and Charts the folders of charts.
+	Manifests, Charts []string
+	// Rendered yields every object as it would be applied, with its file.
+	Rendered func(yield func(file string, object map[string]any) bool)
+}
+
+// Review is [Introduced] with more in its result, or [Run] if before is nil.
+func Review(ctx context.Context, before, after fs.FS, o Options) (Result, error) {
+	r, err := newReviewer(after, o)
+	if err != nil {
+		return Result{}, err
+	}
+	var earlier *world.World
+	var known []Finding
+	if before != nil {
+		if err := existInEither(before, after, r.input.Paths, o.Values); err != nil {
+			return Result{}, err
+		}
+		r.input.MayLack = true
+		input := r.input
+		// A folder that is not worth entering now may have held something then.
+		input.Skip = func(name string, folder bool) bool { return !folder && r.input.Skip(name, false) }
+		if earlier, err = world.Load(ctx, before, input); err == nil {
+			known, err = r.check(ctx, earlier, nil)
+		}
+		if err != nil {
+			return Result{}, fmt.Errorf("the earlier revision: %w", err)
+		}
+	}
+	now, err := world.Load(ctx, after, r.input)
+	if err != nil {
+		return Result{}, err
+	}
+	findings, err := r.check(ctx, now, earlier)
+	if err != nil {
+		return Result{}, err
+	}
+	return resultOf(now, Subtract(findings, known, now.Exists)), nil
+}
+
+func existInEither(before, after fs.FS, paths, values []string) error {
+	for i, name := range slices.Concat(paths, values) {
+		_, err := fs.Lstat(after, path.Clean(name))
+		if err != nil && i < len(paths) {
+			_, err = fs.Lstat(before, path.Clean(name))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func resultOf(w *world.World, findings []Finding) Result {
+	result := Result{Findings: findings, Objects: len(w.Objects), Manifests: w.Manifests}
+	for _, chart := range w.Charts {
+		result.Charts = append(result.Charts, chart.Dir)
+	}
+	result.Rendered = func(yield func(string, map[string]any) bool) {
+		for _, o := range w.Objects {
+			if fields, ok := o.Get().Value().(map[string]any); ok && !yield(o.File, fields) {
+				return
+			}
+		}
+	}
+	return result
+}
+
+type reviewer struct {
+	input       world.Input
+	settings    *settingsFinder
+	podSecurity string
+	kubeMinor   int
+}
+
+func newReviewer(fsys fs.FS, o Options) (*reviewer, error) {
+	r := &reviewer{settings: newSettingsFinder(fsys), input: world.Input{Paths: o.Paths, Values: o.Values}}
+	if len(o.Paths) == 0 {
+		r.input.Paths = []string{"."}
+	}
+	first := path.Clean(r.input.Paths[0])
+	if !fs.ValidPath(first) {
+		return nil, fmt.Errorf("%s: the path leaves the repository", first)
+	}
+	if info, err := fs.Stat(fsys, first); err != nil || !info.IsDir() {
+		first = path.Dir(first)
+	}
+	s, err := r.settings.in(first)
+	if err != nil {
+		return nil, err
+	}
+	r.podSecurity = cmp.Or(o.PodSecurity, s.podSecurity)
+	if err := validateLevel(r.podSecurity); err != nil {
+		return nil, err
+	}
+	if r.kubeMinor, err = parseKubeVersion(cmp.Or(o.KubeVersion, s.kubeVersion, LatestKubeVersion)); err != nil {
+		return nil, err
+	}
+	r.input.KubeVersion = fmt.Sprintf("v1.%d.0", r.kubeMinor)
+	r.input.Skip = func(name string, folder bool) bool {
+		return o.Skip != nil && o.Skip(name, folder) || !folder && r.settings.ignores(name)
+	}
+	return r, nil
+}
+
+func validateLevel(level string) error {
+	if !slices.Contains([]string{"", "privileged", "baseline", "restricted"}, level) {
+		return fmt.Errorf("%q is not a Pod Security level: choose one of privileged, baseline, restricted", level)
+	}
+	return nil
+}
+
+var kubeVersion = regexp.MustCompile(`^v?1\.(\d\d?)(\.\d+([-+].*)?)?$`)
+
+func parseKubeVersion(version string) (minor int, err error) {
+	parts := kubeVersion.FindStringSubmatch(version)
+	if parts == nil {
+		return 0, fmt.Errorf("%q is not a version of Kubernetes, such as %s", version, LatestKubeVersion)
+	}
+	return strconv.Atoi(parts[1])
+}
+
+// check runs every check, and keeps the findings that nothing silences.
+func (r *reviewer) check(ctx context.Context, w, before *world.World) ([]Finding, error) {
+	custom, err := r.settings.customChecks(w)
+	if err != nil {
+		return nil, err
+	}
+	pass := &checks.Pass{World: w, Before: before, PodSecurity: r.podSecurity, KubeMinor: r.kubeMinor}
+	all := slices.Concat(checks.All(), custom)
+	comments := readComments(w.Texts())
+	hits := comments.faults(all)
+	for _, check := range all {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		hits = append(hits, pass.Run(check)...)
+	}
+	found := newCollector()
+	for _, hit := range hits {
+		s, err := r.settings.in(path.Dir(hit.Place.File))
+		if err != nil {
+			return nil, err
+		}
+		if severity, set := s.severity[hit.Check.ID]; set {
+			hit.Severity = severity
+		}
+		if w.Asked(hit.Place.File) && !s.disabled[hit.Check.ID] && !r.settings.ignores(hit.Place.File) && !comments.silence(hit) {
+			found.add(hit)
+		}
+	}
+	return found.sorted(), nil
+}
+
+// PodSecurityViolations returns a line for each object whose pods admission at
+// that level would refuse. An unknown level, and a pod that cannot be decoded,
+// are violations.
+func PodSecurityViolations(objects []*unstructured.Unstructured, level string) []string {
+	if err := validateLevel(level); err != nil {
+		return []string{err.Error()}
+	}
+	if level == "" || level == "privileged" {
+		return nil
+	}
+	var violations []string
+	for _, object := range objects {
+		if refusal := checks.Admit(object, level); refusal != "" {
+			violations = append(violations, fmt.Sprintf("%s %s: %s", object.GetKind(), object.GetName(), refusal))
+		}
+	}
+	return violations
+}

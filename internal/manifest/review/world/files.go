@@ -1,0 +1,192 @@
+package world
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/sluice-cd/sluice/internal/manifest/render"
+	"github.com/sluice-cd/sluice/internal/manifest/yamldoc"
+)
+
+// files reads and parses each file once. Only get is safe for concurrent use.
+type files struct {
+	fsys fs.FS
+	// folders holds the types of the entries of each folder that was listed.
+	folders map[string]map[string]fs.FileMode
+
+	mu   sync.Mutex
+	read map[string]*file
+}
+
+// file is a source file. Where it does not parse, text is still set.
+type file struct {
+	name string
+	text string
+	yaml *yamldoc.File
+	err  error
+}
+
+func (s *files) entries(dir string) map[string]fs.FileMode {
+	entries, listed := s.folders[dir]
+	if !listed {
+		// A folder that cannot be listed is reported when something in it is read.
+		found, _ := fs.ReadDir(s.fsys, dir)
+		entries = make(map[string]fs.FileMode, len(found))
+		for _, entry := range found {
+			entries[entry.Name()] = entry.Type()
+		}
+		s.folders[dir] = entries
+	}
+	return entries
+}
+
+// stat returns the type of a file, following links.
+func (s *files) stat(name string) (fs.FileMode, error) {
+	if name == "." {
+		return fs.ModeDir, nil
+	}
+	if mode, ok := s.entries(path.Dir(name))[path.Base(name)]; ok && mode&fs.ModeSymlink == 0 {
+		return mode, nil
+	}
+	_, info, err := render.Resolve(s.fsys, name)
+	if err != nil {
+		return 0, err
+	}
+	return info.Mode(), nil
+}
+
+// find returns the first of the names that a folder holds, as a path.
+func (s *files) find(dir string, names ...string) string {
+	for _, name := range names {
+		if _, ok := s.entries(dir)[name]; ok {
+			return path.Join(dir, name)
+		}
+	}
+	return ""
+}
+
+// above returns the paths of the names in the folders above a file, nearest first.
+func (s *files) above(name string, names ...string) []string {
+	var found []string
+	for name != "." {
+		name = path.Dir(name)
+		if file := s.find(name, names...); file != "" {
+			found = append(found, file)
+		}
+	}
+	return found
+}
+
+func (s *files) get(name string) *file {
+	s.mu.Lock()
+	f := s.read[name]
+	if f != nil {
+		s.mu.Unlock()
+		return f
+	}
+	// An fs.FS need not be safe for concurrent use, so only parsing is outside the lock.
+	data, err := s.content(name)
+	s.mu.Unlock()
+	if f = (&file{name: name, err: err}); err == nil {
+		f = parseFile(name, data)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.read[name] = f
+	return f
+}
+
+func parseFile(name string, data []byte) *file {
+	f := &file{name: name}
+	if f.yaml, f.err = yamldoc.Parse(data); f.err == nil {
+		f.text = f.yaml.Text
+	} else {
+		// Without its zero bytes, UTF-16 can still be searched for keys.
+		f.text = string(bytes.ReplaceAll(data, []byte{0}, nil))
+	}
+	return f
+}
+
+func (s *files) content(name string) ([]byte, error) {
+	info, err := fs.Lstat(s.fsys, name)
+	if err != nil || info.Mode()&fs.ModeSymlink != 0 {
+		if name, info, err = render.Resolve(s.fsys, name); err != nil {
+			return nil, err
+		}
+	}
+	if !info.Mode().IsRegular() {
+		return nil, errors.New("not a regular file")
+	}
+	if info.Size() > yamldoc.MaxSize {
+		return nil, fmt.Errorf("the file is larger than %d MiB", yamldoc.MaxSize>>20)
+	}
+	opened, err := s.fsys.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = opened.Close() }()
+	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
+	_, err = data.ReadFrom(io.LimitReader(opened, yamldoc.MaxSize+1))
+	return data.Bytes(), err
+}
+
+// walk returns the files below dir that may hold manifests.
+func (s *files) walk(dir string, skip func(name string, folder bool) bool) ([]string, error) {
+	entries, err := fs.ReadDir(s.fsys, dir)
+	if err != nil {
+		return nil, err
+	}
+	var found []string
+	for _, entry := range entries {
+		switch name := path.Join(dir, entry.Name()); {
+		case entry.Name() == ".git" || entry.Name() == "node_modules":
+		case !entry.IsDir() && !MayHoldManifests(name), skip(name, entry.IsDir()):
+		case entry.IsDir():
+			below, err := s.walk(name, skip)
+			if err != nil {
+				return nil, err
+			}
+			found = append(found, below...)
+		default:
+			found = append(found, name)
+		}
+	}
+	return found, nil
+}
+
+// MayHoldManifests reports whether a file that is found in a folder is worth reading.
+func MayHoldManifests(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name))) || path.Base(name) == "Kustomization"
+}
+
+// problem describes why the file could not be parsed.
+func (f *file) problem() Problem {
+	p := Problem{Trouble: Unreadable, Place: Place{f.name, 1, 1}, Cause: f.err.Error()}
+	if bad, ok := errors.AsType[*yamldoc.Error](f.err); ok {
+		p.Place.Line, p.Place.Column, p.Cause = bad.Line, bad.Column, bad.Cause
+	} else if bad, ok := errors.AsType[*fs.PathError](f.err); ok {
+		p.Cause = bad.Err.Error()
+	}
+	return p
+}
+
+// document returns the first document that is not empty as an object that is
+// no part of the world, or nil.
+func (f *file) document(kind string) *Object {
+	if f.err != nil {
+		return nil
+	}
+	for _, doc := range f.yaml.Documents {
+		if !doc.Root.IsNull() {
+			return &Object{Kind: kind, Type: kind, File: f.name, root: doc.Root, locator: written{file: f}}
+		}
+	}
+	return nil
+}

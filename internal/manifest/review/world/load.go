@@ -1,0 +1,214 @@
+package world
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sluice-cd/sluice/internal/manifest/yamldoc"
+)
+
+// Input says what to load.
+type Input struct {
+	// Paths are files and folders.
+	Paths []string
+	// Values are laid over the values of every chart.
+	Values []string
+	// KubeVersion is what charts are rendered for, such as 1.33.0.
+	KubeVersion string
+	// Skip leaves out files and folders that are found in a folder. It must not be nil.
+	Skip func(name string, folder bool) bool
+	// MayLack passes over the Paths and Values that do not exist.
+	MayLack bool
+}
+
+type loader struct {
+	*World
+	Input
+	plain *Unit
+	// direct holds the files that were named themselves, not through a folder.
+	direct         map[string]bool
+	kustomizations map[string]*Kustomization
+}
+
+// Load reads what the paths reach, and renders the overlays and charts among it.
+func Load(ctx context.Context, fsys fs.FS, in Input) (*World, error) {
+	l := &loader{
+		World: &World{
+			files: &files{fsys: fsys, folders: map[string]map[string]fs.FileMode{}, read: map[string]*file{}},
+			named: map[string]bool{}, borrowed: map[string]bool{},
+		},
+		Input: in, plain: &Unit{},
+		direct: map[string]bool{}, kustomizations: map[string]*Kustomization{},
+	}
+	names, err := l.expand()
+	if err != nil {
+		return nil, err
+	}
+	if names, err = l.loadCharts(ctx, names); err != nil {
+		return nil, err
+	}
+	if names, err = l.loadOverlays(ctx, names); err != nil {
+		return nil, err
+	}
+	if err := l.loadPlain(ctx, names); err != nil {
+		return nil, err
+	}
+	l.buildIndex()
+	return l.World, nil
+}
+
+// expand returns the files that the paths stand for, sorted.
+func (l *loader) expand() ([]string, error) {
+	var names, values []string
+	for i, name := range slices.Concat(l.Paths, l.Values) {
+		name = path.Clean(name)
+		mode, err := l.files.stat(name)
+		switch {
+		case l.MayLack && errors.Is(err, fs.ErrNotExist):
+		case err != nil:
+			return nil, err
+		case i >= len(l.Paths):
+			values = append(values, name)
+		case mode.IsDir():
+			found, err := l.files.walk(name, l.Skip)
+			if err != nil {
+				return nil, err
+			}
+			names = append(names, found...)
+		default:
+			names, l.direct[name] = append(names, name), true
+		}
+	}
+	for _, name := range names {
+		l.named[name] = true
+	}
+	l.Values = values
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}
+
+func (l *loader) loadPlain(ctx context.Context, names []string) error {
+	var parsing errgroup.Group
+	parsing.SetLimit(runtime.GOMAXPROCS(0))
+	for _, name := range names {
+		parsing.Go(func() error {
+			if ctx.Err() == nil {
+				l.files.get(name)
+			}
+			return ctx.Err()
+		})
+	}
+	if err := parsing.Wait(); err != nil {
+		return err
+	}
+	for _, name := range names {
+		l.addFile(l.files.get(name), l.plain)
+	}
+	return nil
+}
+
+var (
+	manifestKey  = regexp.MustCompile(`(?m)^\W{0,8}apiVersion"?\s*:`)
+	templateMark = regexp.MustCompile(`(?m)(^|:|-)[ \t]*\{[{%]`)
+)
+
+// addFile adds the objects of a file that needs no rendering.
+func (l *loader) addFile(f *file, unit *Unit) {
+	if f.err != nil {
+		l.addUnparsed(f, unit)
+		return
+	}
+	count := len(l.Objects)
+	for _, doc := range f.yaml.Documents {
+		for _, o := range l.objectsIn(doc.Root, f.name, unit, written{file: f}) {
+			if unit != l.plain || !l.isStrayPatch(o, f) {
+				l.Objects = append(l.Objects, o)
+			}
+		}
+	}
+	if len(l.Objects) > count {
+		l.Manifests = append(l.Manifests, f.name)
+	} else if unit == l.plain && !strings.Contains(f.text, "apiVersion") {
+		delete(l.files.read, f.name)
+	}
+}
+
+func (l *loader) addUnparsed(f *file, unit *Unit) {
+	// Other tools' YAML and JSON is not ours to judge.
+	if unit == l.plain && !l.direct[f.name] && f.text != "" && !manifestKey.MatchString(f.text) {
+		return
+	}
+	problem := f.problem()
+	if templateMark.MatchString(f.text) {
+		problem.Trouble, problem.Cause = Unavailable, "the file is a template outside any chart"
+	}
+	l.Problems = append(l.Problems, problem)
+	unit.Partial = true
+}
+
+// objectsIn returns the object in a document, or those in a List.
+func (l *loader) objectsIn(root *yamldoc.Node, name string, unit *Unit, where locator) []*Object {
+	if !root.Is(yamldoc.Mapping) {
+		return nil
+	}
+	o := newObject(root.Resolve(), name, unit, where)
+	switch {
+	case strings.HasSuffix(o.Kind, "List") && root.Get("items") != nil:
+		return l.itemsOf(o)
+	case o.Group == "kustomize.config.k8s.io", o.APIVersion == "builtin",
+		o.Get("metadata", "annotations", "config.kubernetes.io/local-config").True(),
+		o.Get("metadata", "annotations", "config.kubernetes.io/local-config").Text() == "true":
+		return nil
+	case o.APIVersion != "" && o.Kind != "":
+		// Tools such as kind and kubeadm borrow the two keys for their configuration.
+		if root.Get("metadata") == nil && root.Get("spec") == nil && (o.Kind == "Config" || strings.Contains(o.Group, ".")) {
+			return nil
+		}
+		return []*Object{o}
+	case o.APIVersion+o.Kind != "" && root.Get("metadata") != nil:
+		missing := "kind"
+		if o.APIVersion == "" {
+			missing = "apiVersion"
+		}
+		l.Problems = append(l.Problems, Problem{NotAnObject, o.Get().Place(), fmt.Sprintf("%s has no %s", cmp.Or(o.String(), "the object"), missing)})
+		unit.Partial = true
+	}
+	return nil
+}
+
+func (l *loader) itemsOf(list *Object) []*Object {
+	var objects []*Object
+	for _, item := range list.root.Get("items").Items() {
+		// The items of a typed list, such as a RoleList, need not repeat their type.
+		if list.Kind != "List" && item.Is(yamldoc.Mapping) && item.Get("kind") == nil {
+			o := newObject(item.Resolve(), list.File, list.Unit, list.locator)
+			o.setType(list.APIVersion, strings.TrimSuffix(list.Kind, "List"))
+			objects = append(objects, o)
+		} else {
+			objects = append(objects, l.objectsIn(item, list.File, list.Unit, list.locator)...)
+		}
+	}
+	return objects
+}
+
+// isStrayPatch recognises a patch that lies by a kustomization which does not use it at present.
+func (l *loader) isStrayPatch(o *Object, f *file) bool {
+	if len(l.files.above(f.name, kustomizationFiles...)) == 0 {
+		return false
+	}
+	needsSelector := o.Type == "Deployment" || o.Type == "StatefulSet" || o.Type == "DaemonSet"
+	return needsSelector && !o.Get("spec", "selector").Exists() || o.Get("$patch").Exists() ||
+		strings.HasPrefix(path.Base(path.Dir(f.name)), "patch") || patchName.MatchString(path.Base(f.name))
+}
+
+var patchName = regexp.MustCompile(`(^|[-_.])patch(es)?[-_.]`)
