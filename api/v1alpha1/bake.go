@@ -37,7 +37,30 @@ func (b *Bake) Length() time.Duration { return b.Duration.Or(time.Duration(b.Min
 
 // BakeStatus is the state of a bake.
 type BakeStatus struct {
-	// HealthySince is when the present healthy stretch began.
+	// HealthySince is when the present healthy stretch began, moved on by any
+	// time for which health was unknown. An alarm clears it.
 	// +optional
 	HealthySince *metav1.Time `json:"healthySince,omitempty"`
+	// UnsettledSince is when something routine, such as a scale-up, began to keep
+	// the checks from passing.
+	// +optional
+	UnsettledSince *metav1.Time `json:"unsettledSince,omitempty"`
+	// UnknownSince is when health could last be read, if it cannot be now.
+	// +optional
+	UnknownSince *metav1.Time `json:"unknownSince,omitempty"`
+	// Failures is how many checks in a row have failed.
+	// +optional
+	Failures int32 `json:"failures,omitempty"`
+	// LastFailure is when the last of them was counted.
+	// +optional
+	LastFailure *metav1.Time `json:"lastFailure,omitempty"`
+	// Resets is how often an alarm has started the bake again.
+	// +optional
+	Resets int32 `json:"resets,omitempty"`
+	// Replicas is each workload's size when it was last healthy.
+	// +optional
+	Replicas map[string]int32 `json:"replicas,omitempty"`
+	// Attempt is the promotion's attempt that this bake belongs to.
+	// +optional
+	Attempt int32 `json:"attempt,omitempty"`
 }

@@ -1,20 +1,34 @@
 package v1alpha1
 
+import "cmp"
+
 // HealthType is what Sluice asks about a release's health.
-// +kubebuilder:validation:Enum=resource;none
+// +kubebuilder:validation:Enum=resource;argocd;flux;argoRollouts;flagger;none
 type HealthType string
 
 // The health types.
 const (
 	// HealthResource checks Deployments, StatefulSets and DaemonSets.
 	HealthResource HealthType = "resource"
+	// HealthArgoCD checks an Argo CD Application.
+	HealthArgoCD HealthType = "argocd"
+	// HealthFlux checks a Flux Kustomization or HelmRelease.
+	HealthFlux HealthType = "flux"
+	// HealthArgoRollouts checks an Argo Rollout.
+	HealthArgoRollouts HealthType = "argoRollouts"
+	// HealthFlagger checks a Flagger Canary.
+	HealthFlagger HealthType = "flagger"
 	// HealthNone checks nothing, and the release is shown as unchecked.
 	HealthNone HealthType = "none"
 )
 
-// Health is how a release is proved healthy. With neither a resource nor a
-// label selector, the environment's rendered workloads are checked.
+// Health is how a release is proved healthy. With the type resource, and neither
+// a resource nor a label selector, the environment's rendered workloads are checked.
 // +kubebuilder:validation:XValidation:rule="!(has(self.labelSelector) && has(self.resource) && has(self.resource.name))",message="give health.resource.name or health.labelSelector, not both"
+// +kubebuilder:validation:XValidation:rule="!has(self.resource) || !has(self.resource.kind) || self.type == 'none' || self.type == (self.resource.kind == 'Application' ? 'argocd' : self.resource.kind in ['Kustomization', 'HelmRelease'] ? 'flux' : self.resource.kind == 'Rollout' ? 'argoRollouts' : self.resource.kind == 'Canary' ? 'flagger' : 'resource')",message="health.resource.kind does not go with health.type"
+// +kubebuilder:validation:XValidation:rule="!has(self.argocd) || self.type in ['argocd', 'none']",message="health.argocd needs health.type: argocd"
+// +kubebuilder:validation:XValidation:rule="!has(self.flux) || self.type in ['flux', 'none']",message="health.flux needs health.type: flux"
+// +kubebuilder:validation:XValidation:rule="!(has(self.cluster) && has(self.kubeconfigSecretRef))",message="give health.cluster or health.kubeconfigSecretRef, not both"
 type Health struct {
 	// Type is what to ask.
 	// +optional
@@ -36,19 +50,67 @@ type Health struct {
 	// +kubebuilder:validation:MinProperties=1
 	// +kubebuilder:validation:MaxProperties=32
 	LabelSelector map[string]string `json:"labelSelector,omitempty"`
+
+	// Cluster names a Secret with the kubeconfig of the cluster to look in. The
+	// default is the environment's placement.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	Cluster string `json:"cluster,omitempty"`
+
+	// KubeconfigSecretRef is another spelling of cluster, which can name the key.
+	// +optional
+	KubeconfigSecretRef *KubeconfigReference `json:"kubeconfigSecretRef,omitempty"`
+
+	// ArgoCD is another spelling of resource, for the type argocd.
+	// +optional
+	ArgoCD *HealthObject `json:"argocd,omitempty"`
+	// Flux is another spelling of resource, for the type flux.
+	// +optional
+	Flux *HealthObject `json:"flux,omitempty"`
+	// ArgoRollouts is another spelling of resource, for the type argoRollouts.
+	// +optional
+	ArgoRollouts *HealthObject `json:"argoRollouts,omitempty"`
+	// Flagger is another spelling of resource, for the type flagger.
+	// +optional
+	Flagger *HealthObject `json:"flagger,omitempty"`
+}
+
+// KubeconfigReference names a kubeconfig in a Secret of the same namespace.
+type KubeconfigReference struct {
+	LocalReference `json:",inline"`
+
+	// Key defaults to the first of kubeconfig, value and value.yaml that is there.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	Key string `json:"key,omitempty"`
+}
+
+// HealthObject names an object whose kind follows from the health type.
+type HealthObject struct {
+	// Name is the object's name.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name,omitempty"`
+	// Namespace is the object's namespace.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	Namespace string `json:"namespace,omitempty"`
 }
 
 // HealthTarget names the object whose health counts.
 type HealthTarget struct {
-	// Kind defaults to Deployment.
+	// Kind defaults to Deployment, Application, Kustomization, Rollout or Canary,
+	// by the health type.
 	// +optional
-	// +kubebuilder:validation:Enum=Deployment;StatefulSet;DaemonSet
+	// +kubebuilder:validation:Enum=Deployment;StatefulSet;DaemonSet;Application;Kustomization;HelmRelease;Rollout;Canary
 	Kind string `json:"kind,omitempty"`
-	// Name defaults to the Pipeline's name.
+	// Name defaults to <pipeline>-<environment> for Argo CD and Flux, and else to
+	// the Pipeline's name.
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name,omitempty"`
-	// Namespace defaults to apply.namespace, else to the Pipeline's namespace.
+	// Namespace defaults to argocd for Argo CD and flux-system for Flux, and else
+	// to apply.namespace or the Pipeline's namespace.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	Namespace string `json:"namespace,omitempty"`
@@ -56,11 +118,46 @@ type HealthTarget struct {
 
 // Delivery names the controller that rolls a release out.
 type Delivery struct {
-	// Delegate is another spelling of health.type.
+	// Delegate is another spelling of health.type, and wins over it.
 	// +optional
 	// +kubebuilder:validation:Enum=none;argoRollouts;flagger
 	Delegate string `json:"delegate,omitempty"`
 }
 
 // HealthType returns what the environment asks about health.
-func (e *Environment) HealthType() HealthType { return e.Health.Type }
+func (e *Environment) HealthType() HealthType {
+	if e.Delivery != nil && e.Delivery.Delegate != "" && e.Delivery.Delegate != string(HealthNone) {
+		return HealthType(e.Delivery.Delegate)
+	}
+	return cmp.Or(e.Health.Type, HealthResource)
+}
+
+// HealthTarget returns what the environment says about the object to check, in
+// whichever spelling. What it leaves out is empty.
+func (e *Environment) HealthTarget() HealthTarget {
+	var target HealthTarget
+	health, asked := &e.Health, e.HealthType()
+	switch {
+	case health.Resource == nil:
+	case health.Type == asked || health.Type == "":
+		target = *health.Resource
+	case health.Type == HealthResource:
+		// The delegate decides the kind.
+		target.Name, target.Namespace = health.Resource.Name, health.Resource.Namespace
+	}
+	named := map[HealthType]*HealthObject{
+		HealthArgoCD: health.ArgoCD, HealthFlux: health.Flux, HealthArgoRollouts: health.ArgoRollouts, HealthFlagger: health.Flagger,
+	}[asked]
+	if named != nil {
+		target.Name, target.Namespace = cmp.Or(named.Name, target.Name), cmp.Or(named.Namespace, target.Namespace)
+	}
+	return target
+}
+
+// Kubeconfig returns the kubeconfig of the cluster to look in, or nil for the placement.
+func (h *Health) Kubeconfig() *KubeconfigReference {
+	if h.Cluster != "" {
+		return &KubeconfigReference{LocalReference: LocalReference{Name: h.Cluster}}
+	}
+	return h.KubeconfigSecretRef
+}

@@ -32,6 +32,9 @@ type Verdict struct {
 	State State
 	// Message names the object, and stays the same while the situation does.
 	Message string
+	// Routine marks a wait that a healthy release meets too, such as a scale-up or
+	// a periodic reconcile. It verifies nothing, and does not break a bake.
+	Routine bool
 }
 
 // maxMessages keeps the verdict on many objects short enough for a status.
@@ -39,22 +42,25 @@ const maxMessages = 3
 
 // Combine returns the worst state, which is Failed, then Unknown, Waiting and
 // Healthy, with the messages that explain it. The order of verdicts does not
-// matter. No verdicts prove nothing, so they give Unknown.
+// matter. No verdicts prove nothing, so they give Unknown. A wait is routine
+// only if every wait is.
 func Combine(verdicts []Verdict) Verdict {
 	messages := map[State][]string{}
+	routine := true
 	for _, verdict := range verdicts {
 		state := verdict.State
 		if state != Healthy && state != Waiting && state != Failed {
 			state = Unknown
 		}
 		messages[state] = append(messages[state], verdict.Message)
+		routine = routine && (state != Waiting || verdict.Routine)
 	}
 	for _, state := range []State{Failed, Unknown, Waiting, Healthy} {
 		if len(messages[state]) > 0 {
-			return Verdict{state, summarize(messages[state])}
+			return Verdict{State: state, Message: summarize(messages[state]), Routine: routine && state == Waiting}
 		}
 	}
-	return Verdict{Unknown, "there is nothing to check"}
+	return verdict(Unknown, "there is nothing to check")
 }
 
 func summarize(messages []string) string {
@@ -67,5 +73,26 @@ func summarize(messages []string) string {
 }
 
 func verdict(state State, format string, args ...any) Verdict {
-	return Verdict{state, fmt.Sprintf(format, args...)}
+	return Verdict{State: state, Message: fmt.Sprintf(format, args...)}
+}
+
+// waiting returns a wait, which is routine if the release had already arrived.
+func waiting(routine bool, format string, args ...any) Verdict {
+	v := verdict(Waiting, format, args...)
+	v.Routine = routine
+	return v
+}
+
+// maxQuote bounds what is repeated of another controller's message.
+const maxQuote = 400
+
+// because returns another controller's words as the end of a phrase.
+func because(message string) string {
+	if message = strings.Join(strings.Fields(message), " "); message == "" {
+		return ""
+	}
+	if len(message) > maxQuote {
+		message = strings.ToValidUTF8(message[:maxQuote], "") + "…"
+	}
+	return ": " + message
 }

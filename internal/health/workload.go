@@ -36,26 +36,52 @@ func IsWorkload(kind schema.GroupKind) bool {
 // Pass the object as the API server returned it: its managed fields tell an
 // earlier rollout's failure from this one's.
 func Workload(live *unstructured.Unstructured, want []image.Ref) Verdict {
-	var v Verdict
-	switch judge := workloads[live.GroupVersionKind().GroupKind()]; {
-	case judge == nil:
-		v = verdict(Unknown, "is not a Deployment, StatefulSet, DaemonSet or CronJob")
-	case live.GetDeletionTimestamp() != nil:
-		v = verdict(Waiting, "is being deleted")
-	default:
-		v = judge(live, want)
+	judge := workloads[live.GroupVersionKind().GroupKind()]
+	if judge == nil {
+		return verdict(Unknown, "%s is not a Deployment, StatefulSet, DaemonSet or CronJob", Name(live))
 	}
-	return verdict(v.State, "%s %s %s", live.GetKind(), path.Join(live.GetNamespace(), live.GetName()), v.Message)
+	return judge(live, want)
+}
+
+// Name returns the form "Deployment shop/web", with which messages begin.
+func Name(object *unstructured.Unstructured) string {
+	return object.GetKind() + " " + path.Join(object.GetNamespace(), object.GetName())
 }
 
 func typed[T any](judge func(*T, []image.Ref) Verdict) rule {
 	return func(live *unstructured.Unstructured, want []image.Ref) Verdict {
-		var object T
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &object); err != nil {
-			return verdict(Unknown, "cannot be read: %v", err)
-		}
-		return judge(&object, want)
+		return read(live, func(object *T) Verdict { return judge(object, want) })
 	}
+}
+
+// read judges an object as a T, and puts its name before the judge's phrase.
+func read[T any](live *unstructured.Unstructured, judge func(*T) Verdict) Verdict {
+	var v Verdict
+	switch object, err := decode[T](live.Object); {
+	case err != nil:
+		v = verdict(Unknown, "cannot be read: %v", err)
+	case live.GetDeletionTimestamp() != nil:
+		v = verdict(Waiting, "is being deleted")
+	default:
+		v = judge(object)
+	}
+	v.Message = Name(live) + " " + v.Message
+	return v
+}
+
+func decode[T any](fields map[string]any) (*T, error) {
+	var object T
+	return &object, runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &object)
+}
+
+// podOf returns the spec of an object's pod template, which is empty if it has none.
+func podOf(object *unstructured.Unstructured) *corev1.PodSpec {
+	fields, _, _ := unstructured.NestedMap(object.Object, "spec", "template", "spec")
+	pod, err := decode[corev1.PodSpec](fields)
+	if err != nil {
+		return &corev1.PodSpec{}
+	}
+	return pod
 }
 
 // taken answers the first two questions: the pods are to run want, and the

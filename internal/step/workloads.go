@@ -1,15 +1,11 @@
 package step
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/utils/ptr"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/health"
@@ -20,45 +16,34 @@ import (
 
 // checksRendered reports whether the rendered workloads are the ones to check.
 func checksRendered(env *v1alpha1.Environment) bool {
-	spec := env.Health
-	return spec.Type == v1alpha1.HealthResource && spec.Resource == nil && len(spec.LabelSelector) == 0
+	return env.HealthType() == v1alpha1.HealthResource && env.Health.Resource == nil && len(env.Health.LabelSelector) == 0
 }
 
-// checkWorkloads judges the environment's workloads, and watches them from then on.
-func (p *pass) checkWorkloads(ctx context.Context) (health.Verdict, error) {
-	cluster, err := p.cluster(ctx)
-	if err != nil {
-		return health.Verdict{}, err
-	}
-	if checksRendered(p.env) {
-		return p.checkRendered(ctx, cluster)
-	}
-	return p.checkSelected(ctx, cluster)
-}
-
-func (p *pass) checkRendered(ctx context.Context, cluster *kube.Cluster) (health.Verdict, error) {
-	if len(p.Status.Workloads) == 0 {
-		objects, err := p.renderLanded(ctx, cluster)
+// checkRendered judges every workload that the landed commit renders.
+func (in *inspection) checkRendered(ctx context.Context) (health.Verdict, error) {
+	if len(in.Status.Workloads) == 0 {
+		objects, err := in.renderLanded(ctx, in.on)
 		if err != nil {
 			return health.Verdict{}, err
 		}
-		if p.Status.Workloads, err = workloadsIn(objects, imageRefs(p.Status.Images)); err != nil {
+		if in.Status.Workloads, err = workloadsIn(objects, in.release); err != nil {
 			return health.Verdict{}, err
 		}
 	}
+	if len(in.Status.Workloads) == 0 {
+		return health.Verdict{State: health.Healthy, Message: "the environment has no workload to roll out"}, nil
+	}
 
 	var verdicts []health.Verdict
-	for _, w := range p.Status.Workloads {
+	for _, w := range in.Status.Workloads {
 		query := kube.Query{APIVersion: w.APIVersion, Kind: w.Kind, Namespace: w.Namespace, Name: w.Name}
-		live, err := cluster.Observe(ctx, p.owner(), query, p.Driver.Wake)
-		switch {
-		case err != nil:
-			return health.Verdict{}, err
-		case len(live) == 0:
-			verdicts = append(verdicts, absent(query))
-		default:
-			verdicts = append(verdicts, health.Workload(live[0], imageRefs(w.Images)))
+		v, err := in.judge(ctx, query, func(live *unstructured.Unstructured) (health.Verdict, error) {
+			return in.workload(live, imageRefs(w.Images)), nil
+		})
+		if err != nil {
+			return v, err
 		}
+		verdicts = append(verdicts, v)
 	}
 	return health.Combine(verdicts), nil
 }
@@ -67,7 +52,7 @@ func (p *pass) checkRendered(ctx context.Context, cluster *kube.Cluster) (health
 // release's images that it asks for.
 func workloadsIn(objects rendering, release []image.Ref) ([]v1alpha1.Workload, error) {
 	var workloads []v1alpha1.Workload
-	proves := false
+	proves := len(release) == 0
 	for _, object := range objects {
 		if health.IsWorkload(object.GroupVersionKind().GroupKind()) {
 			want := among(release, object, image.Ref.SatisfiedBy)
@@ -76,8 +61,8 @@ func workloadsIn(objects rendering, release []image.Ref) ([]v1alpha1.Workload, e
 		}
 	}
 	if !proves {
-		return nil, fail(ReasonImageNotUsed, fmt.Errorf("no rendered workload asks for %s, so none can prove it healthy; set health.resource, or health.type: none",
-			strings.Join(imageStrings(release), " or ")))
+		return nil, fail(ReasonImageNotUsed, fmt.Errorf("no rendered workload asks for %s, so none can prove it healthy; set health.resource, or another health.type",
+			health.Describe(release)))
 	}
 	return workloads, nil
 }
@@ -85,38 +70,49 @@ func workloadsIn(objects rendering, release []image.Ref) ([]v1alpha1.Workload, e
 // checkSelected judges the objects that health.resource or health.labelSelector
 // names. Each must run the release's version of every image that it uses, and at
 // least one must use one.
-func (p *pass) checkSelected(ctx context.Context, cluster *kube.Cluster) (health.Verdict, error) {
-	target := ptr.Deref(p.env.Health.Resource, v1alpha1.HealthTarget{})
-	query := kube.Query{
-		APIVersion:    "apps/v1",
-		Kind:          cmp.Or(target.Kind, "Deployment"),
-		Namespace:     cmp.Or(target.Namespace, p.namespace()),
-		LabelSelector: labels.Set(p.env.Health.LabelSelector).String(),
+func (in *inspection) checkSelected(ctx context.Context) (health.Verdict, error) {
+	query := in.target()
+	live, err := in.observe(ctx, query)
+	if err != nil || len(live) == 0 {
+		return absent(query), err
 	}
-	if query.LabelSelector == "" {
-		query.Name = cmp.Or(target.Name, p.Pipeline.Name)
+	if _, related := health.Runs(in.release, render.Images(live...)); !related && len(in.release) > 0 {
+		return in.workload(live[0], in.release), nil
 	}
-	live, err := cluster.Observe(ctx, p.owner(), query, p.Driver.Wake)
-	if err != nil {
-		return health.Verdict{}, err
-	}
-	if len(live) == 0 {
-		return absent(query), nil
-	}
-
-	release := imageRefs(p.Status.Images)
 	var verdicts []health.Verdict
-	proves := false
 	for _, object := range live {
-		want := among(release, object, func(a, b image.Ref) bool { return a.Name() == b.Name() })
-		proves = proves || len(want) > 0
-		verdicts = append(verdicts, health.Workload(object, want))
-	}
-	if !proves {
-		return health.Workload(live[0], release), nil
+		verdicts = append(verdicts, in.workload(object, among(in.release, object, sameRepository)))
 	}
 	return health.Combine(verdicts), nil
 }
+
+func (in *inspection) workload(live *unstructured.Unstructured, want []image.Ref) health.Verdict {
+	return in.sized(health.Workload(live, want), live, live, want)
+}
+
+// sized notes a healthy object's size, and marks the wait for one that has lost
+// nothing since as routine.
+func (in *inspection) sized(v health.Verdict, live, template *unstructured.Unstructured, want []image.Ref) health.Verdict {
+	name := health.Name(live)
+	switch proven, known := in.sizes[name]; {
+	case v.State == health.Healthy:
+		in.sizes[name], _ = health.Size(live)
+	case v.State == health.Waiting && known:
+		v.Routine = health.Holds(live, template, want, proven)
+	}
+	return v
+}
+
+// wantedOf returns the release's images that an object uses in any version. Of
+// one that uses none all are wanted, so that it proves nothing.
+func (in *inspection) wantedOf(object *unstructured.Unstructured) []image.Ref {
+	if want := among(in.release, object, sameRepository); len(want) > 0 {
+		return want
+	}
+	return in.release
+}
+
+func sameRepository(a, b image.Ref) bool { return a.Name() == b.Name() }
 
 // among returns the release's images that match one of the object's.
 func among(release []image.Ref, object *unstructured.Unstructured, match func(ours, theirs image.Ref) bool) []image.Ref {
@@ -124,11 +120,4 @@ func among(release []image.Ref, object *unstructured.Unstructured, match func(ou
 	return slices.DeleteFunc(slices.Clone(release), func(ours image.Ref) bool {
 		return !slices.ContainsFunc(theirs, func(other image.Ref) bool { return match(ours, other) })
 	})
-}
-
-func absent(q kube.Query) health.Verdict {
-	if q.Name == "" {
-		return health.Verdict{State: health.Waiting, Message: fmt.Sprintf("no %s in namespace %s has the labels %s", q.Kind, q.Namespace, q.LabelSelector)}
-	}
-	return health.Verdict{State: health.Waiting, Message: fmt.Sprintf("%s %s/%s does not exist", q.Kind, q.Namespace, q.Name)}
 }

@@ -132,7 +132,8 @@ spec:
                         Flagger as the health type.
                       properties:
                         delegate:
-                          description: Delegate is another spelling of health.type.
+                          description: Delegate is another spelling of health.type,
+                            and wins over it.
                           enum:
                           - none
                           - argoRollouts
@@ -156,6 +157,81 @@ spec:
                       default: {}
                       description: Health is how the release is proved healthy.
                       properties:
+                        argoRollouts:
+                          description: ArgoRollouts is another spelling of resource,
+                            for the type argoRollouts.
+                          properties:
+                            name:
+                              description: Name is the object's name.
+                              maxLength: 253
+                              type: string
+                            namespace:
+                              description: Namespace is the object's namespace.
+                              maxLength: 63
+                              type: string
+                          type: object
+                        argocd:
+                          description: ArgoCD is another spelling of resource, for
+                            the type argocd.
+                          properties:
+                            name:
+                              description: Name is the object's name.
+                              maxLength: 253
+                              type: string
+                            namespace:
+                              description: Namespace is the object's namespace.
+                              maxLength: 63
+                              type: string
+                          type: object
+                        cluster:
+                          description: |-
+                            Cluster names a Secret with the kubeconfig of the cluster to look in. The
+                            default is the environment's placement.
+                          maxLength: 253
+                          type: string
+                        flagger:
+                          description: Flagger is another spelling of resource, for
+                            the type flagger.
+                          properties:
+                            name:
+                              description: Name is the object's name.
+                              maxLength: 253
+                              type: string
+                            namespace:
+                              description: Namespace is the object's namespace.
+                              maxLength: 63
+                              type: string
+                          type: object
+                        flux:
+                          description: Flux is another spelling of resource, for the
+                            type flux.
+                          properties:
+                            name:
+                              description: Name is the object's name.
+                              maxLength: 253
+                              type: string
+                            namespace:
+                              description: Namespace is the object's namespace.
+                              maxLength: 63
+                              type: string
+                          type: object
+                        kubeconfigSecretRef:
+                          description: KubeconfigSecretRef is another spelling of
+                            cluster, which can name the key.
+                          properties:
+                            key:
+                              description: Key defaults to the first of kubeconfig,
+                                value and value.yaml that is there.
+                              maxLength: 253
+                              type: string
+                            name:
+                              description: Name is the object's name.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          required:
+                          - name
+                          type: object
                         labelSelector:
                           additionalProperties:
                             type: string
@@ -169,19 +245,29 @@ spec:
                           description: Resource is the object to check.
                           properties:
                             kind:
-                              description: Kind defaults to Deployment.
+                              description: |-
+                                Kind defaults to Deployment, Application, Kustomization, Rollout or Canary,
+                                by the health type.
                               enum:
                               - Deployment
                               - StatefulSet
                               - DaemonSet
+                              - Application
+                              - Kustomization
+                              - HelmRelease
+                              - Rollout
+                              - Canary
                               type: string
                             name:
-                              description: Name defaults to the Pipeline's name.
+                              description: |-
+                                Name defaults to <pipeline>-<environment> for Argo CD and Flux, and else to
+                                the Pipeline's name.
                               maxLength: 253
                               type: string
                             namespace:
-                              description: Namespace defaults to apply.namespace,
-                                else to the Pipeline's namespace.
+                              description: |-
+                                Namespace defaults to argocd for Argo CD and flux-system for Flux, and else
+                                to apply.namespace or the Pipeline's namespace.
                               maxLength: 63
                               type: string
                           type: object
@@ -197,6 +283,10 @@ spec:
                           description: Type is what to ask.
                           enum:
                           - resource
+                          - argocd
+                          - flux
+                          - argoRollouts
+                          - flagger
                           - none
                           type: string
                       type: object
@@ -205,6 +295,20 @@ spec:
                           not both
                         rule: '!(has(self.labelSelector) && has(self.resource) &&
                           has(self.resource.name))'
+                      - message: health.resource.kind does not go with health.type
+                        rule: '!has(self.resource) || !has(self.resource.kind) ||
+                          self.type == ''none'' || self.type == (self.resource.kind
+                          == ''Application'' ? ''argocd'' : self.resource.kind in
+                          [''Kustomization'', ''HelmRelease''] ? ''flux'' : self.resource.kind
+                          == ''Rollout'' ? ''argoRollouts'' : self.resource.kind ==
+                          ''Canary'' ? ''flagger'' : ''resource'')'
+                      - message: 'health.argocd needs health.type: argocd'
+                        rule: '!has(self.argocd) || self.type in [''argocd'', ''none'']'
+                      - message: 'health.flux needs health.type: flux'
+                        rule: '!has(self.flux) || self.type in [''flux'', ''none'']'
+                      - message: give health.cluster or health.kubeconfigSecretRef,
+                          not both
+                        rule: '!(has(self.cluster) && has(self.kubeconfigSecretRef))'
                     labels:
                       additionalProperties:
                         type: string

@@ -98,9 +98,46 @@ spec:
               bake:
                 description: Bake is the state of the bake.
                 properties:
+                  attempt:
+                    description: Attempt is the promotion's attempt that this bake
+                      belongs to.
+                    format: int32
+                    type: integer
+                  failures:
+                    description: Failures is how many checks in a row have failed.
+                    format: int32
+                    type: integer
                   healthySince:
-                    description: HealthySince is when the present healthy stretch
-                      began.
+                    description: |-
+                      HealthySince is when the present healthy stretch began, moved on by any
+                      time for which health was unknown. An alarm clears it.
+                    format: date-time
+                    type: string
+                  lastFailure:
+                    description: LastFailure is when the last of them was counted.
+                    format: date-time
+                    type: string
+                  replicas:
+                    additionalProperties:
+                      format: int32
+                      type: integer
+                    description: Replicas is each workload's size when it was last
+                      healthy.
+                    type: object
+                  resets:
+                    description: Resets is how often an alarm has started the bake
+                      again.
+                    format: int32
+                    type: integer
+                  unknownSince:
+                    description: UnknownSince is when health could last be read, if
+                      it cannot be now.
+                    format: date-time
+                    type: string
+                  unsettledSince:
+                    description: |-
+                      UnsettledSince is when something routine, such as a scale-up, began to keep
+                      the checks from passing.
                     format: date-time
                     type: string
                 type: object

@@ -1,0 +1,75 @@
+package controller_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/testkit/scenario"
+)
+
+func TestArgoRolloutTraps(t *testing.T) {
+	tm := newTeam(t, scenario.Overlays("test"))
+	template := func(tag string) string {
+		return "template: {spec: {containers: [{name: web, image: '" + scenario.Image + ":" + tag + "'}]}}"
+	}
+	const promoted = "observedGeneration: '$GEN', phase: Healthy, stableRS: b, currentPodHash: b"
+	rollout := newEngine(tm, "Rollout", template("0.1"))
+	rollout.report("observedGeneration: '$GEN', phase: Degraded")
+	tm.Pipeline("environments: [{name: test, delivery: {delegate: argoRollouts}}]")
+	bundle := tm.Release("2")
+	tm.AwaitAt(bundle, "test", "RollingOut", "Rollout", "asks for "+scenario.Image+":0.1")
+	rollout.spec(template("2"))
+	tm.AwaitAt(bundle, "test", "RollingOut", "has not seen")
+	rollout.report("observedGeneration: '$GEN', phase: Paused, message: CanaryPauseStep")
+	tm.AwaitAt(bundle, "test", "RollingOut", "is Paused")
+	rollout.report("observedGeneration: '$GEN', phase: Healthy, stableRS: a, currentPodHash: b")
+	tm.AwaitAt(bundle, "test", "RollingOut", "stable")
+	rollout.report(promoted + ", replicas: 2, updatedReplicas: 1")
+	tm.Await(bundle, v1alpha1.BundleVerified)
+
+	tm.Apply(scenario.Deployment("template", scenario.Image+":3"))
+	rollout.spec("workloadRef: {apiVersion: apps/v1, kind: Deployment, name: template}")
+	rollout.report(promoted + ", workloadObservedGeneration: '0'")
+	bundle = tm.Release("3")
+	tm.AwaitAt(bundle, "test", "RollingOut", "has not seen")
+	rollout.report("observedGeneration: '$GEN', workloadObservedGeneration: '1', phase: Degraded, message: analysis failed")
+	tm.AwaitAt(bundle, "test", "Unhealthy", "analysis failed")
+}
+
+func TestFlaggerTraps(t *testing.T) {
+	tm := newTeam(t, scenario.Overlays("test"))
+	canary := newEngine(tm, "Canary", "targetRef: {apiVersion: apps/v1, kind: Deployment, name: web}")
+	run := func(name, tag string) { tm.Apply(scenario.Deployment(name, scenario.Image+":"+tag)) }
+	report := func(phase string, ended time.Duration) {
+		at := func(offset time.Duration) string { return time.Now().Add(offset).UTC().Format(time.RFC3339) }
+		canary.report("phase: %s, lastTransitionTime: '%s', conditions: [{type: Promoted, status: 'False', reason: %[1]s, message: too many errors, lastUpdateTime: '%[3]s'}]",
+			phase, at(time.Hour), at(ended))
+	}
+	run("web", "0.1")
+	run("web-primary", "0.1")
+	report("Succeeded", -time.Hour)
+	tm.Pipeline("environments: [{name: test, health: {type: flagger, flagger: {name: shop}}}]")
+
+	good := tm.Release("2")
+	tm.AwaitAt(good, "test", "RollingOut", "has a target that asks for")
+	run("web", "2")
+	tm.AwaitAt(good, "test", "RollingOut", "Succeeded is an earlier one's")
+	report("Failed", -time.Hour)
+	tm.AwaitAt(good, "test", "RollingOut", "Failed is an earlier one's")
+	report("Finalising", 0)
+	run("web-primary", "2")
+	tm.AwaitAt(good, "test", "RollingOut", "is Finalising")
+	report("Succeeded", 0)
+	tm.AwaitAt(good, "test", "Verified", "web-primary")
+
+	bad := tm.Release("3")
+	run("web", "3")
+	tm.AwaitAt(bad, "test", "RollingOut", "Succeeded is an earlier one's")
+	report("Failed", time.Minute)
+	tm.AwaitAt(bad, "test", "Unhealthy", "too many errors")
+
+	// Going back starts no analysis, so the phase stays.
+	run("web", "2")
+	tm.AwaitAt(tm.Release("2"), "test", "Verified", "had promoted")
+}

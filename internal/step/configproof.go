@@ -1,0 +1,134 @@
+package step
+
+import (
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/git"
+	"github.com/sluice-cd/sluice/internal/health"
+	"github.com/sluice-cd/sluice/internal/kube"
+)
+
+// objectChange is what a release does to one rendered object.
+type objectChange struct {
+	kube.Ref
+	health.Change
+}
+
+// unobserved kinds prove nothing: Sluice reads no Secret for health, and Jobs and
+// Pods may be gone once they have run.
+var unobserved = []string{"Secret", "Job", "Pod"}
+
+// checkConfig judges whether the cluster has a config release, which the images
+// cannot tell. The caveat says what could not be proved.
+func (in *inspection) checkConfig(ctx context.Context) (verdict health.Verdict, caveat string, err error) {
+	arrived := health.Verdict{State: health.Healthy}
+	// After Sluice's own apply, the observed generation is proof. Flagger's
+	// primary is not among what was applied.
+	applied := in.env.Apply != nil && in.env.Health.Kubeconfig() == nil && in.env.HealthType() != v1alpha1.HealthFlagger
+	if in.Bundle.Spec.ConfigRef == nil || applied {
+		return arrived, "", nil
+	}
+	after, err := in.renderLanded(ctx, in.on)
+	if is[*halt](err) && len(in.release) > 0 {
+		return arrived, "only the images are proved, since the configuration cannot be rendered", nil
+	} else if err != nil {
+		return verdict, "", err
+	}
+	before, err := in.renderParent(ctx)
+	if err != nil {
+		return verdict, "", err
+	}
+	if in.changes = in.changesBetween(before, after); len(in.changes) == 0 {
+		caveat = "the pod templates match Git, but the change itself is not proved, since it alters no field that Sluice can read back"
+		for _, object := range after {
+			if template := health.TemplateOf(object); !template.Empty() && !slices.Contains(unobserved, object.GetKind()) {
+				in.changes = append(in.changes, objectChange{in.liveRef(object), template})
+			}
+		}
+	}
+
+	verdicts := []health.Verdict{arrived}
+	for _, change := range in.changes {
+		v, err := in.judge(ctx, queryFor(change.Ref), func(live *unstructured.Unstructured) (health.Verdict, error) {
+			return health.Arrived(live, change.Change), nil
+		})
+		if err != nil {
+			return v, "", err
+		}
+		verdicts = append(verdicts, v)
+	}
+	return health.Combine(verdicts), caveat, nil
+}
+
+// renderParent renders what the release replaced. That is the release itself
+// where it needed no commit, and nothing where the files were broken.
+func (in *inspection) renderParent(ctx context.Context) (rendering, error) {
+	landed, err := in.landedView(ctx)
+	if err != nil {
+		return nil, err
+	}
+	before, _, err := in.origin(landed)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := in.renderView(ctx, before)
+	if is[*git.Error](err) || ctx.Err() != nil {
+		return nil, err
+	}
+	if err != nil || in.on.Place(objects, in.namespace()) != nil {
+		objects = nil
+	}
+	return objects, nil
+}
+
+func (in *inspection) changesBetween(before, after rendering) []objectChange {
+	earlier := map[kube.Ref]*unstructured.Unstructured{}
+	for _, object := range before {
+		earlier[kube.RefOf(object)] = object
+	}
+	scaled := scaledIn(after)
+	var changes []objectChange
+	for _, object := range after {
+		change := health.ObjectChange(earlier[kube.RefOf(object)], object, in.baking || scaled[object.GetName()])
+		if !change.Empty() && !slices.Contains(unobserved, object.GetKind()) {
+			changes = append(changes, objectChange{in.liveRef(object), change})
+		}
+	}
+	return changes
+}
+
+// scaledIn returns the names of the workloads that an autoscaler, a Canary or a
+// Rollout scales.
+func scaledIn(objects rendering) map[string]bool {
+	scaled := map[string]bool{}
+	for _, object := range objects {
+		for _, field := range []string{"scaleTargetRef", "targetRef", "workloadRef"} {
+			if ref, ok := referenceIn(object, field); ok {
+				scaled[ref.Name] = true
+			}
+		}
+	}
+	return scaled
+}
+
+// liveRef looks for an object that names no namespace beside the one whose health
+// counts. A HelmRelease's objects are as a rule there too.
+func (in *inspection) liveRef(object *unstructured.Unstructured) kube.Ref {
+	ref := kube.RefOf(object)
+	if ref.Namespace == in.namespace() {
+		ref.Namespace = in.target().Namespace
+	}
+	return ref
+}
+
+func queryFor(ref kube.Ref) kube.Query {
+	return kube.Query{APIVersion: ref.APIVersion, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}
+}
+
+func (in *inspection) renderView(_ context.Context, view *git.View) (rendering, error) {
+	return in.render(view)
+}
