@@ -5,6 +5,8 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strconv"
+	"sync"
 	"testing"
 
 	"github.com/sluice-cd/sluice/internal/testkit/gittest"
@@ -173,4 +175,25 @@ func TestCreateBranch(t *testing.T) {
 	p := f.propose(change)
 	equal(t, "history", f.remote.Git(t, "rev-list", topic), p.Commit+"\n"+f.at("env/prod"))
 	equal(t, "files of the root", f.remote.Git(t, "ls-tree", "env/prod"), "")
+}
+
+func TestManyProposalsWhileTheBaseMoves(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	errs := make([]error, 6)
+	var calls sync.WaitGroup
+	for i := range errs {
+		calls.Go(func() {
+			name := "file" + strconv.Itoa(i)
+			_, errLand := f.repo.Land(t.Context(), setFile(name, "landed"))
+			// Each branch has two callers, of which one must adopt the other's.
+			_, err := f.repo.Propose(t.Context(), setFile("proposed", strconv.Itoa(i/2)), topic+strconv.Itoa(i/2))
+			errs[i] = errors.Join(errLand, err)
+		})
+	}
+	calls.Wait()
+	ok(t, errors.Join(errs...))
+	for i := range len(errs) / 2 {
+		equal(t, "commits ahead", f.remote.Git(t, "rev-list", "--count", "main.."+topic+strconv.Itoa(i)), "1")
+	}
 }

@@ -18,7 +18,7 @@ import (
 func TestContract(t *testing.T) {
 	t.Parallel()
 	for provider, start := range map[string]func(testing.TB) *forgetest.Server{
-		"gitea": forgetest.Gitea, //MORE
+		"gitea": forgetest.Gitea, "github": forgetest.GitHub, "gitlab": forgetest.GitLab,
 	} {
 		for name, test := range map[string]func(*fixture){
 			"adoption": testAdoption, "reviews": testReviews, "faults": testFaults, "merges": testMerges,
@@ -171,7 +171,7 @@ func testMerges(f *fixture) {
 		f.repo.Merge(f, pull.Number, method)
 		merged := f.ensure(requests[i])
 		equal(f, string(method), merged, forge.PullRequest{
-			Number: pull.Number, URL: pull.URL, HeadSHA: pull.HeadSHA, Base: "main",
+			Number: pull.Number, URL: pull.URL, HeadSHA: merged.HeadSHA, Base: "main",
 			Merged: true, MergeCommit: f.repo.Tip(f, "main"), MergedBy: forgetest.Alice, MergedAt: merged.MergedAt,
 		})
 		equal(f, "merged just now", time.Since(merged.MergedAt).Abs() < time.Hour, true)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -111,7 +112,9 @@ func (t *transport) send(original *http.Request, body []byte, authorization stri
 		return nil, t.refusal(request, response, data)
 	case response.StatusCode == http.StatusNotModified && known.header != nil:
 		t.budget.refund(price)
-		response.StatusCode, response.Header, data = http.StatusOK, known.header.Clone(), known.body
+		header := known.header.Clone()
+		maps.Copy(header, response.Header) // A page can stay the same and gain a link to the next.
+		response.StatusCode, response.Header, data = http.StatusOK, header, known.body
 	case response.StatusCode == http.StatusOK && request.Method == http.MethodGet:
 		t.remember(request, answer{response.Header.Clone(), data})
 	}

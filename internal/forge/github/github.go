@@ -36,7 +36,8 @@ func newAPI(client *http.Client, apiURL string) (*sdk.Client, error) {
 func list[T any](read func(sdk.ListOptions) ([]*T, *sdk.Response, error)) ([]*T, error) {
 	return forge.Pages(func(page int) ([]*T, bool, error) {
 		items, response, err := read(sdk.ListOptions{Page: page, PerPage: pageSize})
-		return items, err == nil && response.NextPage != 0, err
+		// A full page that has not changed may come from memory, without its new link.
+		return items, err == nil && (response.NextPage != 0 || len(items) == pageSize), err
 	})
 }
 

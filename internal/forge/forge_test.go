@@ -1,0 +1,84 @@
+package forge
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"net/url"
+	"testing"
+)
+
+func TestURLs(t *testing.T) {
+	for _, c := range []struct{ url, provider, key string }{
+		{"https://GitHub.com/Team/Deploy.git/", GitHub, "github.com/team/deploy"},
+		{"git@github.com:team/deploy.git", GitHub, "github.com/team/deploy"},
+		{"ssh://git@ssh.github.com:443/team/deploy", GitHub, "github.com/team/deploy"},
+		{"https://github.com.example.com/team/deploy", Git, "github.com.example.com/team/deploy"},
+		{"https://user@gitlab.com/a/b/c.git", GitLab, "gitlab.com/a/b/c"},
+		{"codeberg.org:/a/b", Forgejo, "codeberg.org/a/b"},
+		{"https://gitea.com:3000/a/b", Gitea, "gitea.com/a/b"},
+		{"git@[2001:db8::1]:a/b.git", Git, "2001:db8::1/a/b"},
+		{"file:///srv/a.git", Git, "/srv/a"},
+		{"not a URL", Git, ""},
+		{"", Git, ""},
+	} {
+		if provider, key := Infer(c.url), RepositoryKey(c.url); provider != c.provider || key != c.key {
+			t.Errorf("%q: got %s and %q, want %s and %q", c.url, provider, key, c.provider, c.key)
+		}
+	}
+}
+
+func header(key, value string) http.Header {
+	h := http.Header{}
+	h.Set(key, value)
+	return h
+}
+
+func TestParseWebhook(t *testing.T) {
+	const repository = `"repository":{"clone_url":"https://h/a/b.git","ssh_url":"git@ssh.h:a/b.git"}`
+	const project = `"project":{"git_http_url":"https://h/a/b.git"}`
+	for _, c := range []struct{ why, header, body, want string }{
+		{"a review", "X-GitHub-Event", `{"pull_request":{"number":7},` + repository + `}`, "{[h/a/b ssh.h/a/b] 7}"},
+		{"a form", "X-GitHub-Event", "payload=" + url.QueryEscape(`{"pull_request":{"number":7}}`), "{[] 7}"},
+		{"a push names none", "X-Forgejo-Event", `{"pull_request":null,` + repository + `}`, "{[h/a/b ssh.h/a/b] 0}"},
+		{"a comment on a pull request", "X-Gitea-Event", `{"issue":{"number":7,"pull_request":{}}}`, "{[] 7}"},
+		{"an issue is no pull request", "X-Gitea-Event", `{"issue":{"number":7,"pull_request":null}}`, "{[] 0}"},
+		{"the iid, not the id", "X-Gitlab-Event", `{"object_kind":"merge_request","object_attributes":{"id":99,"iid":7},` + project + `}`, "{[h/a/b] 7}"},
+		{"a pipeline's iid is its own", "X-Gitlab-Event", `{"object_kind":"pipeline","object_attributes":{"iid":99},"merge_request":{"iid":7}}`, "{[] 7}"},
+		{"not a forge's", "X-Other-Event", `{}`, ""},
+		{"not JSON", "X-GitHub-Event", `<xml>`, ""},
+	} {
+		hint, err := ParseWebhook(header(c.header, "event"), []byte(c.body))
+		if (err != nil) != (c.want == "") || err == nil && fmt.Sprint(hint) != c.want {
+			t.Errorf("%s: got %v, %v; want %q", c.why, hint, err, c.want)
+		}
+	}
+}
+
+func TestVerifyWebhook(t *testing.T) {
+	sign := func(secret, body string) string {
+		mac := hmac.New(sha256.New, []byte(secret))
+		mac.Write([]byte(body))
+		return fmt.Sprintf("%x", mac.Sum(nil))
+	}
+	for _, c := range []struct {
+		why, header, value, body, secret string
+		want                             bool
+	}{
+		{"GitHub", "X-Hub-Signature-256", "sha256=" + sign("s", "{}"), "{}", "s", true},
+		{"Forgejo, with a secret that was saved by echo", "X-Forgejo-Signature", sign("s", "{}"), "{}", "s\n", true},
+		{"Gitea signs a form's JSON", "X-Gitea-Signature", sign("s", "{}"), "payload=%7B%7D", "s", true},
+		{"GitLab", "X-Gitlab-Token", "s", "{}", "s", true},
+		{"a part of the token", "X-Gitlab-Token", "s", "{}", "ss", false},
+		{"another body", "X-Gitea-Signature", sign("s", "{}"), "{ }", "s", false},
+		{"a part of the signature", "X-Gitea-Signature", sign("s", "{}")[:32], "{}", "s", false},
+		{"no signature", "X-Gitea-Event", "push", "{}", "s", false},
+		{"an empty secret", "X-Gitea-Signature", sign("", "{}"), "{}", "", false},
+		{"an empty token", "X-Gitlab-Token", "", "{}", "\n", false},
+	} {
+		if got := VerifyWebhook(header(c.header, c.value), []byte(c.body), []byte(c.secret)); got != c.want {
+			t.Errorf("%s: got %v", c.why, got)
+		}
+	}
+}
