@@ -160,7 +160,7 @@ type SubscriptionCursor struct {
 	Digest string `json:"digest,omitempty"`
 	// BuiltAt is when the image was built, for the strategy newest.
 	// +optional
-	BuiltAt *metav1.Time `json:"builtAt,omitempty"`
+	BuiltAt *metav1.MicroTime `json:"builtAt,omitempty"`
 	// Moves counts how often a tag was found with another digest. It tells a
 	// tag's return to an earlier image from that image's first release.
 	// +optional

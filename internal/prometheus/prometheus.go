@@ -1,0 +1,121 @@
+// Package prometheus asks a Prometheus server, or one with its API, for a number.
+//
+// Only a scalar or a single series that is not NaN counts as an answer. Every
+// other outcome is an [*outbound.Failure] that says why.
+package prometheus
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/sluice-cd/sluice/internal/condition"
+	"github.com/sluice-cd/sluice/internal/outbound"
+)
+
+// The reasons for which a query has no number, beside those of package outbound.
+const (
+	ReasonInvalidSecret = "InvalidSecret"
+	ReasonInvalidQuery  = "InvalidQuery"
+	ReasonEmpty         = "EmptyResult"
+	ReasonAmbiguous     = "AmbiguousResult"
+	ReasonNotANumber    = "NotANumber"
+)
+
+const (
+	server       = "Prometheus"
+	timeout      = 20 * time.Second
+	maxAnswer    = 1 << 20
+	maxErrorText = 300
+)
+
+// Query evaluates PromQL at the server's present time. secret is the data of a
+// Secret as [outbound.AccessFrom] reads it, or nil.
+func Query(ctx context.Context, policy outbound.Policy, address string, secret map[string][]byte, query string) (float64, *outbound.Failure) {
+	access, err := outbound.AccessFrom(secret)
+	if err != nil {
+		return 0, fail(ReasonInvalidSecret, "secretRef: %v", err)
+	}
+	client, err := policy.Client(outbound.Limits{Timeout: timeout, MaxBytes: maxAnswer, CA: access.CA})
+	if err != nil {
+		return 0, fail(ReasonInvalidSecret, "secretRef: %v", err)
+	}
+	defer client.CloseIdleConnections()
+
+	address = strings.TrimRight(address, "/") + "/api/v1/query?" + url.Values{"query": {query}}.Encode()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return 0, fail(ReasonInvalidQuery, "prometheusURL is malformed")
+	}
+	if value := access.Authorization(); value != "" {
+		request.Header.Set("Authorization", value)
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return 0, outbound.CallFailed(server, err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	return read(response, access)
+}
+
+type answer struct {
+	Status, Error string
+	Data          struct {
+		ResultType string
+		Result     json.RawMessage
+	}
+}
+
+func read(response *http.Response, access outbound.Access) (float64, *outbound.Failure) {
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return 0, outbound.CallFailed(server, err)
+	}
+	var a answer
+	err = json.Unmarshal(body, &a)
+	switch status := response.StatusCode; {
+	case a.Status == "error" && (status == http.StatusBadRequest || status == http.StatusUnprocessableEntity):
+		return 0, fail(ReasonInvalidQuery, "%s refused the query: %q", server, condition.Clip(access.Redact(a.Error), maxErrorText))
+	case status != http.StatusOK:
+		return 0, outbound.BadStatus(server, status, nil, time.Time{})
+	case err != nil || a.Status != "success":
+		return 0, fail(outbound.ReasonBadAnswer, "prometheusURL does not answer as %s does", server)
+	}
+	value, failure := number(a.Data.ResultType, a.Data.Result)
+	if failure == nil && math.IsNaN(value) {
+		return 0, fail(ReasonNotANumber, "the query gave NaN, as 0/0 does")
+	}
+	return value, failure
+}
+
+func number(kind string, result json.RawMessage) (float64, *outbound.Failure) {
+	var series []struct{ Value json.RawMessage }
+	switch {
+	case kind == model.ValScalar.String():
+	case kind != model.ValVector.String() || json.Unmarshal(result, &series) != nil:
+		return 0, fail(ReasonAmbiguous, "the query must give a scalar or an instant vector, not a range or text")
+	case len(series) == 0:
+		return 0, fail(ReasonEmpty, "the query's result is empty")
+	case len(series) > 1:
+		return 0, fail(ReasonAmbiguous, "the query gave more than one series; aggregate them, as with sum() or max()")
+	default:
+		result = series[0].Value
+	}
+	var sample model.Scalar
+	if err := sample.UnmarshalJSON(result); err != nil {
+		return 0, fail(ReasonNotANumber, "the query's result is not a number")
+	}
+	return float64(sample.Value), nil
+}
+
+func fail(reason, format string, args ...any) *outbound.Failure {
+	return &outbound.Failure{Reason: reason, Message: fmt.Sprintf(format, args...)}
+}

@@ -1,0 +1,172 @@
+package registry
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/Masterminds/semver/v3"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/outbound"
+)
+
+// parallelRequests is how many manifests one look asks for at once.
+const parallelRequests = 4
+
+// Image is a tag and what it points at.
+type Image struct {
+	Tag string
+	// Digest is that of the index, for an image of several platforms.
+	Digest string
+	// BuiltAt is known for the strategy newest only, to the microsecond.
+	BuiltAt time.Time
+
+	version *semver.Version
+}
+
+// Newest returns the newest image that the selection admits, if there is any.
+func (r *Repository) Newest(ctx context.Context, s *Selection) ([]Image, error) {
+	images, err := r.ordered(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	for i := len(images) - 1; i >= 0; i-- {
+		if newest, err := r.resolve(ctx, images[i:i+1], false); err != nil || len(newest) > 0 {
+			return newest, err
+		}
+	}
+	return nil, nil
+}
+
+// Since returns the images that come after last, oldest first. If there are none
+// it returns what last's tag points at now. Everything comes after the zero Image.
+func (r *Repository) Since(ctx context.Context, s *Selection, last Image) ([]Image, error) {
+	images, err := r.ordered(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	last.version, _ = semver.NewVersion(last.Tag)
+	if s.strategy != v1alpha1.TagDigest && last.Tag != "" {
+		images = slices.DeleteFunc(images, func(image Image) bool { return s.compare(image, last) < 0 })
+		if len(images) > 1 && s.compare(images[0], last) == 0 {
+			images = images[1:]
+		}
+	}
+	return r.resolve(ctx, images, false)
+}
+
+// ordered returns the selected tags, oldest first. It reads their manifests only
+// where the order depends on them.
+func (r *Repository) ordered(ctx context.Context, s *Selection) ([]Image, error) {
+	tags, err := r.tags(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if tags, err = s.pick(tags); err != nil {
+		return nil, err
+	}
+	images := make([]Image, len(tags))
+	for i, tag := range tags {
+		images[i].Tag = tag
+		images[i].version, _ = semver.NewVersion(tag)
+	}
+	if s.strategy == v1alpha1.TagNewest {
+		if images, err = r.resolve(ctx, images, true); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortFunc(images, s.compare)
+	return images, nil
+}
+
+// resolve fills in digests, and drops the tags that have gone since they were listed.
+func (r *Repository) resolve(ctx context.Context, images []Image, dated bool) ([]Image, error) {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelRequests)
+	for i := range images {
+		if images[i].Digest != "" {
+			continue
+		}
+		group.Go(func() error {
+			image, err := r.describe(ctx, images[i], dated)
+			if err == nil {
+				images[i] = image
+			} else if failure := explain(err); failure.Reason != outbound.ReasonNotFound {
+				return failure
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(images, func(image Image) bool { return image.Digest == "" }), nil
+}
+
+func (r *Repository) describe(ctx context.Context, image Image, dated bool) (Image, error) {
+	// HEAD does not count against the pull limits of public registries.
+	head, err := r.puller.Head(ctx, r.name.Tag(image.Tag))
+	if err != nil {
+		return image, err
+	}
+	image.Digest = head.Digest.String()
+	if !dated {
+		return image, nil
+	}
+	key := r.tenant + "/" + image.Digest
+	if at, ok := r.client.built.Get(key); ok {
+		image.BuiltAt = at.(time.Time)
+		return image, nil
+	}
+	at, err := r.builtAt(ctx, head.Digest)
+	if err == nil {
+		image.BuiltAt = at.Truncate(time.Microsecond)
+		r.client.built.Add(key, image.BuiltAt)
+	}
+	return image, err
+}
+
+// builtAt is the zero time for an artifact that is no container image.
+func (r *Repository) builtAt(ctx context.Context, digest v1.Hash) (time.Time, error) {
+	manifest, err := r.puller.Get(ctx, r.name.Digest(digest.String()))
+	if err == nil && manifest.MediaType.IsIndex() {
+		manifest, err = r.firstPlatform(ctx, manifest)
+	}
+	if err != nil || !manifest.MediaType.IsImage() {
+		return time.Time{}, err
+	}
+	image, err := manifest.Image()
+	if err != nil {
+		return time.Time{}, err
+	}
+	if parsed, err := image.Manifest(); err != nil || !parsed.Config.MediaType.IsConfig() {
+		return time.Time{}, err
+	}
+	config, err := image.ConfigFile()
+	if err != nil {
+		return time.Time{}, err
+	}
+	return config.Created.Time, nil
+}
+
+// firstPlatform passes over attestations. An index with nothing else comes back as it is.
+func (r *Repository) firstPlatform(ctx context.Context, index *remote.Descriptor) (*remote.Descriptor, error) {
+	children, err := index.ImageIndex()
+	if err != nil {
+		return nil, err
+	}
+	list, err := children.IndexManifest()
+	if err != nil {
+		return nil, err
+	}
+	for _, child := range list.Manifests {
+		if child.MediaType.IsImage() && (child.Platform == nil || child.Platform.OS != "unknown") {
+			return r.puller.Get(ctx, r.name.Digest(child.Digest.String()))
+		}
+	}
+	return index, nil
+}
