@@ -84,7 +84,7 @@ func (all comments) faults(known []*checks.Check) []checks.Hit {
 			hit := checks.Hit{Check: check, Severity: check.Severity, Place: c.place, About: c.check}
 			switch {
 			case !slices.ContainsFunc(known, func(k *checks.Check) bool { return k.ID == c.check }):
-				hit.Message = "the comment names no known check"
+				hit.Message = checks.NoSuch(c.check)
 			case !c.reasoned:
 				hit.Message = "the comment gives no reason to ignore " + c.check
 			default:

@@ -75,8 +75,10 @@ type Result struct {
 	Findings []Finding
 	// Objects is how many objects were checked.
 	Objects int
-	// Manifests are the files of objects that needed no rendering, and Charts the folders of charts.
-	Manifests, Charts []string
+	// Charts are the folders of the charts.
+	Charts []string
+	// KubeVersion is the one that was asked for, as 1.33.0, or empty.
+	KubeVersion string
 	// Rendered yields every object as it would be applied, with its file.
 	Rendered func(yield func(file string, object map[string]any) bool)
 }
@@ -112,7 +114,9 @@ func Review(ctx context.Context, before, after fs.FS, o Options) (Result, error)
 	if err != nil {
 		return Result{}, err
 	}
-	return resultOf(now, Subtract(findings, known, now.Exists)), nil
+	result := resultOf(now, Subtract(findings, known, now.Exists))
+	result.KubeVersion = r.input.KubeVersion
+	return result, nil
 }
 
 func existInEither(before, after fs.FS, paths, values []string) error {
@@ -129,7 +133,7 @@ func existInEither(before, after fs.FS, paths, values []string) error {
 }
 
 func resultOf(w *world.World, findings []Finding) Result {
-	result := Result{Findings: findings, Objects: len(w.Objects), Manifests: w.Manifests}
+	result := Result{Findings: findings, Objects: len(w.Objects)}
 	for _, chart := range w.Charts {
 		result.Charts = append(result.Charts, chart.Dir)
 	}
@@ -173,7 +177,9 @@ func newReviewer(fsys fs.FS, o Options) (*reviewer, error) {
 	if r.kubeMinor, err = parseKubeVersion(cmp.Or(o.KubeVersion, s.kubeVersion, LatestKubeVersion)); err != nil {
 		return nil, err
 	}
-	r.input.KubeVersion = fmt.Sprintf("v1.%d.0", r.kubeMinor)
+	if o.KubeVersion != "" || s.kubeVersion != "" {
+		r.input.KubeVersion = fmt.Sprintf("1.%d.0", r.kubeMinor)
+	}
 	r.input.Skip = func(name string, folder bool) bool {
 		return o.Skip != nil && o.Skip(name, folder) || !folder && r.settings.ignores(name)
 	}

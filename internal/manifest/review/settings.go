@@ -1,6 +1,7 @@
 package review
 
 import (
+	"errors"
 	"io/fs"
 	"path"
 	"slices"
@@ -78,7 +79,7 @@ func (f *settingsFinder) customChecks(w *world.World) ([]*checks.Check, error) {
 	return all, nil
 }
 
-// Explain returns a built-in check, or a custom one that holds in a folder, or nil.
+// Explain returns a built-in check, or a custom one that holds in a folder.
 func Explain(fsys fs.FS, dir, id string) (*checks.Check, error) {
 	if check := checks.Find(id); check != nil {
 		return check, nil
@@ -87,7 +88,10 @@ func Explain(fsys fs.FS, dir, id string) (*checks.Check, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.find(id), nil
+	if check := s.find(id); check != nil {
+		return check, nil
+	}
+	return nil, errors.New(checks.NoSuch(id))
 }
 
 func (s *settings) find(id string) *checks.Check {
@@ -141,7 +145,7 @@ func (s *settings) decodeChecks(list *yamldoc.Node) error {
 
 func (s *settings) known(id *yamldoc.Node) error {
 	if s.find(id.Text()) == nil {
-		return s.section.Errorf(id, "there is no check %q", id.Text())
+		return s.section.Errorf(id, "%s", checks.NoSuch(id.Text()))
 	}
 	return nil
 }

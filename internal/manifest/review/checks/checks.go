@@ -100,6 +100,15 @@ func Find(id string) *Check {
 	return nil
 }
 
+// NoSuch says that no check has an ID, and which one may have been meant.
+func NoSuch(id string) string {
+	var ids []string
+	for _, check := range All() {
+		ids = append(ids, check.ID)
+	}
+	return fmt.Sprintf("there is no check %q%s", id, suggestion(id, ids))
+}
+
 // Hit is what a check found.
 type Hit struct {
 	Check    *Check
