@@ -130,6 +130,10 @@ type PromotionStepStatus struct {
 	// +optional
 	Turn int64 `json:"turn,omitempty"`
 
+	// Restores names the Bundle that this promotion brings back, if it is a rollback.
+	// +optional
+	Restores string `json:"restores,omitempty"`
+
 	// Attempt counts how often the promotion has been started again.
 	// +optional
 	Attempt int32 `json:"attempt,omitempty"`

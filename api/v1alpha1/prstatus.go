@@ -4,6 +4,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
+// FinalizerPullRequest keeps a PRStatus until its pull request is merged or closed.
+const FinalizerPullRequest = "sluice.dev/pull-request"
+
 // PRStatus is what the forge last said about a promotion's pull request. Only the
 // controller writes it.
 //

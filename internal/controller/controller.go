@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"github.com/sluice-cd/sluice/internal/forge/forges"
 	"github.com/sluice-cd/sluice/internal/git"
 	"github.com/sluice-cd/sluice/internal/kube"
 	"github.com/sluice-cd/sluice/internal/step"
@@ -41,7 +42,7 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) (err err
 	if err != nil {
 		return err
 	}
-	engine, err := git.NewEngine(git.Options{CacheDir: options.CacheDir, AllowLocal: options.AllowLocalGit, Log: options.Log.WithName("git")})
+	engine, err := git.NewEngine(git.Options{CacheDir: options.CacheDir, AllowLocal: options.AllowLocalGit, Metrics: options.Metrics, Log: options.Log.WithName("git")})
 	if err != nil {
 		return fmt.Errorf("opening the git cache: %w", err)
 	}
@@ -54,9 +55,10 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) (err err
 
 	shared := parts{
 		Options: options,
-		store:   &store.Store{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Events: mgr.GetEventRecorder("sluice.dev/controller")},
+		store:   &store.Store{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Events: mgr.GetEventRecorder("sluice.dev/controller"), PolicyNamespaces: options.PolicyNamespaces},
 		runner: &step.Runner{
 			Git:      engine,
+			Forges:   forges.New(options.outbound()),
 			Clusters: clusters,
 			Secrets:  store.NewSecrets(mgr.GetCache(), mgr.GetAPIReader()),
 			Objects:  mgr.GetClient(),
@@ -69,10 +71,16 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) (err err
 			return fmt.Errorf("setting up %T: %w", reconciler, err)
 		}
 	}
-	if options.Ready != nil {
-		if err := mgr.Add(everyReplica(options.Ready)); err != nil {
-			return err
+	err = mgr.Add(everyReplica(func() {
+		if options.Share != nil {
+			options.Share(Shared{Store: shared.store, Secrets: shared.runner.Secrets})
 		}
+		if options.Ready != nil {
+			options.Ready()
+		}
+	}))
+	if err != nil {
+		return err
 	}
 	return mgr.Start(logr.NewContext(ctx, options.Log))
 }

@@ -3,14 +3,19 @@ package controller
 import (
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/pflag"
 	"k8s.io/utils/clock"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/outbound"
+	"github.com/sluice-cd/sluice/internal/store"
 )
+
+const defaultPollInterval = 15 * time.Second
 
 // Options configure the controllers.
 type Options struct {
@@ -26,6 +31,9 @@ type Options struct {
 	RemoteSources []string
 	// PolicyNamespaces hold the gates that apply to every Pipeline.
 	PolicyNamespaces []string
+	// PollInterval is how often an open pull request is read without a webhook.
+	PollInterval time.Duration
+	Tenancy      TenancyOptions
 	// Shard makes this process run only the environments of that shard.
 	Shard string
 	// LeaderElect makes replicas take turns, by a Lease in [Namespace].
@@ -33,10 +41,20 @@ type Options struct {
 
 	// Ready, if set, is called once the caches are filled, leader or not.
 	Ready func()
+	// Share, if set, is called just before Ready.
+	Share func(Shared)
 
-	Log logr.Logger
+	// Metrics, if set, gets the git engine's.
+	Metrics prometheus.Registerer
+	Log     logr.Logger
 	// Clock defaults to the wall clock.
 	Clock clock.WithDelayedExecution
+}
+
+// Shared is what the controllers lend to the rest of their process.
+type Shared struct {
+	Store   *store.Store
+	Secrets *store.Secrets
 }
 
 // AddFlags binds the options to a program's flags.
@@ -47,6 +65,8 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.AllowLinkLocal, "allow-link-local", false, "let the URLs that tenants give reach link-local addresses")
 	flags.StringSliceVar(&o.RemoteSources, "allow-remote-sources", nil, "`HOSTS` from which rendering may fetch bases and charts")
 	flags.StringSliceVar(&o.PolicyNamespaces, "policy-namespaces", []string{v1alpha1.DefaultPolicyNamespace}, "`NAMESPACES` whose gates apply to every Pipeline")
+	flags.DurationVar(&o.PollInterval, "poll-interval", defaultPollInterval, "how often to read an open pull request, in case no webhook comes")
+	o.Tenancy.AddFlags(flags)
 	flags.StringVar(&o.Shard, "shard", "", "run only the environments with this shard, and no other controller")
 	flags.BoolVar(&o.LeaderElect, "leader-elect", false, "take turns with other replicas, by a Lease in "+Namespace)
 }

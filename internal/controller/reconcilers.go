@@ -1,6 +1,8 @@
 package controller
 
 import (
+	"cmp"
+
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/sluice-cd/sluice/internal/controller/bundle"
@@ -8,6 +10,8 @@ import (
 	"github.com/sluice-cd/sluice/internal/controller/pipeline"
 	"github.com/sluice-cd/sluice/internal/controller/policygate"
 	"github.com/sluice-cd/sluice/internal/controller/promotionstep"
+	"github.com/sluice-cd/sluice/internal/controller/prstatus"
+	"github.com/sluice-cd/sluice/internal/controller/rollback"
 	"github.com/sluice-cd/sluice/internal/step"
 	"github.com/sluice-cd/sluice/internal/store"
 )
@@ -38,6 +42,8 @@ func (p parts) reconcilers() []reconciler {
 		&pipeline.Reconciler{Store: p.store, Runner: p.runner, Clock: p.Clock},
 		&bundle.Reconciler{Store: p.store, Clock: p.Clock},
 		&graph.Reconciler{Store: p.store, Clock: p.Clock},
+		&prstatus.Reconciler{Store: p.store, Runner: p.runner, Clock: p.Clock, PollInterval: cmp.Or(p.PollInterval, defaultPollInterval)},
+		&rollback.Reconciler{Store: p.store, Clock: p.Clock},
 		&policygate.Reconciler{Store: p.store, Clock: p.Clock},
 	)
 }

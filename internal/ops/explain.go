@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
-	"github.com/sluice-cd/sluice/internal/gate"
 	"github.com/sluice-cd/sluice/internal/promotion"
 )
 
@@ -104,7 +103,7 @@ func explain(snapshot *promotion.Snapshot, only string, now time.Time) Explanati
 }
 
 func (e *explainer) problem() *Cause {
-	if _, err := promotion.NewRoute(e.Pipeline.Spec.Environments); err != nil {
+	if _, err := promotion.Validate(&e.Pipeline.Spec); err != nil {
 		return &Cause{Reason: promotion.ReasonInvalidPipeline, Message: err.Error(), Stalled: true}
 	}
 	if view := newPipeline(e.Pipeline, nil); !view.Ready {
@@ -157,7 +156,7 @@ func (e *explainer) waits(r *promotion.Release) []Wait {
 func (e *explainer) atEntrance(r *promotion.Release, wait *Wait) {
 	env, lane := wait.Environment, e.lanes[wait.Environment]
 	block := e.Admit(r, env, e.now)
-	for _, decision := range slices.Concat(lane.Superseded, lane.Waiting) {
+	for _, decision := range slices.Concat(lane.Ended, lane.Waiting) {
 		if decision.Release == r {
 			block = decision.Block
 		}
@@ -176,9 +175,8 @@ func (e *explainer) atEntrance(r *promotion.Release, wait *Wait) {
 	if block != nil || !route.Has(env) {
 		return
 	}
-	input := e.GateInput(r, env, route, e.now)
-	for _, g := range e.GatesAt(env) {
-		wait.Gates = append(wait.Gates, checkGate(g, input, wait.Reason != promotion.ReasonWaitingForUpstream))
+	for _, g := range e.GatesFor(r, env, v1alpha1.GatePreDeploy) {
+		wait.Gates = append(wait.Gates, checkGate(g, e.Ask(r, env, g, e.now), wait.Reason != promotion.ReasonWaitingForUpstream))
 	}
 }
 
@@ -196,19 +194,12 @@ func holderOf(holder *promotion.Release, env string) *Release {
 
 // checkGate gives an opening time only once the release has arrived, since that
 // can depend on when it does.
-func checkGate(g *v1alpha1.PolicyGate, input gate.Input, arrived bool) GateCheck {
+func checkGate(g *v1alpha1.PolicyGate, answer promotion.Answer, arrived bool) GateCheck {
 	check := GateCheck{Namespace: g.Namespace, Name: g.Name, GateRule: g.Spec.GateRule, Values: []v1alpha1.GateValue{}}
-	if err := gate.CheckScope(g); err != nil {
-		check.Invalid, check.Reason = true, err.Error()
-		return check
-	}
-	result := gate.Evaluate(g.Spec.GateRule, input)
-	check.Open, check.Invalid, check.Reason = result.Open, result.Invalid, result.Reason
-	check.Values = append(check.Values, result.Values...)
-	if arrived && !result.Open {
-		if at, ok := gate.NextChange(g.Spec.GateRule, input); ok {
-			check.OpensAt = at.UTC()
-		}
+	check.Open, check.Invalid, check.Reason = answer.Open, answer.Invalid, answer.Reason
+	check.Values = append(check.Values, answer.Values...)
+	if arrived {
+		check.OpensAt = answer.OpensAt.UTC()
 	}
 	return check
 }

@@ -15,7 +15,6 @@ import (
 	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,9 +23,6 @@ import (
 	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/store"
 )
-
-// parallelLoads is how many Pipelines are read side by side.
-const parallelLoads = 8
 
 // Service carries out one caller's requests. It holds no state of its own.
 type Service struct {
@@ -101,21 +97,5 @@ func (s *Service) load(ctx context.Context, name types.NamespacedName) (*promoti
 
 // loadAll reads every Pipeline of a namespace, or of all, in order.
 func (s *Service) loadAll(ctx context.Context, namespace string) ([]*promotion.Snapshot, error) {
-	pipelines, err := s.pipelines(ctx, namespace)
-	if err != nil {
-		return nil, err
-	}
-	snapshots := make([]*promotion.Snapshot, len(pipelines))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelLoads)
-	for i := range pipelines {
-		group.Go(func() (err error) {
-			snapshots[i], err = store.Load(ctx, s.client, client.ObjectKeyFromObject(&pipelines[i]))
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(snapshots, func(s *promotion.Snapshot) bool { return s.Pipeline == nil }), nil
+	return store.LoadAll(ctx, s.client, namespace)
 }

@@ -1,13 +1,13 @@
 package promotion
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/condition"
-	"github.com/sluice-cd/sluice/internal/gate"
 )
 
 // Block is why a release may not go on.
@@ -42,13 +42,27 @@ func (s *Snapshot) Admit(r *Release, env string, now time.Time) *Block {
 	if behind := r.unverified(route.Upstream[env]); len(behind) > 0 {
 		return waitingFor(behind)
 	}
-	if s.Pipeline.Spec.Paused {
-		return waiting(ReasonPaused, fmt.Sprintf("the Pipeline is paused; resume it with: sluice resume %s -n %s", s.Name.Name, s.Name.Namespace))
+	if at := r.abandonedAt(); at != "" && at != env {
+		return &Block{Outcome: notPromoted([]string{at})}
 	}
+	if s.Pipeline.Spec.Paused {
+		return s.Paused()
+	}
+	if block := cmp.Or(s.heldBack(r, env), s.maySkip(r, route, now)); block != nil {
+		return block
+	}
+	return s.Pass(r, env, s.GatesFor(r, env, v1alpha1.GatePreDeploy), now)
+}
 
-	input := s.GateInput(r, env, route, now)
-	for _, g := range s.GatesAt(env) {
-		if answer := s.Ask(g, input); !answer.Open {
+// Paused returns the block of a paused Pipeline.
+func (s *Snapshot) Paused() *Block {
+	return waiting(ReasonPaused, fmt.Sprintf("the Pipeline is paused; resume it with: sluice resume %s -n %s", s.Name.Name, s.Name.Namespace))
+}
+
+// Pass returns the block of the first of the gates that is closed, or nil.
+func (s *Snapshot) Pass(r *Release, env string, gates []*v1alpha1.PolicyGate, now time.Time) *Block {
+	for _, g := range gates {
+		if answer := s.Ask(r, env, g, now); !answer.Open {
 			block := gateBlock(g.Name, answer.Reason, answer.Invalid)
 			block.Recheck = answer.Recheck
 			return block
@@ -57,18 +71,35 @@ func (s *Snapshot) Admit(r *Release, env string, now time.Time) *Block {
 	return nil
 }
 
-// GateInput returns what the gates in front of an environment on the release's
-// route may read.
-func (s *Snapshot) GateInput(r *Release, env string, route *Route, now time.Time) gate.Input {
-	input := gate.Input{Pipeline: s.Pipeline, Bundle: r.Bundle, Environment: s.Pipeline.Environment(env), Now: now}
-	for _, upstream := range route.Upstream[env] {
-		verifiedAt := now
-		if step := r.Steps[upstream]; step.Phase() == v1alpha1.StepVerified && step.Status.CompletedAt != nil {
-			verifiedAt = step.Status.CompletedAt.Time
+// maySkip holds back a release that leaves out an environment with an
+// organisation gate, unless an organisation gate of that environment permits it.
+func (s *Snapshot) maySkip(r *Release, route *Route, now time.Time) *Block {
+	for _, env := range route.Skipped {
+		var guard string
+		var recheck time.Time
+		permitted := false
+		for _, g := range s.applying(env, nil) {
+			switch {
+			case !s.Organisational(g):
+			case g.Spec.SkipPermission:
+				answer := s.Ask(r, env, g, now)
+				permitted, recheck = permitted || answer.Open, Earliest(recheck, answer.Recheck)
+			default:
+				guard = cmp.Or(guard, g.Name)
+			}
 		}
-		input.UpstreamVerifiedAt = append(input.UpstreamVerifiedAt, verifiedAt)
+		if guard != "" && !permitted {
+			block := stalled(ReasonSkipNotPermitted, fmt.Sprintf(
+				"%s has the organisation gate %s, and no organisation gate with skipPermission lets this Bundle skip it", env, guard))
+			block.Recheck = recheck
+			return block
+		}
 	}
-	return input
+	return nil
+}
+
+func notPromoted(failed []string) condition.Outcome {
+	return condition.Outcome{State: condition.Ended, Reason: ReasonUpstreamStopped, Message: "not promoted: the release did not pass " + strings.Join(failed, ", ")}
 }
 
 func (r *Release) unverified(environments []string) []string {
@@ -95,7 +126,7 @@ func gateBlock(name, reason string, invalid bool) *Block {
 // MayStart returns why a release that has no Graph must stay in the queue, or nil.
 func (s *Snapshot) MayStart(r *Release) *Block {
 	limit := int(s.Pipeline.Spec.MaxConcurrentPromotions)
-	if limit == 0 || r.Bundle.Spec.Intent.Preempt {
+	if limit == 0 || s.urgent(r) {
 		return nil
 	}
 	promoting := 0

@@ -19,10 +19,13 @@ func (r *Release) NodeStates() map[string]v1alpha1.NodeState {
 func (r *Release) nodeState(node v1alpha1.GraphNode, states map[string]v1alpha1.NodeState) v1alpha1.NodeState {
 	step := r.Steps[node.Environment]
 	switch phase, isGate := step.Phase(), node.Gate != nil; {
-	case isGate && step.Written():
-		return v1alpha1.NodeReady
-	case isGate && phase.Finished():
+	case isGate && r.settled(node.Environment, node.Gate):
+		if phase == v1alpha1.StepVerified || step.Written() && timing(node.Gate) == v1alpha1.GatePreDeploy {
+			return v1alpha1.NodeReady
+		}
 		return v1alpha1.NodeStopped
+	case isGate && step.Written():
+		return r.gateState(node)
 	case isGate:
 	case phase == v1alpha1.StepVerified:
 		return v1alpha1.NodeReady
@@ -34,6 +37,9 @@ func (r *Release) nodeState(node v1alpha1.GraphNode, states map[string]v1alpha1.
 		return v1alpha1.NodeActive
 	}
 
+	if r.abandonedAt() != "" {
+		return v1alpha1.NodeStopped
+	}
 	state := v1alpha1.NodeActive
 	for _, before := range node.DependsOn {
 		switch states[before] {
@@ -45,11 +51,16 @@ func (r *Release) nodeState(node v1alpha1.GraphNode, states map[string]v1alpha1.
 		}
 	}
 	if state == v1alpha1.NodeActive && node.Gate != nil {
-		if answer := r.answer(node); answer != nil && answer.Status.Ready {
-			return v1alpha1.NodeReady
-		}
+		return r.gateState(node)
 	}
 	return state
+}
+
+func (r *Release) gateState(node v1alpha1.GraphNode) v1alpha1.NodeState {
+	if answer := r.answer(node); answer != nil && answer.Status.Ready {
+		return v1alpha1.NodeReady
+	}
+	return v1alpha1.NodeActive
 }
 
 // answer returns a gate node's instance, if that has judged the present rule.
@@ -64,8 +75,8 @@ func (r *Release) answer(node v1alpha1.GraphNode) *v1alpha1.PolicyGateInstance {
 // Due returns the nodes of the release's Graph whose objects should be created
 // or brought up to date.
 //
-// A release that waits at a gate while a newer one passes it gets its
-// PromotionStep too, so that [Snapshot.Lane] can record it as superseded.
+// A release that is aborted while it waits, or is passed at a gate by a newer one,
+// gets its PromotionStep too, so that [Snapshot.Lane] can record its end.
 func (s *Snapshot) Due(r *Release) []v1alpha1.GraphNode {
 	states := r.NodeStates()
 	var due []v1alpha1.GraphNode
@@ -78,8 +89,12 @@ func (s *Snapshot) Due(r *Release) []v1alpha1.GraphNode {
 			}
 			continue
 		}
-		passed := state == v1alpha1.NodeWaiting && r.arrived(node) && s.successor(r, node.Environment, nil) != nil
-		if step == nil && (state == v1alpha1.NodeActive || passed) {
+		if step != nil {
+			continue
+		}
+		ended := state == v1alpha1.NodeWaiting &&
+			(r.asked(node.Name, v1alpha1.ActionAbort) != nil || r.arrived(node) && s.successor(r, node.Name, nil) != nil)
+		if state == v1alpha1.NodeActive || ended {
 			due = append(due, node)
 		}
 	}
@@ -88,20 +103,29 @@ func (s *Snapshot) Due(r *Release) []v1alpha1.GraphNode {
 
 // Obsolete returns the release's objects whose nodes have left its Graph.
 func (r *Release) Obsolete() (steps []*v1alpha1.PromotionStep, gates []*v1alpha1.PolicyGateInstance) {
-	gone := func(name string) bool {
-		return !slices.ContainsFunc(r.Graph.Spec.Nodes, func(node v1alpha1.GraphNode) bool { return node.Name == name })
-	}
 	for name, step := range r.Steps {
-		if gone(name) && !step.Written() {
+		if !r.hasNode(name) && !step.Written() {
 			steps = append(steps, step)
 		}
 	}
 	for name, instance := range r.Gates {
-		if gone(name) {
+		if !r.hasNode(name) {
 			gates = append(gates, instance)
 		}
 	}
 	return steps, gates
+}
+
+func (r *Release) hasNode(name string) bool {
+	return slices.ContainsFunc(r.Graph.Spec.Nodes, func(node v1alpha1.GraphNode) bool { return node.Name == name })
+}
+
+// waitsAt reports whether the release has reached an environment and not started.
+func (r *Release) waitsAt(env string) bool {
+	if r.Graph == nil || r.Steps[env].Phase() != v1alpha1.StepPending || r.abandonedAt() != "" {
+		return false
+	}
+	return slices.ContainsFunc(r.Graph.Spec.Nodes, func(node v1alpha1.GraphNode) bool { return node.Name == env && r.arrived(node) })
 }
 
 // upstream returns the environments among the nodes that a node depends on.

@@ -7,14 +7,35 @@ import (
 	"github.com/sluice-cd/sluice/internal/manifest/image"
 )
 
-// artifacts names what a Bundle changes, whatever the versions: the full name
-// of each image.
+// artifacts names what a Bundle changes, whatever the versions: the full name of
+// each image. A config commit is a change and not a state, so no other commit
+// covers it, and it is named in full.
 func artifacts(bundle *v1alpha1.Bundle) []string {
-	names := make([]string, len(bundle.Spec.Images))
-	for i, img := range bundle.Spec.Images {
-		names[i] = image.Ref(img).Name()
+	var names []string
+	for _, img := range bundle.Spec.Images {
+		names = append(names, image.Ref(img).Name())
+	}
+	if ref := bundle.Spec.ConfigRef; ref != nil {
+		names = append(names, "config@"+ref.CommitSHA)
 	}
 	return names
+}
+
+// versions names a Bundle's artifacts with their versions.
+func versions(spec *v1alpha1.BundleSpec) []string {
+	var names []string
+	for _, img := range spec.Images {
+		names = append(names, image.Ref{Repository: image.Ref(img).Name(), Tag: img.Tag, Digest: img.Digest}.String())
+	}
+	if ref := spec.ConfigRef; ref != nil {
+		names = append(names, ref.GitRepo+"@"+ref.CommitSHA)
+	}
+	slices.Sort(names)
+	return names
+}
+
+func sameVersions(a, b *Release) bool {
+	return slices.Equal(versions(&a.Bundle.Spec), versions(&b.Bundle.Spec))
 }
 
 // carried returns the artifacts that the release writes to an environment.
@@ -43,7 +64,7 @@ func (r *Release) Images(env string) []image.Ref {
 // where this release's versions were therefore never verified.
 func (s *Snapshot) Overtaken(r *Release, env string) []string {
 	var taken []string
-	for _, newer := range s.newerThan(r) {
+	for _, newer := range s.rivals(r, env) {
 		if newer.Steps[env].Written() {
 			taken = append(taken, newer.carried(env)...)
 		}
@@ -59,18 +80,36 @@ func (s *Snapshot) Overtaken(r *Release, env string) []string {
 	return without(own, without(own, taken))
 }
 
+// rivals returns the releases that count as newer than r in an environment,
+// oldest first. A rollback goes back from what is live: it leaves a fix that is on
+// its way alone, and gives way to one that was written after it was asked for.
+func (s *Snapshot) rivals(r *Release, env string) []*Release {
+	if s.Restores(r) == "" {
+		return slices.DeleteFunc(slices.Clone(s.newerThan(r)), func(newer *Release) bool { return s.Restores(newer) != "" })
+	}
+	var rivals []*Release
+	for _, older := range s.Releases[:max(0, slices.Index(s.Releases, r))] {
+		step := older.Steps[env]
+		if step.Written() && older.Bundle.Name != r.Bundle.Spec.Provenance.RollbackOf && r.Bundle.CreationTimestamp.Before(step.Status.StartedAt) {
+			rivals = append(rivals, older)
+		}
+	}
+	return append(rivals, s.newerThan(r)...)
+}
+
 // successor returns the newer release that makes r needless in an environment,
 // or nil. That is one which covers all of r's artifacts and has entered the
 // environment or is among those ready to; or the last of several that have
 // written all of them between them.
 func (s *Snapshot) successor(r *Release, env string, ready map[*Release]bool) *Release {
 	var lastWriter *Release
-	for _, newer := range slices.Backward(s.newerThan(r)) {
+	protected := s.protected(r, env)
+	for _, newer := range slices.Backward(s.rivals(r, env)) {
 		step := newer.Steps[env]
 		if step.Written() && lastWriter == nil {
 			lastWriter = newer
 		}
-		entered := ready[newer] || step.Written() || step.Phase().Running()
+		entered := step.Written() || !protected && (ready[newer] || step.Phase().Running())
 		if entered && len(without(artifacts(r.Bundle), newer.carried(env))) == 0 {
 			return newer
 		}
@@ -81,6 +120,18 @@ func (s *Snapshot) successor(r *Release, env string, ready map[*Release]bool) *R
 	return nil
 }
 
+// Replaced returns the newer release that has written all of r's artifacts to an
+// environment, or is about to, or nil. Where there is one, r cannot be retried.
+func (s *Snapshot) Replaced(r *Release, env string) *Release { return s.successor(r, env, nil) }
+
 func without(names, unwanted []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(unwanted, name) })
+}
+
+// Config returns the config commit that the release writes to an environment, or nil.
+func (r *Release) Config(env string) *v1alpha1.ConfigRef {
+	if ref := r.Bundle.Spec.ConfigRef; ref != nil && slices.Contains(r.carried(env), "config@"+ref.CommitSHA) {
+		return ref
+	}
+	return nil
 }

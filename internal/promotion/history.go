@@ -1,9 +1,9 @@
 package promotion
 
 import (
+	"cmp"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/utils/ptr"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
@@ -16,13 +16,11 @@ const defaultHistoryLimit = 50
 func (s *Snapshot) Written(env string) []*Release {
 	var written []*Release
 	for _, r := range slices.Backward(s.Releases) {
-		if step := r.Steps[env]; step.Written() && step.Status.StartedAt != nil {
+		if step := r.Steps[env]; step.Written() {
 			written = append(written, r)
 		}
 	}
-	slices.SortStableFunc(written, func(a, b *Release) int {
-		return b.Steps[env].Status.StartedAt.Compare(a.Steps[env].Status.StartedAt.Time)
-	})
+	slices.SortStableFunc(written, func(a, b *Release) int { return cmp.Compare(b.Steps[env].Status.Turn, a.Steps[env].Status.Turn) })
 	return written
 }
 
@@ -43,18 +41,6 @@ func (s *Snapshot) lastApplied(env string) *Release {
 	return nil
 }
 
-// RollbackTarget returns the last release verified in an environment that
-// differs from the one that is live there, or nil.
-func (s *Snapshot) RollbackTarget(env string) *Release {
-	written := s.Written(env)
-	for _, r := range written {
-		if r.Steps[env].Phase() == v1alpha1.StepVerified && !equality.Semantic.DeepEqual(r.Bundle.Spec.Images, written[0].Bundle.Spec.Images) {
-			return r
-		}
-	}
-	return nil
-}
-
 // Expired returns the finished releases beyond the history limit that nothing
 // depends on.
 func (s *Snapshot) Expired() []*Release {
@@ -62,7 +48,7 @@ func (s *Snapshot) Expired() []*Release {
 		return nil
 	}
 	finished := slices.DeleteFunc(slices.Clone(s.Releases), func(r *Release) bool { return !r.Bundle.Status.Phase.Finished() })
-	excess := len(finished) - int(ptr.Deref(s.Pipeline.Spec.HistoryLimit, defaultHistoryLimit))
+	excess := len(finished) - s.historyLimit()
 	if excess <= 0 {
 		return nil
 	}
@@ -79,5 +65,28 @@ func (s *Snapshot) Expired() []*Release {
 			}
 		}
 	}
+	// A rollback that stays needs the release that it holds back, and while it runs
+	// the one that makes it a rollback.
+	for _, r := range slices.Backward(s.Releases) {
+		if needed[r] || !slices.Contains(finished[:excess], r) {
+			needed[s.Undone(r)] = true
+		}
+		if !r.Bundle.Status.Phase.Finished() {
+			needed[s.Release(s.Restores(r))], needed[s.original(r)] = true, true
+		}
+	}
 	return slices.DeleteFunc(finished[:excess], func(r *Release) bool { return needed[r] })
+}
+
+// ExpiredActions returns the records of pauses and resumes beyond the history limit.
+func (s *Snapshot) ExpiredActions() []v1alpha1.PromotionAction {
+	records := slices.DeleteFunc(slices.Clone(s.Actions), func(a v1alpha1.PromotionAction) bool { return a.Spec.BundleUID != "" })
+	return records[:max(0, len(records)-s.historyLimit())]
+}
+
+func (s *Snapshot) historyLimit() int {
+	if s.Pipeline == nil {
+		return defaultHistoryLimit
+	}
+	return int(ptr.Deref(s.Pipeline.Spec.HistoryLimit, defaultHistoryLimit))
 }

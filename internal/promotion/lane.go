@@ -14,20 +14,23 @@ import (
 // Lane is the order among the Bundles that have reached one environment. At
 // most one of them holds it, from its write to its verdict.
 //
-// Carry it out in the order of the fields: the old holder must be recorded as
-// superseded before the new one writes.
+// Carry out Ended and Waiting first: the old holder must have let go, and its
+// pull request must be closed, before the new one writes.
 type Lane struct {
-	// Superseded give way for good.
-	Superseded []Decision
+	// Ended give way for good: they are superseded or aborted.
+	Ended []Decision
 	// Waiting are Pending, or become so.
 	Waiting []Decision
 	// Holder is the release to start or carry on with, or nil.
 	Holder *Release
+	// Recheck is when time alone may change the order. It is zero for never.
+	Recheck time.Time
 }
 
 // Decision is what becomes of a release that does not hold the environment.
 type Decision struct {
 	Release *Release
+	Phase   v1alpha1.StepPhase
 	Block   *Block
 }
 
@@ -37,11 +40,14 @@ func (s *Snapshot) Lane(env string, now time.Time) Lane {
 	var queue []*Release
 	blocks, ready := map[*Release]*Block{}, map[*Release]bool{}
 	for _, r := range s.Releases {
-		switch step := r.Steps[env]; {
+		step := r.Steps[env]
+		switch abort := r.asked(env, v1alpha1.ActionAbort); {
 		case step == nil:
+		case abort != nil && !step.Phase().Finished():
+			lane.abort(r, abort)
 		case step.Phase().Running():
 			lane.Holder = r
-		case step.Phase() == v1alpha1.StepPending || s.mended(r, env):
+		case step.Phase() == v1alpha1.StepPending || s.revived(r, env):
 			queue = append(queue, r)
 			blocks[r] = s.Admit(r, env, now)
 			ready[r] = blocks[r] == nil
@@ -55,47 +61,75 @@ func (s *Snapshot) Lane(env string, now time.Time) Lane {
 		}
 		return newer != nil
 	})
-	next := firstInTurn(queue, ready)
+	next, ahead := s.firstInTurn(env, queue, ready)
 	if lane.Holder != nil {
 		s.challenge(&lane, env, next, ready)
 	}
 	if lane.Holder == nil {
 		lane.Holder = next
 	}
+	if lane.Holder != nil {
+		ahead = lane.Holder
+	}
 
 	for _, r := range queue {
+		if blocks[r] != nil {
+			lane.Recheck = Earliest(lane.Recheck, blocks[r].Recheck)
+		}
 		switch {
 		case r == lane.Holder:
+		case r.Steps[env].Written():
+			// It stays Failed until its retry starts, since its commit is still live.
 		case blocks[r] != nil:
-			lane.Waiting = append(lane.Waiting, Decision{r, blocks[r]})
+			lane.Waiting = append(lane.Waiting, Decision{r, v1alpha1.StepPending, blocks[r]})
 		default:
-			lane.waitFor(r, lane.Holder)
+			lane.waitFor(r, ahead)
 		}
 	}
 	return lane
 }
 
-// firstInTurn returns the oldest ready release, unless one of them preempts.
-func firstInTurn(queue []*Release, ready map[*Release]bool) *Release {
-	var first *Release
+// firstInTurn returns the newest urgent release that is ready, or else the oldest
+// ready one. If that must wait for an older release which may not be superseded,
+// it returns the older one as ahead instead.
+func (s *Snapshot) firstInTurn(env string, queue []*Release, ready map[*Release]bool) (first, ahead *Release) {
 	for _, r := range queue {
-		if ready[r] && (first == nil || r.Bundle.Spec.Intent.Preempt) {
+		if ready[r] && (first == nil || s.urgent(r)) {
 			first = r
 		}
 	}
-	return first
+	if first == nil || s.urgent(first) {
+		return first, nil
+	}
+	for _, older := range s.Releases[:slices.Index(s.Releases, first)] {
+		if s.protected(older, env) && older.waitsAt(env) && s.successor(older, env, nil) == nil {
+			return nil, older
+		}
+	}
+	return first, nil
 }
 
-// challenge takes the environment from its holder if that has not written and a
-// newer release covers it, or if the next in turn is newer and preempts.
+// protected reports whether the environment's supersede policy keeps a waiting
+// release's place.
+func (s *Snapshot) protected(r *Release, env string) bool {
+	if s.Pipeline == nil || s.Pipeline.Environment(env) == nil {
+		return false
+	}
+	policy := s.Pipeline.Environment(env).Supersede
+	return policy == v1alpha1.SupersedeNever || policy != v1alpha1.SupersedeAlways && r.Approved(env)
+}
+
+// challenge takes the environment from its holder if a newer release covers it
+// and it only waits, or if the next in turn is newer and urgent.
 func (s *Snapshot) challenge(lane *Lane, env string, next *Release, ready map[*Release]bool) {
 	holder := lane.Holder
-	written := holder.Steps[env].Written()
-	preempted := next != nil && next.Bundle.Spec.Intent.Preempt && slices.Contains(s.newerThan(holder), next)
+	step := holder.Steps[env]
+	onlyWaits := !step.Written() || condition.Of(step).Reason == ReasonGateBypassed
+	preempted := next != nil && s.urgent(next) && slices.Contains(s.newerThan(holder), next)
 	switch newer := s.successor(holder, env, ready); {
-	case newer != nil && !written:
+	case newer != nil && onlyWaits:
 		lane.supersede(holder, "superseded by", newer)
-	case preempted && written:
+	case preempted && step.Written():
 		lane.supersede(holder, "preempted by", next)
 	case preempted:
 		lane.waitFor(holder, next)
@@ -105,25 +139,50 @@ func (s *Snapshot) challenge(lane *Lane, env string, next *Release, ready map[*R
 	lane.Holder = nil
 }
 
-func (l *Lane) waitFor(r, holder *Release) {
-	l.Waiting = append(l.Waiting, Decision{r, waiting(ReasonWaitingForTurn, "waiting for the verdict on Bundle "+holder.Bundle.Name)})
+func (l *Lane) waitFor(r, ahead *Release) {
+	block := waiting(ReasonWaitingForTurn, "waiting for the verdict on Bundle "+ahead.Bundle.Name)
+	l.Waiting = append(l.Waiting, Decision{r, v1alpha1.StepPending, block})
 }
 
 func (l *Lane) supersede(r *Release, how string, by *Release) {
 	message := fmt.Sprintf("%s Bundle %s (%s)", how, by.Bundle.Name, by.Bundle.Spec.Version())
 	outcome := condition.Outcome{State: condition.Ended, Reason: ReasonSuperseded, Message: message}
-	l.Superseded = append(l.Superseded, Decision{r, &Block{Outcome: outcome}})
+	l.Ended = append(l.Ended, Decision{r, v1alpha1.StepSuperseded, &Block{Outcome: outcome}})
 }
 
-// mended reports whether a promotion that failed before it wrote gets another
-// try, because its part of the Pipeline has been edited since.
-func (s *Snapshot) mended(r *Release, env string) bool {
+func (l *Lane) abort(r *Release, action *v1alpha1.PromotionAction) {
+	message := "aborted by " + Actor(action.Spec.CreatedBy)
+	if action.Spec.Reason != "" {
+		message += ": " + action.Spec.Reason
+	}
+	l.Ended = append(l.Ended, Decision{r, v1alpha1.StepFailed, stalled(ReasonAborted, message)})
+}
+
+// revived reports whether a failed promotion gets another try: because someone
+// asks, or because it failed by itself before it wrote and its part of the
+// Pipeline has been edited since.
+func (s *Snapshot) revived(r *Release, env string) bool {
 	step := r.Steps[env]
-	if step.Phase() != v1alpha1.StepFailed || step.Written() {
+	if step.Phase() != v1alpha1.StepFailed {
 		return false
 	}
-	plan := s.Plan(env)
-	return plan != nil && !equality.Semantic.DeepEqual(plan, step.Status.Plan)
+	if r.asked(env, v1alpha1.ActionRetry) != nil {
+		return true
+	}
+	plan, reason := s.Plan(env), condition.Of(step).Reason
+	return !step.Written() && reason != ReasonAborted && reason != ReasonRejected &&
+		plan != nil && !equality.Semantic.DeepEqual(plan, step.Status.Plan)
+}
+
+// NextTurn returns the turn of the next promotion to take an environment.
+func (s *Snapshot) NextTurn(env string) int64 {
+	var last int64
+	for _, r := range s.Releases {
+		if step := r.Steps[env]; step != nil {
+			last = max(last, step.Status.Turn)
+		}
+	}
+	return last + 1
 }
 
 // Shard returns the shard whose controller runs an environment.
@@ -139,4 +198,12 @@ func (s *Snapshot) Shard(env string) string {
 		return s.Pipeline.Environment(env).Shard
 	}
 	return ""
+}
+
+// Earliest returns the earlier of two times, where zero means never.
+func Earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
 }

@@ -40,8 +40,8 @@ func TestLaneNeverGoesBack(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		s := &promotion.Snapshot{
 			Pipeline: &v1alpha1.Pipeline{Spec: v1alpha1.PipelineSpec{Environments: []v1alpha1.Environment{{Name: env}}}},
-			Gates:    []v1alpha1.PolicyGate{{Spec: v1alpha1.PolicyGateSpec{GateRule: v1alpha1.GateRule{Expression: "!('held' in bundle.labels)"}}}},
 		}
+		s.Gates = []v1alpha1.PolicyGate{{Spec: v1alpha1.PolicyGateSpec{GateRule: v1alpha1.GateRule{Expression: "!('held' in bundle.labels)"}}}}
 		newest, written := map[string]string{}, map[string]string{}
 		for i := range 6 {
 			bundle := &v1alpha1.Bundle{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint(i), Labels: map[string]string{"held": ""}}}
@@ -62,7 +62,7 @@ func TestLaneNeverGoesBack(t *testing.T) {
 				delete(r.Bundle.Labels, "held")
 			}
 			lane := s.Lane(env, time.Time{})
-			for _, loser := range lane.Superseded {
+			for _, loser := range lane.Ended {
 				loser.Release.Steps[env].Status.Phase = v1alpha1.StepSuperseded
 			}
 			for _, waiter := range lane.Waiting {

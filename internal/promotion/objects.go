@@ -3,6 +3,7 @@ package promotion
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -30,6 +31,21 @@ func (r *Release) NewGateInstance(node v1alpha1.GraphNode) *v1alpha1.PolicyGateI
 		ObjectMeta: r.nodeMeta(node, r.Bundle.Name+"-"+node.Environment+"-"+node.Gate.Name),
 		Spec:       v1alpha1.PolicyGateInstanceSpec{BundleReference: r.Reference(), Environment: node.Environment, Gate: *node.Gate},
 	}
+}
+
+// NewPRStatus returns the record of a promotion's pull request.
+func (r *Release) NewPRStatus(step *v1alpha1.PromotionStep) *v1alpha1.PRStatus {
+	attempt := step.Status.Attempt
+	meta := r.childMeta(hashed(r.Bundle.Name+"-"+step.Spec.Environment, fmt.Sprint(step.UID, attempt), validation.DNS1123SubdomainMaxLength), OwnedBy(step, "PromotionStep"))
+	meta.Labels[v1alpha1.LabelEnvironment] = step.Spec.Environment
+	pr := step.Status.PullRequest
+	return &v1alpha1.PRStatus{ObjectMeta: meta, Spec: v1alpha1.PRStatusSpec{
+		BundleReference: r.Reference(),
+		Environment:     step.Spec.Environment,
+		Attempt:         attempt,
+		Git:             step.Status.Plan.Git,
+		PullRequest:     v1alpha1.PullRequest{Branch: pr.Branch, Base: pr.Base, Commit: pr.Commit, Number: pr.Number, URL: pr.URL},
+	}}
 }
 
 // OwnedBy returns a reference that has an object deleted along with its owner,

@@ -92,6 +92,9 @@ func (r *Release) progress(node v1alpha1.GraphNode, states map[string]v1alpha1.N
 	if step := r.Steps[node.Name]; step != nil && states[node.Name] != v1alpha1.NodeStopped {
 		outcome = condition.Of(step)
 		progress = v1alpha1.Progress{Phase: step.Phase(), Commit: step.Status.Commit, CompletedAt: step.Status.CompletedAt}
+		if pr := step.Status.PullRequest; pr != nil {
+			progress.PRURL = pr.URL
+		}
 	}
 	if outcome.Reason == "" {
 		outcome = r.obstacle(node, states)
@@ -104,13 +107,16 @@ func (r *Release) progress(node v1alpha1.GraphNode, states map[string]v1alpha1.N
 func (r *Release) obstacle(node v1alpha1.GraphNode, states map[string]v1alpha1.NodeState) condition.Outcome {
 	behind := r.unverified(r.upstream(node))
 	if states[node.Name] == v1alpha1.NodeStopped {
-		return condition.Outcome{State: condition.Ended, Reason: ReasonUpstreamStopped, Message: "not promoted: the release did not pass " + strings.Join(behind, ", ")}
+		if at := r.abandonedAt(); at != "" {
+			behind = []string{at}
+		}
+		return notPromoted(behind)
 	}
 	if len(behind) > 0 {
 		return waitingFor(behind).Outcome
 	}
 	for _, before := range r.Graph.Spec.Nodes {
-		if before.Gate == nil || before.Environment != node.Name {
+		if before.Gate == nil || !slices.Contains(node.DependsOn, before.Name) {
 			continue
 		}
 		if answer := r.answer(before); answer == nil {
@@ -141,7 +147,7 @@ func (s *Snapshot) Environments() []v1alpha1.PipelineEnvironmentStatus {
 	statuses := make([]v1alpha1.PipelineEnvironmentStatus, len(s.Pipeline.Spec.Environments))
 	for i, env := range s.Pipeline.Spec.Environments {
 		status := &statuses[i]
-		status.Name = env.Name
+		status.Name, status.Delivery = env.Name, s.Delivery(env.Name)
 		if written := s.Written(env.Name); len(written) > 0 {
 			if live := statusOf(written[0], env.Name); live != nil {
 				status.ReleaseStatus = *live

@@ -15,8 +15,24 @@ const (
 	ReasonWaitingForGate     = "WaitingForGate"
 	ReasonGateOpen           = "GateOpen"
 	ReasonInvalidGate        = "InvalidGate"
+	ReasonSkipNotPermitted   = "SkipNotPermitted"
+	ReasonHeldBack           = "HeldBack"
 	ReasonPromoting          = "Promoting"
 	ReasonVerified           = "Verified"
 	ReasonUnchecked          = "Unchecked"
 	ReasonSuperseded         = "Superseded"
+	ReasonAborted            = "Aborted"
+)
+
+// The reasons that steps give and these rules act on.
+const (
+	// The release itself is at fault, so these three trigger onHealthFailure.
+	ReasonUnhealthy     = "Unhealthy"
+	ReasonHealthTimeout = "HealthTimeout"
+	ReasonBakeFailed    = "BakeFailed"
+
+	// ReasonRejected is a pull request that was closed or not merged in time.
+	ReasonRejected = "Rejected"
+	// ReasonGateBypassed is a merge past a gate that is still closed.
+	ReasonGateBypassed = "GateBypassed"
 )

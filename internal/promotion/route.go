@@ -1,6 +1,7 @@
 package promotion
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,6 +16,8 @@ type Route struct {
 	Order []string
 	// Upstream gives the environments that each one waits for directly.
 	Upstream map[string][]string
+	// Skipped are the environments that a Bundle has asked to leave out.
+	Skipped []string
 }
 
 // NewRoute works out the order that list position, waves and dependsOn give.
@@ -106,22 +109,46 @@ func wave(environments []v1alpha1.Environment, number int32) []string {
 	return names
 }
 
-// For returns the part of the route that a Bundle with this intent takes.
-func (r *Route) For(intent v1alpha1.Intent) (*Route, error) {
-	target := intent.TargetEnvironment
-	if target == "" {
-		return r, nil
-	}
-	if _, known := r.Upstream[target]; !known {
+// For returns the part of the route that a Bundle with this intent takes. Those
+// of the further targets that exist are added to intent's.
+func (r *Route) For(intent v1alpha1.Intent, further ...string) (*Route, error) {
+	target, skip := intent.TargetEnvironment, intent.SkipEnvironments
+	if target != "" && !r.Has(target) {
 		return nil, fmt.Errorf("intent.targetEnvironment %q is not one of %s", target, strings.Join(r.Order, ", "))
 	}
-	part := &Route{Upstream: map[string][]string{target: r.Upstream[target]}}
-	for _, name := range slices.Backward(r.Order) {
-		for _, upstream := range part.Upstream[name] {
-			part.Upstream[upstream] = r.Upstream[upstream]
+	for _, name := range skip {
+		if !r.Has(name) {
+			return nil, fmt.Errorf("intent.skipEnvironments has %q, which is not one of %s", name, strings.Join(r.Order, ", "))
 		}
 	}
-	part.Order = slices.DeleteFunc(slices.Clone(r.Order), func(name string) bool { return !part.Has(name) })
+
+	wanted := append([]string{target}, further...)
+	for _, name := range slices.Backward(r.Order) {
+		if target == "" || slices.Contains(wanted, name) {
+			wanted = append(append(wanted, name), r.Upstream[name]...)
+		}
+	}
+	part := &Route{Upstream: map[string][]string{}}
+	// What waited for a skipped environment waits for what that one waited for.
+	through := map[string][]string{}
+	for _, name := range r.Order {
+		var upstream []string
+		for _, before := range r.Upstream[name] {
+			upstream = append(upstream, through[before]...)
+		}
+		slices.Sort(upstream)
+		upstream = slices.Compact(upstream)
+		switch through[name] = []string{name}; {
+		case !slices.Contains(wanted, name):
+		case slices.Contains(skip, name):
+			through[name], part.Skipped = upstream, append(part.Skipped, name)
+		default:
+			part.Order, part.Upstream[name] = append(part.Order, name), upstream
+		}
+	}
+	if len(part.Order) == 0 {
+		return nil, errors.New("intent.skipEnvironments leaves no environment")
+	}
 	return part, nil
 }
 

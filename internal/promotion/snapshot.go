@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
@@ -21,8 +22,10 @@ type Snapshot struct {
 	Name types.NamespacedName
 	// Pipeline is nil where there is none, or it is being deleted.
 	Pipeline *v1alpha1.Pipeline
-	// Gates are all that might apply, by namespace and name.
-	Gates []v1alpha1.PolicyGate
+	Policy
+	RollbackPolicies []v1alpha1.RollbackPolicy
+	// Actions are all that people have asked of the Pipeline, oldest first.
+	Actions []v1alpha1.PromotionAction
 	// Releases run from the oldest to the newest.
 	Releases []*Release
 }
@@ -36,6 +39,12 @@ type Release struct {
 	Steps map[string]*v1alpha1.PromotionStep
 	// Gates are keyed by the name of their node.
 	Gates map[string]*v1alpha1.PolicyGateInstance
+
+	PullRequests []*v1alpha1.PRStatus
+	Approvals    []*v1alpha1.Approval
+	Overrides    []*v1alpha1.GateOverride
+	// Actions run from the oldest to the newest.
+	Actions []*v1alpha1.PromotionAction
 }
 
 // Group sorts objects into releases, oldest first. Objects whose Bundle is gone
@@ -70,6 +79,27 @@ func Group(bundles []v1alpha1.Bundle, graphs []v1alpha1.Graph, steps []v1alpha1.
 	return releases
 }
 
+// Attach gives each release the objects that name its Bundle, and ignores the rest.
+func (s *Snapshot) Attach(pullRequests []v1alpha1.PRStatus, approvals []v1alpha1.Approval, overrides []v1alpha1.GateOverride) {
+	slices.SortFunc(s.Actions, func(a, b v1alpha1.PromotionAction) int { return compareCreation(&a, &b) })
+	for _, r := range s.Releases {
+		r.PullRequests = naming(r, pullRequests, func(o *v1alpha1.PRStatus) types.UID { return o.Spec.BundleUID })
+		r.Approvals = naming(r, approvals, func(o *v1alpha1.Approval) types.UID { return o.Spec.BundleUID })
+		r.Overrides = naming(r, overrides, func(o *v1alpha1.GateOverride) types.UID { return o.Spec.BundleUID })
+		r.Actions = naming(r, s.Actions, func(o *v1alpha1.PromotionAction) types.UID { return o.Spec.BundleUID })
+	}
+}
+
+func naming[T any](r *Release, objects []T, bundleUID func(*T) types.UID) []*T {
+	var found []*T
+	for i := range objects {
+		if bundleUID(&objects[i]) == r.Bundle.UID {
+			found = append(found, &objects[i])
+		}
+	}
+	return found
+}
+
 // NewRelease returns the release of a Bundle that has not started.
 func NewRelease(bundle *v1alpha1.Bundle) *Release {
 	return &Release{
@@ -80,8 +110,7 @@ func NewRelease(bundle *v1alpha1.Bundle) *Release {
 }
 
 // compareAge orders Bundles by their sequence. Those that have none yet come
-// last, in the order in which they will get one: creation times have whole
-// seconds, and resource versions break the ties.
+// last, in the order in which they will get one.
 func compareAge(a, b *v1alpha1.Bundle) int {
 	seqA, seqB := a.Status.Sequence, b.Status.Sequence
 	switch {
@@ -90,8 +119,14 @@ func compareAge(a, b *v1alpha1.Bundle) int {
 	case seqA != 0 || seqB != 0:
 		return cmp.Compare(seqB, seqA)
 	}
-	announced, _ := resourceversion.CompareResourceVersion(a.ResourceVersion, b.ResourceVersion)
-	return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), announced, cmp.Compare(a.Name, b.Name))
+	return compareCreation(a, b)
+}
+
+// compareCreation breaks ties between creation times, which have whole seconds, by
+// the order in which the API server announced the objects.
+func compareCreation(a, b metav1.Object) int {
+	announced, _ := resourceversion.CompareResourceVersion(a.GetResourceVersion(), b.GetResourceVersion())
+	return cmp.Or(a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time), announced, cmp.Compare(a.GetName(), b.GetName()))
 }
 
 // NextSequence returns the sequence for the next Bundle to be seen.

@@ -37,33 +37,33 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 
 // Run serves until the context ends or a part fails.
 func Run(ctx context.Context, config *rest.Config, options Options) error {
-	var ready atomic.Bool
-	notify := options.Controller.Ready
-	options.Controller.Ready = func() {
-		ready.Store(true)
-		if notify != nil {
-			notify()
-		}
-	}
+	var shared atomic.Pointer[controller.Shared]
+	options.Controller.Share = func(s controller.Shared) { shared.Store(&s) }
+	options.Controller.Metrics = metrics.Registry
 
 	tasks, ctx := errgroup.WithContext(ctx)
 	tasks.Go(func() error { return controller.Run(ctx, config, options.Controller) })
 	if options.Listener != nil {
-		tasks.Go(func() error { return serve(ctx, options.Listener, routes(&ready)) })
+		tasks.Go(func() error { return serve(ctx, options.Listener, routes(&shared)) })
 	}
 	return tasks.Wait()
 }
 
-func routes(ready *atomic.Bool) http.Handler {
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) })
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if !ready.Load() {
-			http.Error(w, "the caches are not filled yet", http.StatusServiceUnavailable)
-			return
+func routes(shared *atomic.Pointer[controller.Shared]) http.Handler {
+	ok := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) })
+	whenReady := func(handler func(controller.Shared) http.Handler) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) {
+			if s := shared.Load(); s != nil {
+				handler(*s).ServeHTTP(w, r)
+			} else {
+				http.Error(w, "the caches are not filled yet", http.StatusServiceUnavailable)
+			}
 		}
-		_, _ = w.Write([]byte("ok\n"))
-	})
+	}
+	mux := http.NewServeMux()
+	mux.Handle("GET /healthz", ok)
+	mux.Handle("GET /readyz", whenReady(func(controller.Shared) http.Handler { return ok }))
+	mux.Handle("POST /webhook/scm", whenReady(func(s controller.Shared) http.Handler { return webhook{s} }))
 	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics.Registry, promhttp.HandlerOpts{}))
 	return mux
 }

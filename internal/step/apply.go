@@ -15,6 +15,9 @@ import (
 // apply applies the landed commit server-side, and prunes what earlier
 // promotions applied and this one does not.
 func apply(ctx context.Context, p *pass) (string, error) {
+	if p.Pipeline.Spec.Paused {
+		return "", hold(p.Snapshot.Paused())
+	}
 	cluster, err := p.cluster(ctx)
 	if err != nil {
 		return "", err
@@ -31,7 +34,7 @@ func apply(ctx context.Context, p *pass) (string, error) {
 	// The inventory is stored first, so that whatever stops this step, no object
 	// that it made is forgotten.
 	known := slices.Clone(wanted)
-	for _, ref := range p.Inventory {
+	for _, ref := range p.Snapshot.Inventory(p.env.Name) {
 		if !slices.Contains(wanted, ref) {
 			known = append(known, ref)
 		}
@@ -49,7 +52,7 @@ func apply(ctx context.Context, p *pass) (string, error) {
 		return "", err
 	}
 	message := applied.String()
-	if ptr.Deref(p.env.Apply.Prune, true) {
+	if p.env.Apply == nil || ptr.Deref(p.env.Apply.Prune, true) {
 		pruned, err := cluster.Prune(ctx, owner, kubeRefs(known), kubeRefs(wanted))
 		if err != nil {
 			return "", err

@@ -2,13 +2,11 @@ package step
 
 import (
 	"context"
-	"fmt"
 	"time"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/git"
+	"github.com/sluice-cd/sluice/internal/promotion"
 )
 
 // trustCacheFor is how old a view of the branch may be. A stale one does no harm,
@@ -23,7 +21,7 @@ func gitClone(ctx context.Context, p *pass) (string, error) {
 		return "", err
 	}
 	maxAge := trustCacheFor
-	if p.fresh || p.needsRendering() {
+	if p.fresh || p.needsRendering() || p.has(promotion.StepReview) || p.branchLayout() {
 		maxAge = 0
 	}
 	view, err := repo.Head(ctx, p.Status.Plan.Git.Branch, maxAge)
@@ -34,34 +32,13 @@ func gitClone(ctx context.Context, p *pass) (string, error) {
 	return "opened branch " + view.Branch, nil
 }
 
-func (p *pass) repository(ctx context.Context) (*git.Repo, error) {
-	if p.repo != nil {
-		return p.repo, nil
+func (p *pass) repository(ctx context.Context) (repo *git.Repo, err error) {
+	if p.repo == nil {
+		p.repo, err = p.Open(ctx, p.Pipeline, p.remote())
 	}
-	remote := p.Status.Plan.Git
-	if remote.URL == p.Pipeline.Spec.Git.URL {
-		// A credential may be replaced at any time, after the write too.
-		remote.SecretRef = p.Pipeline.Spec.Git.SecretRef
-	}
-	var err error
-	p.repo, err = p.Open(ctx, p.Pipeline, remote)
 	return p.repo, err
 }
 
-// Open returns a repository with the credentials that its owner names. It checks
-// the URL and the Secret, and does not call the remote.
-func (r *Runner) Open(ctx context.Context, owner metav1.Object, remote v1alpha1.Git) (*git.Repo, error) {
-	var credentials git.Credentials
-	if ref := remote.SecretRef; ref != nil {
-		data, err := r.Secrets.Data(ctx, owner, ref.Name)
-		if err != nil {
-			return nil, fmt.Errorf("git.secretRef: %w", err)
-		}
-		if credentials, err = git.CredentialsFrom(data); err != nil {
-			return nil, fmt.Errorf("git.secretRef: Secret %q: %w", ref.Name, err)
-		}
-	}
-	return r.Git.Open(remote.URL, credentials)
-}
+func (p *pass) remote() v1alpha1.Git { return Remote(p.Status.Plan.Git, p.Pipeline) }
 
 func short(commit string) string { return commit[:min(len(commit), 7)] }

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/utils/ptr"
@@ -14,48 +17,78 @@ import (
 
 // gitCommit describes the promotion's commit. The branch's writer makes it.
 func gitCommit(ctx context.Context, p *pass) (string, error) {
-	if _, err := p.podSecurity(ctx); err != nil {
+	if err := p.inspect(ctx); err != nil {
 		return "", err
 	}
-	// A landed commit cannot be corrected, so one that later steps would find
-	// broken is not made. One that Sluice merely cannot render is.
-	if p.needsRendering() {
-		if _, err := p.render(p.draft); err != nil && !unrenderable(err) {
-			return "", fileError(err)
-		}
-	}
+	p.Status.Images = imageStrings(p.used)
+	p.Status.Paths = slices.Concat(p.draft.Changed(), slices.Sorted(maps.Keys(p.output)))
 
-	author := ptr.Deref(p.Status.Plan.Git.Author, v1alpha1.GitAuthor{})
-	p.change = git.Change{
-		Branch:  p.draft.Base().Branch,
-		Author:  git.Author{Name: cmp.Or(author.Name, "Sluice"), Email: cmp.Or(author.Email, "sluice@sluice.invalid")},
-		Subject: fmt.Sprintf("Promote %s %s to %s", p.Pipeline.Name, p.Bundle.Spec.Version(), p.env.Name),
-		Body:    commitBody(p.Status.Images, p.Bundle.Spec.Provenance),
-		Trailers: []git.Trailer{
-			{Key: "Sluice-Pipeline", Value: p.Pipeline.Namespace + "/" + p.Pipeline.Name},
-			{Key: "Sluice-Bundle", Value: p.Bundle.Name},
-			{Key: "Sluice-Bundle-UID", Value: string(p.Bundle.UID)},
-			{Key: "Sluice-Environment", Value: p.env.Name},
-		},
+	p.change = p.newChange()
+	if p.branchLayout() {
+		p.change.Branch, p.change.CreateBranch = p.Status.Plan.RenderedBranch(), true
+		p.change.Edit = func(_ context.Context, draft *git.Draft) error { return replaceRendered(draft, p.env.Dir(), p.output) }
 	}
 	return p.change.Subject, nil
 }
 
-// commitBody lists the images and where they came from. Each value is on a list
-// item of its own, with its line breaks removed, so that none can pass for a
-// trailer.
-func commitBody(images []string, from v1alpha1.Provenance) string {
-	var lines []string
-	add := func(label, value string) {
-		if value = strings.Join(strings.Fields(value), " "); value != "" {
-			lines = append(lines, "- "+label+" "+value)
-		}
+// newChange returns the pass's edits as a change to the source branch.
+func (p *pass) newChange() git.Change {
+	author := ptr.Deref(p.Status.Plan.Git.Author, v1alpha1.GitAuthor{})
+	return git.Change{
+		Branch:   p.draft.Base().Branch,
+		Edit:     p.redo,
+		Author:   git.Author{Name: cmp.Or(author.Name, "Sluice"), Email: cmp.Or(author.Email, "sluice@sluice.invalid")},
+		Subject:  p.title(),
+		Body:     commitBody(imageStrings(p.used), &p.Bundle.Spec),
+		Trailers: p.trailers(),
 	}
-	for _, img := range images {
-		add("image", img)
-	}
-	add("built from", from.CommitSHA)
-	add("authored by", from.Author)
-	add("build", from.CIRunURL)
-	return strings.Join(lines, "\n")
 }
+
+func (p *pass) title() string {
+	if p.Status.Restores != "" {
+		return fmt.Sprintf("Roll %s back to %s in %s", p.Pipeline.Name, p.Bundle.Spec.Version(), p.env.Name)
+	}
+	return fmt.Sprintf("Promote %s %s to %s", p.Pipeline.Name, p.Bundle.Spec.Version(), p.env.Name)
+}
+
+func (p *pass) trailers() []git.Trailer {
+	return Trailers(p.Bundle.Namespace, p.Release.Reference(), p.env.Name, p.Status.Attempt)
+}
+
+// Trailers identify the commit of one attempt at a promotion.
+func Trailers(namespace string, release v1alpha1.BundleReference, env string, attempt int32) []git.Trailer {
+	trailers := []git.Trailer{
+		{Key: "Sluice-Pipeline", Value: namespace + "/" + release.Pipeline},
+		{Key: "Sluice-Bundle", Value: release.Bundle},
+		{Key: "Sluice-Bundle-UID", Value: string(release.BundleUID)},
+		{Key: "Sluice-Environment", Value: env},
+	}
+	if attempt > 0 {
+		trailers = append(trailers, git.Trailer{Key: "Sluice-Attempt", Value: strconv.Itoa(int(attempt) + 1)})
+	}
+	return trailers
+}
+
+// commitBody lists the artifacts and where they came from.
+func commitBody(images []string, bundle *v1alpha1.BundleSpec) string {
+	var body string
+	for _, img := range images {
+		body += item("image", img)
+	}
+	if ref := bundle.ConfigRef; ref != nil {
+		body += item("config", ref.CommitSHA)
+	}
+	from := bundle.Provenance
+	return body + item("built from", from.CommitSHA) + item("authored by", from.Author) + item("build", from.CIRunURL)
+}
+
+// item returns a line of a list, or "" for no value. The value loses its line
+// breaks, so that it cannot pass for a trailer.
+func item(label, value string) string {
+	if value = oneLine(value); value == "" {
+		return ""
+	}
+	return "- " + label + " " + value + "\n"
+}
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

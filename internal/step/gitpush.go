@@ -3,41 +3,91 @@ package step
 import (
 	"context"
 	"fmt"
+	"strings"
 
+	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/git"
-	"github.com/sluice-cd/sluice/internal/manifest/image"
+	"github.com/sluice-cd/sluice/internal/promotion"
 )
 
-// gitPush hands the change to the branch's writer and waits for its push.
+// gitPush hands the change to the branch's writer, or puts it on a branch of its
+// own for a pull request.
 func gitPush(ctx context.Context, p *pass) (string, error) {
-	used := imageRefs(p.Status.Images)
-	p.change.MayHaveLanded = p.Resumed
 	p.change.Check = p.Driver.Admit
-	p.change.Edit = func(_ context.Context, draft *git.Draft) (err error) {
-		used, err = p.redo(draft)
-		return err
+	if p.has(promotion.StepOpenPR) {
+		return p.propose(ctx)
 	}
+	p.change.MayHaveLanded = p.Resumed
 	landing, err := p.repo.Land(ctx, p.change)
 	if err != nil {
 		return "", err
 	}
+	p.Status.Images = imageStrings(p.used)
+	p.Status.Commit, p.Status.Branch = landing.Commit, p.change.Branch
+	return pushed(landing, p.change.Branch), nil
+}
 
-	p.Status.Commit, p.Status.Branch, p.Status.Images = landing.Commit, p.change.Branch, imageStrings(used)
+func pushed(landing git.Landing, branch string) string {
 	if !landing.Changed {
-		return fmt.Sprintf("no commit needed: %s at %s has this release", p.change.Branch, short(landing.Commit)), nil
+		return fmt.Sprintf("no commit needed: %s at %s has this release", branch, short(landing.Commit))
 	}
-	return fmt.Sprintf("pushed %s to %s", short(landing.Commit), p.change.Branch), nil
+	return fmt.Sprintf("pushed %s to %s", short(landing.Commit), branch)
 }
 
-// redo makes the pass's edits on another draft.
-func (p *pass) redo(draft *git.Draft) ([]image.Ref, error) {
-	var used []image.Ref
-	for _, edit := range p.edits {
-		images, err := edit(draft)
-		if err != nil {
-			return nil, err
+func (p *pass) propose(ctx context.Context) (string, error) {
+	if p.Status.PullRequest == nil {
+		// Stored first, so that the branch is cleaned up whatever happens next.
+		p.Status.PullRequest = &v1alpha1.PullRequest{Branch: p.reviewBranch(), Base: p.change.Branch}
+		if err := p.Driver.Checkpoint(ctx); err != nil {
+			return "", err
 		}
-		used = append(used, images...)
 	}
-	return used, nil
+	pr := p.Status.PullRequest
+	proposal, err := p.repo.Propose(ctx, p.change, pr.Branch)
+	if err != nil {
+		return "", err
+	}
+	p.Status.Images = imageStrings(p.used)
+	if !proposal.Changed {
+		p.Status.Commit, p.Status.Branch = proposal.Commit, pr.Base
+		if pr.Commit == "" {
+			p.Status.PullRequest = nil
+		}
+		return pushed(git.Landing{Commit: proposal.Commit}, pr.Base), nil
+	}
+	pr.Commit = proposal.Commit
+	return pushed(git.Landing{Commit: proposal.Commit, Changed: true}, pr.Branch), nil
 }
+
+// reviewBranch names the branch of one attempt. The UID makes it unique; the rest
+// is for people.
+func (p *pass) reviewBranch() string {
+	name := fmt.Sprintf("sluice/%s/%s/%.8s", strings.ReplaceAll(p.Pipeline.Name, ".", "-"), p.env.Name, p.Bundle.UID)
+	if p.Status.Attempt > 0 {
+		name += fmt.Sprintf("-%d", p.Status.Attempt+1)
+	}
+	return name
+}
+
+// pushSource makes the edit on the source branch, once the rendered files have
+// landed on the environment's own.
+func pushSource(ctx context.Context, p *pass) (string, error) {
+	if p.Pipeline.Spec.Paused {
+		return "", hold(p.Snapshot.Paused())
+	}
+	if p.draft == nil {
+		if err := p.rebuild(ctx, promotion.StepKustomizeBuild, promotion.StepHelmTemplate); err != nil {
+			return "", err
+		}
+	}
+	change := p.newChange()
+	change.MayHaveLanded = p.Resumed
+	landing, err := p.repo.Land(ctx, change)
+	if err != nil {
+		return "", err
+	}
+	p.Status.SourceCommit = landing.Commit
+	return pushed(landing, change.Branch), nil
+}
+
+func (p *pass) branchLayout() bool { return p.Status.Plan.Layout() == v1alpha1.LayoutBranch }

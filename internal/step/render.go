@@ -14,6 +14,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/git"
 	"github.com/sluice-cd/sluice/internal/kube"
 	"github.com/sluice-cd/sluice/internal/manifest/render"
+	"github.com/sluice-cd/sluice/internal/promotion"
 )
 
 var errNoChart = errors.New("the environment's folder holds no Chart.yaml and update.helm.chart names no chart")
@@ -23,7 +24,7 @@ type rendering []*unstructured.Unstructured
 
 // needsRendering reports whether a step after the push reads the rendered objects.
 func (p *pass) needsRendering() bool {
-	return p.env.Apply != nil || checksRendered(p.env)
+	return p.has(promotion.StepApply) || p.has(promotion.StepHealthCheck) && checksRendered(p.env)
 }
 
 // unrenderable reports whether an error from render is a limit of Sluice's
@@ -32,8 +33,13 @@ func unrenderable(err error) bool {
 	return errors.Is(err, errNoChart) || is[*render.RemoteError](err)
 }
 
+// render renders the environment from its sources.
 func (p *pass) render(files fs.FS) (rendering, error) {
-	switch p.env.Update.Strategy {
+	return p.renderAs(p.env.Update.Strategy, files)
+}
+
+func (p *pass) renderAs(strategy v1alpha1.UpdateStrategy, files fs.FS) (rendering, error) {
+	switch strategy {
 	case v1alpha1.UpdateHelm:
 		dir, err := chartDir(files, p.env)
 		if err != nil {
@@ -86,7 +92,12 @@ func (p *pass) renderLanded(ctx context.Context, cluster *kube.Cluster) (renderi
 	if err != nil {
 		return nil, err
 	}
-	objects, err := p.render(view)
+	var objects rendering
+	if p.branchLayout() {
+		objects, err = render.Plain(view, p.env.Dir())
+	} else {
+		objects, err = p.render(view)
+	}
 	if err != nil {
 		if is[*git.Error](err) || ctx.Err() != nil {
 			return nil, err

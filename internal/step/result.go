@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/condition"
+	"github.com/sluice-cd/sluice/internal/forge"
 	"github.com/sluice-cd/sluice/internal/git"
 	"github.com/sluice-cd/sluice/internal/kube"
 	"github.com/sluice-cd/sluice/internal/promotion"
@@ -14,18 +15,26 @@ import (
 
 // The reasons that steps give, beside the kinds of [git.Error].
 const (
-	ReasonSecretNotFound  = "SecretNotFound"
-	ReasonPathNotFound    = "PathNotFound"
-	ReasonInvalidManifest = "InvalidManifest"
-	ReasonImageNotUsed    = "ImageNotUsed"
-	ReasonCannotRender    = "CannotRender"
-	ReasonForbidden       = "Forbidden"
-	ReasonApplyRejected   = "ApplyRejected"
-	ReasonRollingOut      = "RollingOut"
-	ReasonUnhealthy       = "Unhealthy"
-	ReasonHealthTimeout   = "HealthTimeout"
-	ReasonHealthUnknown   = "HealthUnknown"
-	ReasonRetrying        = "Retrying"
+	ReasonSecretNotFound     = "SecretNotFound"
+	ReasonPathNotFound       = "PathNotFound"
+	ReasonInvalidManifest    = "InvalidManifest"
+	ReasonImageNotUsed       = "ImageNotUsed"
+	ReasonCannotRender       = "CannotRender"
+	ReasonForbidden          = "Forbidden"
+	ReasonApplyRejected      = "ApplyRejected"
+	ReasonRollingOut         = "RollingOut"
+	ReasonUnhealthy          = promotion.ReasonUnhealthy
+	ReasonHealthTimeout      = promotion.ReasonHealthTimeout
+	ReasonStepTimeout        = "StepTimeout"
+	ReasonInvalidStep        = "InvalidStep"
+	ReasonMergeConflict      = "MergeConflict"
+	ReasonReviewFailed       = "ReviewFailed"
+	ReasonPodSecurity        = "PodSecurity"
+	ReasonWaitingForMerge    = "WaitingForMerge"
+	ReasonWaitingForApproval = "WaitingForApproval"
+	ReasonGateFailed         = "GateFailed"
+	ReasonHealthUnknown      = "HealthUnknown"
+	ReasonRetrying           = "Retrying"
 )
 
 // Result is where a pass ended.
@@ -37,6 +46,8 @@ type Result struct {
 	// Retry asks for another pass after a back-off, since no watch will tell
 	// when the cause has gone.
 	Retry bool
+	// RetryAfter is the least that the back-off may be.
+	RetryAfter time.Duration
 }
 
 // halt is the error with which a step says what the caller's next move is.
@@ -47,6 +58,12 @@ func (h *halt) Error() string { return h.Message }
 // wait ends the pass until a watch fires or the deadline comes.
 func wait(reason, message string, deadline time.Time) error {
 	return &halt{Result{Outcome: condition.Outcome{State: condition.Working, Reason: reason, Message: message}, Deadline: deadline}}
+}
+
+// hold waits out a block that cannot send the promotion back to Pending, because
+// it has a pull request or has written.
+func hold(block *promotion.Block) *halt {
+	return &halt{Result{Outcome: block.Outcome, Deadline: block.Recheck}}
 }
 
 // stall ends the pass with a cause that someone must correct; it is tried again
@@ -70,7 +87,11 @@ func classify(err error) Result {
 		return Result{Phase: v1alpha1.StepPending, Outcome: block.Outcome, Deadline: block.Recheck}
 	}
 	if reason := Misconfiguration(err); reason != "" {
-		return stall(reason, err).Result
+		result := stall(reason, err).Result
+		if refusal, ok := errors.AsType[*forge.Error](err); ok {
+			result.RetryAfter = refusal.RetryAfter
+		}
+		return result
 	}
 	return Result{Outcome: condition.Outcome{State: condition.Working, Reason: ReasonRetrying, Message: err.Error()}, Retry: true}
 }
@@ -80,6 +101,9 @@ func classify(err error) Result {
 func Misconfiguration(err error) string {
 	if gitErr, ok := errors.AsType[*git.Error](err); ok {
 		return string(gitErr.Kind)
+	}
+	if forgeErr, ok := errors.AsType[*forge.Error](err); ok {
+		return forgeErr.Reason
 	}
 	if is[*store.SecretNotFoundError](err) {
 		return ReasonSecretNotFound

@@ -4,35 +4,64 @@ import (
 	"context"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/promotion"
 )
 
 // definition is one kind of step.
 type definition struct {
 	// run returns what the step did. Its error is read by [classify].
 	run func(ctx context.Context, p *pass) (message string, err error)
-	// phase is the promotion's while it waits at this step.
-	phase v1alpha1.StepPhase
+	// repeated marks a step that later ones need the in-memory result of.
+	repeated bool
+	// patient marks a step with a time limit of its own.
+	patient bool
 }
 
-var table = map[string]definition{
-	"git-clone":           {gitClone, v1alpha1.StepPromoting},
-	"kustomize-set-image": {kustomizeSetImage, v1alpha1.StepPromoting},
-	"helm-set-image":      {helmSetImage, v1alpha1.StepPromoting},
-	"yaml-set-image":      {yamlSetImage, v1alpha1.StepPromoting},
-	"git-commit":          {gitCommit, v1alpha1.StepPromoting},
-	"git-push":            {gitPush, v1alpha1.StepPromoting},
-	"apply":               {apply, v1alpha1.StepPromoting},
-	"health-check":        {healthCheck, v1alpha1.StepHealthChecking},
-}
-
-// stepsFor returns the names of an environment's steps, in order.
-func stepsFor(env *v1alpha1.Environment) []string {
-	names := []string{"git-clone", string(env.Update.Strategy) + "-set-image", "git-commit", "git-push"}
-	if env.Apply != nil {
-		names = append(names, "apply")
+// define is the table of steps. [promotion.Validate] has let through no other name
+// without a webhook.
+func define(step v1alpha1.Step) definition {
+	name := step.Uses
+	if step.Webhook != nil {
+		name = promotion.StepCustom
 	}
-	if env.Health.Type != v1alpha1.HealthNone {
-		names = append(names, "health-check")
+	switch name {
+	case promotion.StepGitClone:
+		return definition{run: gitClone, repeated: true}
+	case promotion.StepConfigMerge:
+		return definition{run: configMerge, repeated: true}
+	case promotion.StepKustomizeSetImage:
+		return definition{run: kustomizeSetImage, repeated: true}
+	case promotion.StepHelmSetImage:
+		return definition{run: helmSetImage, repeated: true}
+	case promotion.StepYAMLSetImage:
+		return definition{run: yamlSetImage, repeated: true}
+	case promotion.StepFormat:
+		return definition{run: formatChange, repeated: true}
+	case promotion.StepKustomizeBuild, promotion.StepHelmTemplate:
+		return definition{run: renderToFiles, repeated: true}
+	case promotion.StepReview:
+		return definition{run: reviewChange, repeated: true}
+	case promotion.StepGitCommit:
+		return definition{run: gitCommit, repeated: true}
+	case promotion.StepGitPush:
+		return definition{run: gitPush, repeated: true}
+	case promotion.StepOpenPR:
+		return definition{run: openPR}
+	case promotion.StepWaitForMerge:
+		return definition{run: waitForMerge, patient: true}
+	case promotion.StepPushSource:
+		return definition{run: pushSource}
+	case promotion.StepApply:
+		return definition{run: apply}
+	case promotion.StepHealthCheck:
+		return definition{run: healthCheck, patient: true}
+	case promotion.StepBake:
+		return definition{run: bake, patient: true}
+	case promotion.StepFinalGates:
+		return definition{run: passFinalGates, patient: true}
+	case promotion.StepIntegrationTest:
+		return definition{run: integrationTest}
+	default:
+		return definition{run: customStep}
 	}
-	return names
 }

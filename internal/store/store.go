@@ -30,16 +30,32 @@ type Store struct {
 	// Live reads from the API server.
 	Live   client.Reader
 	Events events.EventRecorder
+	// PolicyNamespaces hold the organisation's gates.
+	PolicyNamespaces []string
 }
 
-// Load reads a Pipeline and all that belongs to it from the cache.
+// Load reads a Pipeline and all that belongs to it from the cache. A Pipeline that
+// does not exist is no error, since its Bundles may.
 func (s *Store) Load(ctx context.Context, pipeline types.NamespacedName) (*promotion.Snapshot, error) {
-	return Load(ctx, s.Client, pipeline)
+	m, err := readMembers(ctx, s.Client, pipeline)
+	if err != nil {
+		return nil, err
+	}
+	return s.complete(ctx, s.Client, *m.snapshot(pipeline))
 }
 
-// Refresh reads a snapshot's Pipeline and gates again, from the API server.
+// Refresh returns a snapshot with the same releases, and with the Pipeline, the
+// gates and the windows read again from the API server.
 func (s *Store) Refresh(ctx context.Context, snapshot *promotion.Snapshot) (*promotion.Snapshot, error) {
-	return refresh(ctx, s.Live, snapshot)
+	return s.complete(ctx, s.Live, *snapshot)
+}
+
+func (s *Store) complete(ctx context.Context, reader client.Reader, snapshot promotion.Snapshot) (_ *promotion.Snapshot, err error) {
+	if snapshot.Pipeline, err = readPipeline(ctx, reader, snapshot.Name); err != nil || snapshot.Pipeline == nil {
+		return &snapshot, err
+	}
+	snapshot.Policy, err = policyReader{rules: reader, facts: s.Client}.read(ctx, snapshot.Name.Namespace, s.PolicyNamespaces)
+	return &snapshot, err
 }
 
 // Remove deletes an object, unless it has changed since it was read.

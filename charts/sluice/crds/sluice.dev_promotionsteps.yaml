@@ -361,6 +361,10 @@ spec:
                 - base
                 - branch
                 type: object
+              restores:
+                description: Restores names the Bundle that this promotion brings
+                  back, if it is a rollback.
+                type: string
               sourceCommit:
                 description: SourceCommit is the edit on the source branch, with the
                   branch layout.

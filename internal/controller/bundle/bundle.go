@@ -13,6 +13,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -40,11 +41,9 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 	// A new Bundle starts at once; changes to its status can wait.
 	bundles := trigger.Pipeline(reportDelay)
 	bundles.CreateFunc = trigger.Pipeline(0).CreateFunc
-	return builder.ControllerManagedBy(mgr).
+	return trigger.WatchAll(builder.ControllerManagedBy(mgr), trigger.Rules(mgr.GetCache(), r.Store.PolicyNamespaces)...).
 		Named("bundle").
 		Watches(&v1alpha1.Bundle{}, bundles).
-		Watches(&v1alpha1.Pipeline{}, trigger.Pipeline(0), builder.WithPredicates(trigger.Edited)).
-		Watches(&v1alpha1.PolicyGate{}, trigger.GatedBy(mgr.GetCache()).Handler(), builder.WithPredicates(trigger.Edited)).
 		Watches(&v1alpha1.Graph{}, trigger.Pipeline(reportDelay), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&v1alpha1.PromotionStep{}, trigger.Pipeline(reportDelay)).
 		Watches(&v1alpha1.PolicyGateInstance{}, trigger.Pipeline(reportDelay)).
@@ -65,18 +64,22 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		if err := r.report(ctx, snapshot, release, block); err != nil {
 			return trigger.Finish(err)
 		}
-		failures = append(failures, r.adopt(ctx, snapshot.Pipeline, release.Bundle))
+		failures = append(failures, r.adoptAll(ctx, snapshot.Pipeline, release))
 	}
 	for _, release := range snapshot.Expired() {
 		failures = append(failures, r.Store.Remove(ctx, release.Bundle))
+	}
+	for _, action := range snapshot.ExpiredActions() {
+		failures = append(failures, r.Store.Remove(ctx, &action))
 	}
 	return trigger.Finish(errors.Join(failures...))
 }
 
 // translate creates the release's Graph or brings it up to date, unless
-// something blocks that. A finished release keeps the Graph that it has.
+// something blocks that. A finished release keeps the Graph that it has, unless
+// someone sends it further.
 func (r *Reconciler) translate(ctx context.Context, snapshot *promotion.Snapshot, release *promotion.Release) (*promotion.Block, error) {
-	if release.Bundle.Status.Phase.Finished() {
+	if release.Bundle.Status.Phase.Finished() && !snapshot.Extended(release) {
 		return nil, nil
 	}
 	spec, block := snapshot.Translate(release)
@@ -134,15 +137,32 @@ func (r *Reconciler) report(ctx context.Context, snapshot *promotion.Snapshot, r
 	return err
 }
 
-// adopt has a Bundle deleted along with its Pipeline.
-func (r *Reconciler) adopt(ctx context.Context, pipeline *v1alpha1.Pipeline, bundle *v1alpha1.Bundle) error {
-	if pipeline == nil || slices.ContainsFunc(bundle.OwnerReferences, func(owner metav1.OwnerReference) bool {
-		return owner.Kind == "Pipeline" && owner.Name == pipeline.Name
-	}) {
+// adoptAll has a Bundle deleted along with its Pipeline, and what people have said
+// about it along with the Bundle.
+func (r *Reconciler) adoptAll(ctx context.Context, pipeline *v1alpha1.Pipeline, release *promotion.Release) error {
+	if pipeline == nil {
 		return nil
 	}
-	patch := client.MergeFromWithOptions(bundle.DeepCopy(), client.MergeFromWithOptimisticLock{})
-	bundle.OwnerReferences = append(bundle.OwnerReferences, promotion.OwnedBy(pipeline, "Pipeline"))
-	metav1.SetMetaDataLabel(&bundle.ObjectMeta, v1alpha1.LabelPipeline, pipeline.Name)
-	return r.Store.Patch(ctx, bundle, patch)
+	bundle := promotion.OwnedBy(release.Bundle, "Bundle")
+	failures := []error{r.adopt(ctx, release.Bundle, promotion.OwnedBy(pipeline, "Pipeline"), pipeline.Name)}
+	for _, approval := range release.Approvals {
+		failures = append(failures, r.adopt(ctx, approval, bundle, pipeline.Name))
+	}
+	for _, override := range release.Overrides {
+		failures = append(failures, r.adopt(ctx, override, bundle, pipeline.Name))
+	}
+	for _, action := range release.Actions {
+		failures = append(failures, r.adopt(ctx, action, bundle, pipeline.Name))
+	}
+	return errors.Join(failures...)
+}
+
+func (r *Reconciler) adopt(ctx context.Context, object client.Object, owner metav1.OwnerReference, pipeline string) error {
+	if slices.ContainsFunc(object.GetOwnerReferences(), func(ref metav1.OwnerReference) bool { return ref.Kind == owner.Kind && ref.Name == owner.Name }) {
+		return nil
+	}
+	patch := client.MergeFromWithOptions(object.DeepCopyObject().(client.Object), client.MergeFromWithOptimisticLock{})
+	object.SetOwnerReferences(append(object.GetOwnerReferences(), owner))
+	object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{v1alpha1.LabelPipeline: pipeline}))
+	return r.Store.Patch(ctx, object, patch)
 }

@@ -36,6 +36,7 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 		Watches(&v1alpha1.Graph{}, trigger.Pipeline(0), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&v1alpha1.PromotionStep{}, trigger.Pipeline(0)).
 		Watches(&v1alpha1.PolicyGateInstance{}, trigger.Pipeline(0)).
+		Watches(&v1alpha1.PromotionAction{}, trigger.Pipeline(0)).
 		Complete(r)
 }
 

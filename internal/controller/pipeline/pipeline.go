@@ -36,12 +36,11 @@ type Reconciler struct {
 
 // Register adds the controller to a manager.
 func (r *Reconciler) Register(mgr manager.Manager) error {
-	return builder.ControllerManagedBy(mgr).
+	return trigger.WatchAll(builder.ControllerManagedBy(mgr), trigger.Secrets(mgr.GetCache())).
 		For(&v1alpha1.Pipeline{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&v1alpha1.Bundle{}, trigger.Pipeline(reportDelay)).
 		Watches(&v1alpha1.PromotionStep{}, trigger.Pipeline(reportDelay)).
 		Watches(&v1alpha1.PolicyGateInstance{}, trigger.Pipeline(reportDelay)).
-		Watches(store.SecretMetadata(), trigger.UsingSecret(mgr.GetCache()).Handler()).
 		Complete(r)
 }
 
@@ -57,6 +56,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 
 	pipeline := snapshot.Pipeline.DeepCopy()
+	pipeline.Status.PolicyNamespaces = snapshot.PolicyNamespaces
 	pipeline.Status.Environments = snapshot.Environments()
 	pipeline.Status.Summary = summary(pipeline.Status.Environments)
 	condition.Set(pipeline, outcome, r.Clock.Now())
@@ -65,10 +65,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 
 // validate checks all that can be checked without calling the remote.
 func (r *Reconciler) validate(ctx context.Context, pipeline *v1alpha1.Pipeline) (condition.Outcome, error) {
-	if _, err := promotion.NewRoute(pipeline.Spec.Environments); err != nil {
+	if _, err := promotion.Validate(&pipeline.Spec); err != nil {
 		return condition.Outcome{State: condition.Stalled, Reason: promotion.ReasonInvalidPipeline, Message: err.Error()}, nil
 	}
-	if _, err := r.Runner.Open(ctx, pipeline, pipeline.Spec.Git); err != nil {
+	if err := r.Runner.Check(ctx, pipeline, pipeline.Spec.Git); err != nil {
 		if reason := step.Misconfiguration(err); reason != "" {
 			return condition.Outcome{State: condition.Stalled, Reason: reason, Message: err.Error()}, nil
 		}

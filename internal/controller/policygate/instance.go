@@ -27,7 +27,7 @@ func (r *Reconciler) evaluate(ctx context.Context, request reconcile.Request) (r
 	for _, release := range snapshot.Releases {
 		for _, instance := range release.Gates {
 			if answer, open := snapshot.Reconsider(release, instance, now); open {
-				next = trigger.Earliest(next, answer.Recheck)
+				next = promotion.Earliest(next, answer.Recheck)
 				failures = append(failures, r.record(ctx, instance, answer, now))
 			}
 		}

@@ -35,12 +35,11 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 		builder.ControllerManagedBy(mgr).
 			For(&v1alpha1.PolicyGate{}, edited).
 			Complete(reconcile.AsReconciler(mgr.GetClient(), r)),
-		builder.ControllerManagedBy(mgr).
+		trigger.WatchAll(builder.ControllerManagedBy(mgr), trigger.Policy(mgr.GetCache(), r.Store.PolicyNamespaces)...).
 			Named("policygateinstance").
 			Watches(&v1alpha1.PolicyGateInstance{}, trigger.Pipeline(0), edited).
-			Watches(&v1alpha1.Pipeline{}, trigger.Pipeline(0), edited).
-			Watches(&v1alpha1.PolicyGate{}, trigger.GatedBy(mgr.GetCache()).Handler(), edited).
 			Watches(&v1alpha1.Bundle{}, trigger.Pipeline(0)).
+			Watches(&v1alpha1.ScheduleClock{}, trigger.Everything(mgr.GetCache()).Handler()).
 			WatchesRawSource(r.alarms).
 			Complete(reconcile.Func(r.evaluate)),
 	)

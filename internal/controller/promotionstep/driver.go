@@ -3,8 +3,10 @@ package promotionstep
 import (
 	"context"
 	"errors"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
@@ -15,29 +17,40 @@ import (
 
 var errPlanChanged = errors.New("the Pipeline was edited just before the push; starting again")
 
-// driver makes one pass for the release that holds a lane.
+// driver changes one release's PromotionStep in memory, and stores it.
 type driver struct {
 	*Reconciler
 	lane     lane
 	snapshot *promotion.Snapshot
 	release  *promotion.Release
 
-	// stored is the PromotionStep as the API server has it; current is in memory.
+	// stored is the PromotionStep as the API server has it; current is in memory,
+	// and is the one that the snapshot holds.
 	stored, current *v1alpha1.PromotionStep
+	// mergedAnyway is set when a pull request that was to be closed has been merged.
+	mergedAnyway bool
 }
 
-func (d *driver) drive(ctx context.Context) (step.Result, error) {
-	env := d.lane.environment
-	d.stored = d.release.Steps[env]
-	d.current = d.stored.DeepCopy()
-	d.release.Steps[env] = d.current
+func (r *Reconciler) newDriver(key lane, snapshot *promotion.Snapshot, release *promotion.Release) *driver {
+	current := release.Steps[key.environment]
+	return &driver{Reconciler: r, lane: key, snapshot: snapshot, release: release, stored: current.DeepCopy(), current: current}
+}
 
+// drive makes one pass for the release that holds the lane.
+func (d *driver) drive(ctx context.Context) (step.Result, error) {
 	resumed := d.current.Phase().Running()
 	if !resumed {
 		d.claim()
 	}
-	if !d.current.Written() {
-		d.replan()
+	if !d.current.Written() && !d.mergedAnyway {
+		if !d.replan() {
+			result, err := d.conclude(ctx, step.Result{Phase: v1alpha1.StepPending, Outcome: condition.Outcome{
+				State: condition.Working, Reason: promotion.ReasonPromoting, Message: "starting again, since the Pipeline was edited",
+			}})
+			if err != nil || !d.mergedAnyway {
+				return result, err
+			}
+		}
 		// Whoever finds this record after a crash knows that a push may have been
 		// made, and to which branch.
 		if err := d.Checkpoint(ctx); err != nil {
@@ -45,42 +58,50 @@ func (d *driver) drive(ctx context.Context) (step.Result, error) {
 		}
 	}
 
-	result := d.Runner.Run(ctx, &step.Promotion{
-		Pipeline:  d.snapshot.Pipeline,
-		Bundle:    d.release.Bundle,
-		Images:    d.release.Images(env),
-		Inventory: d.snapshot.Inventory(env),
-		Resumed:   resumed,
-		Status:    &d.current.Status,
-		Driver:    d,
-	})
+	result := d.Runner.Run(ctx, &step.Promotion{Snapshot: d.snapshot, Release: d.release, Status: &d.current.Status, Resumed: resumed, Driver: d})
 	if ctx.Err() != nil {
 		// The controller is stopping, which says nothing about the promotion.
 		return step.Result{}, nil
 	}
-	d.settle(d.current, result.Phase, result.Outcome)
-	return result, d.Checkpoint(ctx)
+	if result.Phase == v1alpha1.StepFailed && d.current.Written() {
+		if aftermath := d.snapshot.Aftermath(d.release, &d.current.Status.Plan.Environment, result.Reason); aftermath != "" {
+			result.Message += "; " + aftermath
+		}
+	}
+	return d.conclude(ctx, result)
 }
 
 // claim starts the promotion afresh.
 func (d *driver) claim() {
-	status := &d.current.Status
-	*status = v1alpha1.PromotionStepStatus{
-		CommonStatus: status.CommonStatus,
-		StartedAt:    condition.Time(d.Clock.Now()),
-		Overtaken:    d.snapshot.Overtaken(d.release, d.lane.environment),
-	}
-	d.settle(d.current, v1alpha1.StepPromoting, condition.Outcome{
+	env, status := d.lane.environment, &d.current.Status
+	inventory := status.Inventory
+	d.reset()
+	status.Inventory = inventory
+	status.StartedAt = condition.Time(d.Clock.Now())
+	status.Turn = d.snapshot.NextTurn(env)
+	status.Overtaken = d.snapshot.Overtaken(d.release, env)
+	status.Restores = d.snapshot.Restores(d.release)
+	d.settle(v1alpha1.StepPromoting, condition.Outcome{
 		State: condition.Working, Reason: promotion.ReasonPromoting, Message: "writing " + d.release.Bundle.Spec.Version(),
 	})
 }
 
 // replan makes a promotion that has not written follow the Pipeline as it is now.
-func (d *driver) replan() {
+// It returns false if that takes a new pull request.
+func (d *driver) replan() bool {
 	status := &d.current.Status
-	if plan := d.snapshot.Plan(d.lane.environment); plan != nil && !equality.Semantic.DeepEqual(plan, status.Plan) {
-		status.Plan, status.Steps = plan, step.Pending(&plan.Environment)
+	plan := d.snapshot.Plan(d.lane.environment)
+	if plan == nil || equality.Semantic.DeepEqual(plan, status.Plan) {
+		return true
 	}
+	if status.Plan == nil || !promotion.SameChange(status.Plan, plan, &d.release.Bundle.Spec) {
+		if status.PullRequest != nil {
+			return false
+		}
+		status.Steps = step.Pending(plan, d.release.Bundle)
+	}
+	status.Plan = plan
+	return true
 }
 
 // Admit asks the API server, not the cache: a pause, a gate or a deletion that
@@ -111,8 +132,24 @@ func (d *driver) Checkpoint(ctx context.Context) error {
 	if err := d.Store.WriteStatus(ctx, d.stored, next); err != nil {
 		return err
 	}
+	observe(d.stored, next, d.Clock.Now())
 	d.stored = next
 	return nil
+}
+
+// Track creates the pull request's PRStatus, or has it read again.
+func (d *driver) Track(ctx context.Context) error {
+	wanted := d.release.NewPRStatus(d.current)
+	tracked := d.release.PullRequest(d.lane.environment)
+	if tracked == nil {
+		wanted.Finalizers = []string{v1alpha1.FinalizerPullRequest}
+		d.release.PullRequests = append(d.release.PullRequests, wanted)
+		return d.Store.Create(ctx, wanted)
+	}
+	patch := client.MergeFrom(tracked.DeepCopy())
+	tracked.Spec = wanted.Spec
+	metav1.SetMetaDataAnnotation(&tracked.ObjectMeta, v1alpha1.AnnotationRefresh, time.Now().Format(time.RFC3339Nano))
+	return d.Store.Patch(ctx, tracked, patch)
 }
 
 // Wake asks for the lane again.

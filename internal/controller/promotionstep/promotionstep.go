@@ -2,21 +2,19 @@
 //
 // A request names one environment of one Pipeline, a lane. The work queue never
 // runs a lane twice at once, which is what lets one Bundle hold an environment.
-// A worker is busy only while it talks to git or a cluster; every wait ends the
-// reconcile, and a watch or an alarm starts the next.
+// A worker is busy only while it talks to git, a forge or a cluster; every wait
+// ends the reconcile, and a watch or an alarm starts the next.
 package promotionstep
 
 import (
 	"context"
-	"time"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/sluice-cd/sluice/api/v1alpha1"
-	"github.com/sluice-cd/sluice/internal/condition"
 	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/step"
 	"github.com/sluice-cd/sluice/internal/store"
@@ -54,67 +52,39 @@ func (r *Reconciler) Reconcile(ctx context.Context, key lane) (reconcile.Result,
 	if snapshot.Pipeline != nil && snapshot.Shard(key.environment) == r.Shard {
 		order = snapshot.Lane(key.environment, r.Clock.Now())
 	}
-	next, err := r.standAside(ctx, key, order)
+	result, err := r.carryOut(ctx, key, snapshot, order)
 	if err != nil {
 		return trigger.Finish(err)
 	}
 
-	var result step.Result
-	if order.Holder != nil {
-		d := &driver{Reconciler: r, lane: key, snapshot: snapshot, release: order.Holder}
-		if result, err = d.drive(ctx); err != nil {
-			return trigger.Finish(err)
-		}
-	}
 	if !result.Phase.Running() {
 		r.Runner.Clusters.Forget(key.String())
 	}
-	r.alarms.Set(key, trigger.Earliest(next, result.Deadline))
+	r.alarms.Set(key, promotion.Earliest(order.Recheck, result.Deadline))
 	if result.Retry {
-		return reconcile.Result{RequeueAfter: r.backoff.When(key)}, nil
+		return reconcile.Result{RequeueAfter: max(r.backoff.When(key), result.RetryAfter)}, nil
 	}
 	r.backoff.Forget(key)
 	return reconcile.Result{}, nil
 }
 
-// standAside records why each release but the holder does not go, and returns
-// when time alone may change that.
-func (r *Reconciler) standAside(ctx context.Context, key lane, order promotion.Lane) (next time.Time, err error) {
-	for _, decision := range order.Superseded {
-		before := decision.Release.Steps[key.environment]
-		after := before.DeepCopy()
-		r.settle(after, v1alpha1.StepSuperseded, decision.Block.Outcome)
-		if err := r.Store.WriteStatus(ctx, before, after); err != nil {
-			return next, err
+func (r *Reconciler) carryOut(ctx context.Context, key lane, snapshot *promotion.Snapshot, order promotion.Lane) (step.Result, error) {
+	for _, decision := range slices.Concat(order.Ended, order.Waiting) {
+		d := r.newDriver(key, snapshot, decision.Release)
+		result, err := d.conclude(ctx, step.Result{Phase: decision.Phase, Outcome: decision.Block.Outcome})
+		if err != nil {
+			return result, err
+		}
+		// One whose pull request was merged first, or cannot be closed, still holds the lane.
+		if d.mergedAnyway {
+			return d.drive(ctx)
+		}
+		if result.Phase.Running() {
+			return result, nil
 		}
 	}
-	for _, decision := range order.Waiting {
-		before := decision.Release.Steps[key.environment]
-		after := before.DeepCopy()
-		r.settle(after, v1alpha1.StepPending, decision.Block.Outcome)
-		if err := r.Store.WriteStatus(ctx, before, after); err != nil {
-			return next, err
-		}
-		next = trigger.Earliest(next, decision.Block.Recheck)
+	if order.Holder == nil {
+		return step.Result{}, nil
 	}
-	return next, nil
-}
-
-// settle puts a promotion in a phase, with all that goes with it.
-func (r *Reconciler) settle(promo *v1alpha1.PromotionStep, phase v1alpha1.StepPhase, outcome condition.Outcome) {
-	now := r.Clock.Now()
-	status := &promo.Status
-	switch {
-	case phase == v1alpha1.StepPending:
-		*status = v1alpha1.PromotionStepStatus{CommonStatus: status.CommonStatus}
-	case phase.Finished():
-		status.CompletedAt = condition.Time(now)
-		for i := range status.Steps {
-			if record := &status.Steps[i]; record.State == v1alpha1.StateRunning {
-				record.State, record.Message, record.CompletedAt = v1alpha1.StateFailed, outcome.Message, status.CompletedAt
-			}
-		}
-	}
-	status.Phase = phase
-	condition.Set(promo, outcome, now)
+	return r.newDriver(key, snapshot, order.Holder).drive(ctx)
 }

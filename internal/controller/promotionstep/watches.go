@@ -15,7 +15,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
-	"github.com/sluice-cd/sluice/internal/store"
 	"github.com/sluice-cd/sluice/internal/trigger"
 )
 
@@ -34,18 +33,18 @@ const (
 func (r *Reconciler) Register(mgr manager.Manager) error {
 	r.alarms = trigger.NewAlarms[lane](r.Clock)
 	r.backoff = workqueue.NewTypedItemExponentialFailureRateLimiter[lane](minRetry, maxRetry)
-	edited := builder.WithPredicates(trigger.Edited)
 	log := mgr.GetLogger().WithValues("controller", "promotionstep")
 
-	return builder.TypedControllerManagedBy[lane](mgr).
+	b := builder.TypedControllerManagedBy[lane](mgr)
+	for _, watch := range append(trigger.Policy(mgr.GetCache(), r.Store.PolicyNamespaces), trigger.Secrets(mgr.GetCache())) {
+		b = b.Watches(watch.Kind, lanesOf(watch.Pipelines), builder.WithPredicates(watch.Changes))
+	}
+	return b.
 		Named("promotionstep").
 		Watches(&v1alpha1.PromotionStep{}, handler.TypedEnqueueRequestsFromMapFunc(ownLane), builder.WithPredicates(orderChanged)).
-		Watches(&v1alpha1.PromotionStep{}, lanesOf(trigger.Owning(mgr.GetCache())), builder.WithPredicates(verified)).
+		Watches(&v1alpha1.PromotionStep{}, lanesOf(trigger.Owning(mgr.GetCache())), builder.WithPredicates(ended)).
 		Watches(&v1alpha1.PolicyGateInstance{}, handler.TypedEnqueueRequestsFromMapFunc(ownLane)).
-		Watches(&v1alpha1.Bundle{}, lanesOf(trigger.Owning(mgr.GetCache())), edited).
-		Watches(&v1alpha1.Pipeline{}, lanesOf(itself), edited).
-		Watches(&v1alpha1.PolicyGate{}, lanesOf(trigger.GatedBy(mgr.GetCache())), edited).
-		Watches(store.SecretMetadata(), lanesOf(trigger.UsingSecret(mgr.GetCache()))).
+		Watches(&v1alpha1.Bundle{}, lanesOf(trigger.Owning(mgr.GetCache())), builder.WithPredicates(predicate.Or(trigger.Edited, predicate.AnnotationChangedPredicate{}))).
 		WatchesRawSource(r.alarms).
 		WithOptions(controller.TypedOptions[lane]{
 			MaxConcurrentReconciles: workers,
@@ -67,13 +66,13 @@ var orderChanged = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 	return before != after && !after.Running()
 }}
 
-// verified passes a PromotionStep as it is verified, for which one that already
-// exists downstream may be waiting.
-var verified = predicate.Funcs{
+// ended passes a PromotionStep as it gets its verdict, which other environments
+// may be waiting for.
+var ended = predicate.Funcs{
 	CreateFunc: func(event.CreateEvent) bool { return false },
 	DeleteFunc: func(event.DeleteEvent) bool { return false },
 	UpdateFunc: func(e event.UpdateEvent) bool {
-		return orderChanged.Update(e) && e.ObjectNew.(*v1alpha1.PromotionStep).Phase() == v1alpha1.StepVerified
+		return orderChanged.Update(e) && e.ObjectNew.(*v1alpha1.PromotionStep).Phase().Finished()
 	},
 }
 
@@ -86,10 +85,6 @@ func ownLane(_ context.Context, object client.Object) []lane {
 		key.environment = object.Spec.Environment
 	}
 	return []lane{key}
-}
-
-func itself(_ context.Context, pipeline client.Object) []v1alpha1.Pipeline {
-	return []v1alpha1.Pipeline{*pipeline.(*v1alpha1.Pipeline)}
 }
 
 func lanesOf(pipelines trigger.Selector) handler.TypedEventHandler[client.Object, lane] {

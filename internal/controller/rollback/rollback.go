@@ -1,0 +1,77 @@
+// Package rollback creates a rollback Bundle where a release has failed its health
+// check and a policy asks for one, and reports on RollbackPolicies.
+//
+// A request names a Pipeline, since onHealthFailure needs no RollbackPolicy.
+package rollback
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/condition"
+	"github.com/sluice-cd/sluice/internal/promotion"
+	"github.com/sluice-cd/sluice/internal/store"
+	"github.com/sluice-cd/sluice/internal/trigger"
+)
+
+// Reconciler rolls the environments of each Pipeline back.
+type Reconciler struct {
+	Store *store.Store
+	Clock clock.PassiveClock
+}
+
+// Register adds the controller to a manager.
+func (r *Reconciler) Register(mgr manager.Manager) error {
+	edited := builder.WithPredicates(trigger.Edited)
+	return builder.ControllerManagedBy(mgr).
+		Named("rollback").
+		Watches(&v1alpha1.PromotionStep{}, trigger.Pipeline(0)).
+		Watches(&v1alpha1.RollbackPolicy{}, trigger.Pipeline(0), edited).
+		Watches(&v1alpha1.Pipeline{}, trigger.Pipeline(0), edited).
+		Complete(r)
+}
+
+// Reconcile starts the rollbacks that one Pipeline is due.
+func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	snapshot, err := r.Store.Load(ctx, request.NamespacedName)
+	if err != nil {
+		return trigger.Finish(err)
+	}
+	var failures []error
+	for _, bundle := range snapshot.DueRollbacks() {
+		failures = append(failures, client.IgnoreAlreadyExists(r.Store.Create(ctx, bundle)))
+	}
+	for i := range snapshot.RollbackPolicies {
+		failures = append(failures, r.report(ctx, snapshot, &snapshot.RollbackPolicies[i]))
+	}
+	return trigger.Finish(errors.Join(failures...))
+}
+
+func (r *Reconciler) report(ctx context.Context, snapshot *promotion.Snapshot, before *v1alpha1.RollbackPolicy) error {
+	policy := before.DeepCopy()
+	env := policy.Spec.Environment
+	for _, release := range slices.Backward(snapshot.Releases) {
+		if snapshot.Restores(release) != "" && (env == "" || env == release.Bundle.Spec.Intent.TargetEnvironment) {
+			policy.Status.LastRollback = release.Bundle.Name
+			break
+		}
+	}
+
+	outcome := condition.Outcome{State: condition.Ready, Reason: promotion.ReasonValid, Message: "in force"}
+	if snapshot.Pipeline == nil {
+		outcome = condition.Outcome{State: condition.Stalled, Reason: promotion.ReasonPipelineNotFound, Message: fmt.Sprintf("there is no Pipeline %q", snapshot.Name.Name)}
+	} else if env != "" && snapshot.Pipeline.Environment(env) == nil {
+		outcome = condition.Outcome{State: condition.Stalled, Reason: promotion.ReasonUnknownEnvironment, Message: fmt.Sprintf("Pipeline %q has no environment %q", snapshot.Name.Name, env)}
+	}
+	condition.Set(policy, outcome, r.Clock.Now())
+	return r.Store.WriteStatus(ctx, before, policy)
+}

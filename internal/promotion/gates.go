@@ -1,0 +1,200 @@
+package promotion
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/gate"
+)
+
+// recentReleases is how many verdicts upstream[env].recent*Count look back over.
+const recentReleases = 10
+
+// Policy is what may stand between a Pipeline's releases and its environments.
+type Policy struct {
+	// PolicyNamespaces hold the organisation's gates.
+	PolicyNamespaces []string
+	// Gates are those of the Pipeline's namespace and of the policy namespaces,
+	// by namespace and name.
+	Gates []v1alpha1.PolicyGate
+	// Metrics are of the same namespaces.
+	Metrics []v1alpha1.MetricCheck
+	Windows []v1alpha1.ChangeWindow
+	// NamespaceLabels are those of the Pipeline's namespace.
+	NamespaceLabels map[string]string
+	// Hidden names what the reader was not allowed to see. The controller's
+	// snapshots hide nothing.
+	Hidden []string
+}
+
+// Answer is what a gate says to one release at one environment.
+type Answer struct {
+	gate.Result
+	// Override is set where that, and not the expression, opens the gate.
+	Override *v1alpha1.GateOverride
+	// OpensAt is when time alone opens a closed gate. It is zero if it never does.
+	OpensAt time.Time
+	// Recheck is when to ask again if nothing else changes. It is zero for never.
+	Recheck time.Time
+}
+
+// GatesAt returns the gates of one of the Pipeline's environments. A ChangeWindow
+// that blocks by itself is among them, as a gate with no namespace.
+func (s *Snapshot) GatesAt(env string) []*v1alpha1.PolicyGate {
+	return slices.DeleteFunc(s.applying(env, nil), func(g *v1alpha1.PolicyGate) bool { return g.Spec.SkipPermission })
+}
+
+// GatesFor returns the gates that one release meets at an environment, before or
+// after it is written.
+func (s *Snapshot) GatesFor(r *Release, env string, when v1alpha1.GateTiming) []*v1alpha1.PolicyGate {
+	var written []string
+	if step := r.Steps[env]; step != nil {
+		written = step.Status.Paths
+	}
+	rollback := s.Restores(r) != ""
+	return slices.DeleteFunc(s.applying(env, written), func(g *v1alpha1.PolicyGate) bool {
+		return g.Spec.SkipPermission || rollback && g.Spec.ExemptRollbacks || cmp.Or(g.Spec.When, v1alpha1.GatePreDeploy) != when
+	})
+}
+
+// applying matches scopes against what the environment is set to write, and
+// against the files that a promotion has found it really does.
+func (s *Snapshot) applying(env string, written []string) []*v1alpha1.PolicyGate {
+	if s.Pipeline == nil || s.Pipeline.Environment(env) == nil {
+		return nil
+	}
+	plan := v1alpha1.Plan{Git: s.Pipeline.Spec.Git, Environment: *s.Pipeline.Environment(env)}
+	place := gate.Place{
+		Environment:     env,
+		Placement:       cmp.Or(plan.Environment.Placement, v1alpha1.ManagementPlane),
+		Repo:            plan.Git.URL,
+		Branch:          plan.Git.Branch,
+		Paths:           append([]string{plan.Environment.Dir()}, written...),
+		PipelineLabels:  s.Pipeline.Labels,
+		NamespaceLabels: s.NamespaceLabels,
+	}
+	if helm := plan.Environment.Update.Helm; helm != nil {
+		place.Paths = append(place.Paths, path.Join(plan.Environment.Dir(), helm.ValuesFile))
+	}
+	places := []gate.Place{place}
+	if plan.Layout() == v1alpha1.LayoutBranch {
+		place.Branch = plan.RenderedBranch()
+		places = append(places, place)
+	}
+
+	candidates := make([]*v1alpha1.PolicyGate, len(s.Gates))
+	for i := range s.Gates {
+		candidates[i] = &s.Gates[i]
+	}
+	for i := range s.Windows {
+		if window := &s.Windows[i]; window.Spec.AppliesTo != nil {
+			candidates = append(candidates, &v1alpha1.PolicyGate{
+				ObjectMeta: metav1.ObjectMeta{Name: window.Name},
+				Spec:       v1alpha1.PolicyGateSpec{GateRule: gate.WindowRule(window), AppliesTo: window.Spec.AppliesTo},
+			})
+		}
+	}
+	return slices.DeleteFunc(candidates, func(g *v1alpha1.PolicyGate) bool {
+		return !slices.ContainsFunc(places, func(at gate.Place) bool { return gate.Applies(g, at) })
+	})
+}
+
+// Organisational reports whether a gate is the organisation's and not a team's.
+func (p *Policy) Organisational(g *v1alpha1.PolicyGate) bool {
+	return g.Namespace == "" || slices.Contains(p.PolicyNamespaces, g.Namespace)
+}
+
+// Ask evaluates a gate for a release at one of the Pipeline's environments.
+func (s *Snapshot) Ask(r *Release, env string, g *v1alpha1.PolicyGate, now time.Time) Answer {
+	input := s.GateInput(r, env, g, now)
+	var answer Answer
+	if err := gate.CheckScope(g); err != nil {
+		answer.Invalid, answer.Reason = true, err.Error()
+	} else {
+		answer.Result = gate.Evaluate(g.Spec.GateRule, input)
+	}
+	if answer.Open {
+		return answer
+	}
+
+	if override := r.override(env, g, now); override != nil {
+		answer.Open, answer.Invalid, answer.Override, answer.Recheck = true, false, override, override.Spec.ExpiresAt.Time
+		answer.Reason = fmt.Sprintf("overridden by %s until %s: %s",
+			Actor(override.Spec.CreatedBy), override.Spec.ExpiresAt.UTC().Format(time.RFC3339), override.Spec.Reason)
+		return answer
+	}
+	if at, ok := gate.NextChange(g.Spec.GateRule, input); ok {
+		answer.OpensAt = at
+	}
+	if at, ok := gate.NextLook(g.Spec.GateRule, input); ok {
+		answer.Recheck = at
+	}
+	return answer
+}
+
+// Follow is [Snapshot.Ask] that also works out when an open gate may close, which
+// costs a search through time.
+func (s *Snapshot) Follow(r *Release, env string, g *v1alpha1.PolicyGate, now time.Time) Answer {
+	answer := s.Ask(r, env, g, now)
+	if answer.Open && answer.Override == nil {
+		if at, ok := gate.NextLook(g.Spec.GateRule, s.GateInput(r, env, g, now)); ok {
+			answer.Recheck = at
+		}
+	}
+	return answer
+}
+
+func (r *Release) override(env string, g *v1alpha1.PolicyGate, now time.Time) *v1alpha1.GateOverride {
+	for _, override := range r.Overrides {
+		ref := override.Spec.Gate
+		namespace := cmp.Or(ref.Namespace, override.Namespace)
+		if ref.Kind == "ChangeWindow" {
+			namespace = ""
+		}
+		if now.Before(override.Spec.ExpiresAt.Time) && override.Spec.Environment == env && ref.Name == g.Name && namespace == g.Namespace {
+			return override
+		}
+	}
+	return nil
+}
+
+// Reconsider evaluates one of the release's gate instances. It returns false
+// where the recorded answer stands, or the instance is about to be replaced.
+func (s *Snapshot) Reconsider(r *Release, instance *v1alpha1.PolicyGateInstance, now time.Time) (Answer, bool) {
+	env, bound := instance.Spec.Environment, instance.Spec.Gate
+	if r.settled(env, &bound) {
+		return Answer{}, false
+	}
+	for _, g := range s.GatesFor(r, env, timing(&bound)) {
+		if bind(g) == bound {
+			return s.Follow(r, env, g, now), true
+		}
+	}
+	return Answer{}, false
+}
+
+// settled reports whether a gate can no longer affect the release at an environment.
+func (r *Release) settled(env string, g *v1alpha1.BoundGate) bool {
+	step := r.Steps[env]
+	return step.Phase().Finished() ||
+		step.Written() && timing(g) == v1alpha1.GatePreDeploy && !slices.Contains(step.Status.Bypassed, GateID(g.Namespace, g.Name))
+}
+
+// GateID names a gate among all others.
+func GateID(namespace, name string) string { return namespace + "/" + name }
+
+func timing(g *v1alpha1.BoundGate) v1alpha1.GateTiming { return cmp.Or(g.When, v1alpha1.GatePreDeploy) }
+
+func bind(g *v1alpha1.PolicyGate) v1alpha1.BoundGate {
+	return v1alpha1.BoundGate{Name: g.Name, Namespace: g.Namespace, GateRule: g.Spec.GateRule}
+}
+
+// Actor names whoever made an object. Only a cluster's administrator may leave
+// that out.
+func Actor(createdBy string) string { return cmp.Or(createdBy, "a cluster administrator") }

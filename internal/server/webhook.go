@@ -1,0 +1,91 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/controller"
+	"github.com/sluice-cd/sluice/internal/forge"
+)
+
+// maxBody caps every request's body.
+const maxBody = 1 << 20
+
+// webhook takes a forge's delivery as a hint to read pull requests again. Nothing
+// in the body is believed, and the hint goes through the API, so any replica may
+// receive it.
+type webhook struct{ controller.Shared }
+
+func (h webhook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		http.Error(w, "the body is over 1 MiB", http.StatusRequestEntityTooLarge)
+		return
+	} else if err != nil {
+		http.Error(w, "the body cannot be read", http.StatusBadRequest)
+		return
+	}
+
+	// A body that names no repository has no secret that could vouch for it.
+	hint, _ := forge.ParseWebhook(r.Header, body)
+	pipelines, err := h.vouchedFor(r.Context(), hint, r.Header, body)
+	for i := 0; err == nil && i < len(pipelines); i++ {
+		err = h.refresh(r.Context(), pipelines[i], hint.Number)
+	}
+	switch {
+	case err != nil:
+		http.Error(w, "the Kubernetes API did not answer; try again", http.StatusServiceUnavailable)
+	case len(pipelines) == 0:
+		// The answer is the same whether or not Sluice knows the repository.
+		http.Error(w, "the signature matches the webhookSecret of no Pipeline of this repository", http.StatusUnauthorized)
+	default:
+		w.WriteHeader(http.StatusAccepted)
+	}
+}
+
+// vouchedFor returns the repository's Pipelines whose secret signed the delivery.
+func (h webhook) vouchedFor(ctx context.Context, hint forge.Hint, header http.Header, body []byte) ([]*v1alpha1.Pipeline, error) {
+	var all v1alpha1.PipelineList
+	if err := h.Store.List(ctx, &all, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
+	}
+	var pipelines []*v1alpha1.Pipeline
+	for i := range all.Items {
+		pipeline := &all.Items[i]
+		ref := pipeline.Spec.Git.SecretRef
+		if ref == nil || !slices.Contains(hint.RepositoryKeys, forge.RepositoryKey(pipeline.Spec.Git.URL)) {
+			continue
+		}
+		if secret, err := h.Secrets.Data(ctx, pipeline, ref.Name); err == nil && forge.VerifyWebhook(header, body, secret["webhookSecret"]) {
+			pipelines = append(pipelines, pipeline)
+		}
+	}
+	return pipelines, nil
+}
+
+// refresh marks a Pipeline's pull request of that number, or with zero all that are open.
+func (h webhook) refresh(ctx context.Context, pipeline *v1alpha1.Pipeline, number int64) error {
+	var list v1alpha1.PRStatusList
+	if err := h.Store.List(ctx, &list, client.InNamespace(pipeline.Namespace), client.MatchingFields{v1alpha1.FieldPipeline: pipeline.Name}); err != nil {
+		return err
+	}
+	for _, pr := range list.Items {
+		if pr.Status.Merged || pr.Status.Closed || number != 0 && number != pr.Spec.Number {
+			continue
+		}
+		patch := client.MergeFrom(pr.DeepCopy())
+		metav1.SetMetaDataAnnotation(&pr.ObjectMeta, v1alpha1.AnnotationRefresh, time.Now().Format(time.RFC3339Nano))
+		if err := h.Store.Patch(ctx, &pr, patch); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return nil
+}

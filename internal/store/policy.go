@@ -1,0 +1,68 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/promotion"
+)
+
+// policyReader reads what may stand in front of the Pipelines of one namespace.
+type policyReader struct {
+	// rules reads gates and windows; facts reads what they are matched against.
+	rules, facts client.Reader
+	// tolerant notes what it is forbidden to read, instead of failing.
+	tolerant bool
+}
+
+func visiblePolicy(ctx context.Context, reader client.Reader, pipeline *v1alpha1.Pipeline) (promotion.Policy, error) {
+	return policyReader{reader, reader, true}.read(ctx, pipeline.Namespace, pipeline.Status.PolicyNamespaces)
+}
+
+func (r policyReader) read(ctx context.Context, namespace string, policyNamespaces []string) (promotion.Policy, error) {
+	policy := promotion.Policy{PolicyNamespaces: policyNamespaces}
+	var failure error
+	check := func(what string, err error) {
+		if r.tolerant && apierrors.IsForbidden(err) {
+			policy.Hidden = append(policy.Hidden, what)
+		} else if err != nil && failure == nil {
+			failure = fmt.Errorf("reading %s: %w", what, err)
+		}
+	}
+
+	for _, ns := range slices.Compact(slices.Sorted(slices.Values(append([]string{namespace}, policyNamespaces...)))) {
+		var gates v1alpha1.PolicyGateList
+		check("the gates of namespace "+ns, r.rules.List(ctx, &gates, client.InNamespace(ns)))
+		policy.Gates = append(policy.Gates, gates.Items...)
+		if len(gates.Items) > 0 {
+			var metrics v1alpha1.MetricCheckList
+			check("the metrics of namespace "+ns, r.facts.List(ctx, &metrics, client.InNamespace(ns)))
+			policy.Metrics = append(policy.Metrics, metrics.Items...)
+		}
+	}
+	slices.SortFunc(policy.Gates, func(a, b v1alpha1.PolicyGate) int { return compareNames(&a, &b) })
+
+	var windows v1alpha1.ChangeWindowList
+	check("the change windows", r.rules.List(ctx, &windows))
+	policy.Windows = windows.Items
+	slices.SortFunc(policy.Windows, func(a, b v1alpha1.ChangeWindow) int { return compareNames(&a, &b) })
+
+	if len(policy.Gates)+len(policy.Windows) > 0 {
+		var own corev1.Namespace
+		check("the labels of namespace "+namespace, r.facts.Get(ctx, client.ObjectKey{Name: namespace}, &own))
+		policy.NamespaceLabels = own.Labels
+	}
+	return policy, failure
+}
+
+func compareNames(a, b metav1.Object) int {
+	return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
+}
