@@ -17,7 +17,7 @@ import (
 
 // gitCommit describes the promotion's commit. The branch's writer makes it.
 func gitCommit(ctx context.Context, p *pass) (string, error) {
-	if err := p.inspect(ctx); err != nil {
+	if err := p.preflight(ctx); err != nil {
 		return "", err
 	}
 	p.Status.Images = imageStrings(p.used)

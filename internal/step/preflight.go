@@ -18,11 +18,11 @@ import (
 
 const maxDiff = 24 << 10
 
-// inspect renders the change, where anything will need that, and records its
+// preflight renders the change, where anything will need that, and records its
 // diff. A landed commit cannot be corrected, so one that later steps would find
 // broken, or that the cluster would refuse, is not made. One that Sluice merely
 // cannot render is.
-func (p *pass) inspect(ctx context.Context) error {
+func (p *pass) preflight(ctx context.Context) error {
 	level, err := p.podSecurity(ctx)
 	if err != nil {
 		return err
