@@ -25,6 +25,7 @@ type Bundle struct {
 	Pipeline   string               `json:"pipeline"`
 	Version    string               `json:"version"`
 	Images     []string             `json:"images"`
+	Config     *v1alpha1.ConfigRef  `json:"configRef,omitempty"`
 	Labels     map[string]string    `json:"labels,omitempty"`
 	Provenance v1alpha1.Provenance  `json:"provenance,omitzero"`
 	Intent     v1alpha1.Intent      `json:"intent,omitzero"`
@@ -33,6 +34,8 @@ type Bundle struct {
 	// Environments are those on the Bundle's route, once it has started.
 	Environments []BundleEnvironment `json:"environments"`
 	CreatedAt    time.Time           `json:"createdAt"`
+	// CreatedBy is a user of the cluster, if one is on record.
+	CreatedBy string `json:"createdBy,omitempty"`
 }
 
 // BundleEnvironment is a Bundle's progress in one environment.
@@ -101,6 +104,8 @@ func newBundle(bundle *v1alpha1.Bundle) Bundle {
 		Pipeline:     bundle.Spec.Pipeline,
 		Version:      bundle.Spec.Version(),
 		Images:       []string{},
+		Config:       bundle.Spec.ConfigRef,
+		CreatedBy:    bundle.Annotations[v1alpha1.AnnotationCreatedBy],
 		Labels:       bundle.Labels,
 		Provenance:   bundle.Spec.Provenance,
 		Intent:       bundle.Spec.Intent,

@@ -1,15 +1,20 @@
 package ops
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/manifest/image"
@@ -22,7 +27,11 @@ type BundleRequest struct {
 	// Name is made from the Pipeline and the version if it is empty.
 	Name   string
 	Labels map[string]string
-	Spec   v1alpha1.BundleSpec
+	// Spec's type follows from its artifacts if it is empty.
+	Spec v1alpha1.BundleSpec
+	// IdempotencyKey makes a repeated request return the Bundle that the first one
+	// made, while the Pipeline keeps it. It is optional, and counts within one Pipeline.
+	IdempotencyKey string
 }
 
 // ParseImages reads image references for a Bundle. Each needs a tag or a digest.
@@ -46,41 +55,117 @@ func ParseImages(references []string) ([]v1alpha1.Image, error) {
 	return images, nil
 }
 
+// annotationKey holds the hash of the idempotency key that a Bundle was made under.
+const annotationKey = "sluice.dev/idempotency-key"
+
 // CreateBundle starts a release through a Pipeline that exists. The Bundle is
-// deleted along with the Pipeline. A name that is taken is an error, so that
-// nobody takes an earlier release's verdict for their own.
+// deleted along with the Pipeline. A name that is taken is a [ConflictError], so
+// that nobody takes an earlier release's verdict for their own; so is another spec
+// under an idempotency key that has been used.
 func (s *Service) CreateBundle(ctx context.Context, request BundleRequest) (Bundle, error) {
 	pipeline, err := s.pipeline(ctx, types.NamespacedName{Namespace: request.Namespace, Name: request.Spec.Pipeline})
 	if err != nil {
 		return Bundle{}, err
 	}
-	if err := checkEnvironment(pipeline, request.Spec.Intent.TargetEnvironment); err != nil {
+	bundle, err := request.bundle(pipeline)
+	if err != nil {
 		return Bundle{}, err
 	}
-	labels := map[string]string{v1alpha1.LabelPipeline: pipeline.Name}
-	maps.Copy(labels, request.Labels)
-	if labels[v1alpha1.LabelPipeline] != pipeline.Name {
-		return Bundle{}, invalid("the label %s is Sluice's, and always names the Pipeline", v1alpha1.LabelPipeline)
+	by, err := s.caller(ctx)
+	if err != nil {
+		return Bundle{}, err
 	}
-
-	bundle := &v1alpha1.Bundle{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace:       request.Namespace,
-			Name:            request.Name,
-			Labels:          labels,
-			OwnerReferences: []metav1.OwnerReference{promotion.OwnedBy(pipeline, "Pipeline")},
-		},
-		Spec: request.Spec,
-	}
-	if bundle.Name == "" {
-		bundle.GenerateName = namePrefix(&request.Spec)
-	}
+	annotate(bundle, v1alpha1.AnnotationCreatedBy, by)
 	if err := s.client.Create(ctx, bundle); apierrors.IsAlreadyExists(err) {
-		return Bundle{}, fmt.Errorf("%w; a Bundle cannot be changed, so choose another name or none", err)
+		return s.repeated(ctx, bundle)
 	} else if err != nil {
 		return Bundle{}, fmt.Errorf("creating the Bundle: %w", err)
 	}
 	return newBundle(bundle), nil
+}
+
+// repeated returns the Bundle that has wanted's name, if the same request made it.
+func (s *Service) repeated(ctx context.Context, wanted *v1alpha1.Bundle) (Bundle, error) {
+	taken := conflict("Bundle %q already exists; a Bundle cannot be changed, so choose another name or none", wanted.Name)
+	key := wanted.Annotations[annotationKey]
+	if key == "" {
+		return Bundle{}, taken
+	}
+	var first v1alpha1.Bundle
+	switch err := s.client.Get(ctx, client.ObjectKeyFromObject(wanted), &first); {
+	case err != nil:
+		return Bundle{}, fmt.Errorf("reading Bundle %s: %w", wanted.Name, err)
+	case first.Annotations[annotationKey] != key:
+		return Bundle{}, taken
+	case !equality.Semantic.DeepEqual(first.Spec, wanted.Spec):
+		return Bundle{}, conflict("the idempotency key was used for Bundle %s, which has another spec", first.Name)
+	}
+	return newBundle(&first), nil
+}
+
+// bundle checks the request against its Pipeline, and returns the object to create.
+func (r BundleRequest) bundle(pipeline *v1alpha1.Pipeline) (*v1alpha1.Bundle, error) {
+	if err := checkIntent(pipeline, r.Spec.Intent); err != nil {
+		return nil, err
+	}
+	labels := map[string]string{v1alpha1.LabelPipeline: pipeline.Name}
+	maps.Copy(labels, r.Labels)
+	if labels[v1alpha1.LabelPipeline] != pipeline.Name {
+		return nil, invalid("the label %s is Sluice's, and always names the Pipeline", v1alpha1.LabelPipeline)
+	}
+	bundle := &v1alpha1.Bundle{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace:       r.Namespace,
+			Name:            r.Name,
+			Labels:          labels,
+			OwnerReferences: []metav1.OwnerReference{promotion.OwnedBy(pipeline, "Pipeline")},
+		},
+		Spec: asStored(r.Spec),
+	}
+	if r.IdempotencyKey != "" {
+		key := fmt.Sprintf("%x", sha256.Sum256([]byte(r.IdempotencyKey)))
+		annotate(bundle, annotationKey, key)
+		bundle.Name = cmp.Or(r.Name, pipeline.Name+"-"+key[:16])
+	}
+	if bundle.Name == "" {
+		bundle.GenerateName = namePrefix(&bundle.Spec)
+	}
+	return bundle, nil
+}
+
+// asStored returns a spec as the API server will give it back.
+func asStored(spec v1alpha1.BundleSpec) v1alpha1.BundleSpec {
+	switch {
+	case spec.Type != "":
+	case spec.ConfigRef == nil:
+		spec.Type = v1alpha1.BundleImage
+	case len(spec.Images) == 0:
+		spec.Type = v1alpha1.BundleConfig
+	default:
+		spec.Type = v1alpha1.BundleMixed
+	}
+	if built := spec.Provenance.Timestamp; built != nil {
+		spec.Provenance.Timestamp = new(built.Rfc3339Copy())
+	}
+	return spec
+}
+
+func checkIntent(pipeline *v1alpha1.Pipeline, intent v1alpha1.Intent) error {
+	for _, env := range append([]string{intent.TargetEnvironment}, intent.SkipEnvironments...) {
+		if err := checkEnvironment(pipeline, env); err != nil {
+			return err
+		}
+	}
+	if target := intent.TargetEnvironment; target != "" && slices.Contains(intent.SkipEnvironments, target) {
+		return invalid("%s is both the target and skipped", target)
+	}
+	// A Pipeline that has no route says so itself, and the Bundle waits for it.
+	if route, err := promotion.NewRoute(pipeline.Spec.Environments); err == nil {
+		if _, err := route.For(intent); err != nil {
+			return invalid("%v", err)
+		}
+	}
+	return nil
 }
 
 var notInNames = regexp.MustCompile(`[^a-z0-9]+`)

@@ -2,9 +2,11 @@ package ops
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,6 +27,27 @@ func invalid(format string, args ...any) error {
 	return &InvalidError{Message: fmt.Sprintf(format, args...)}
 }
 
+// ConflictError is a sound request for which there is nothing to do, as things stand.
+type ConflictError struct{ Message string }
+
+// Error returns the message.
+func (e *ConflictError) Error() string { return e.Message }
+
+func conflict(format string, args ...any) error {
+	return &ConflictError{Message: fmt.Sprintf(format, args...)}
+}
+
+// withoutPolicyName cuts a refusal by an admission policy down to what the policy
+// said, which is all that its reader can act on. The error keeps its kind.
+func withoutPolicyName(err error) error {
+	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		if _, said, found := strings.Cut(refusal.ErrStatus.Message, "denied request: "); found {
+			refusal.ErrStatus.Message = said
+		}
+	}
+	return err
+}
+
 // NotFoundError is a name that means nothing in its namespace.
 type NotFoundError struct {
 	// Kind is what was looked for, such as "Pipeline" or "Pipeline or Bundle".
@@ -34,10 +57,15 @@ type NotFoundError struct {
 	Pipelines []string
 	// Elsewhere are other namespaces with a Pipeline of this name, likewise.
 	Elsewhere []string
+	// Pipeline is set where a Bundle was looked for among those of one Pipeline.
+	Pipeline string
 }
 
 // Error says what was not found, and what is there.
 func (e *NotFoundError) Error() string {
+	if e.Pipeline != "" {
+		return fmt.Sprintf("there is no %s %q in Pipeline %q", e.Kind, e.Name.Name, e.Pipeline)
+	}
 	message := fmt.Sprintf("there is no %s %q in namespace %q", e.Kind, e.Name.Name, e.Name.Namespace)
 	if len(e.Pipelines) > 0 {
 		message += "; its Pipelines are: " + some(e.Pipelines)

@@ -22,6 +22,9 @@ type Explanation struct {
 	Paused bool      `json:"paused"`
 	// Problem is set unless the Pipeline is known to be valid.
 	Problem *Cause `json:"problem,omitempty"`
+	// Hidden names the policy that the caller may not read. Gates then give the
+	// answers that the controller last recorded.
+	Hidden []string `json:"hidden,omitempty"`
 	// Waits run by Bundle, oldest first, and then along its route. There are none
 	// where nothing is waiting, moving or newly failed.
 	Waits []Wait `json:"waits"`
@@ -35,24 +38,11 @@ type Wait struct {
 	// Step names the step that is running or has failed.
 	Step string `json:"step,omitempty"`
 	// Holder is the other release that has the environment until its verdict.
-	Holder *Release `json:"holder,omitempty"`
-	// Gates are all in front of the environment, while the release is still before them.
+	Holder      *Release     `json:"holder,omitempty"`
+	PullRequest *PullRequest `json:"pullRequest,omitempty"`
+	Bake        *Bake        `json:"bake,omitempty"`
+	// Gates are those that the release meets there, before and after it is written.
 	Gates []GateCheck `json:"gates"`
-}
-
-// GateCheck is one gate's answer for one release.
-type GateCheck struct {
-	Namespace string `json:"namespace"`
-	Name      string `json:"name"`
-	v1alpha1.GateRule
-	Open bool `json:"open"`
-	// Invalid is true where the gate is closed because it cannot be evaluated.
-	Invalid bool   `json:"invalid,omitempty"`
-	Reason  string `json:"reason"`
-	// Values are what the expression read.
-	Values []v1alpha1.GateValue `json:"values"`
-	// OpensAt is set where the release is at a closed gate that time alone opens.
-	OpensAt time.Time `json:"opensAt,omitzero"`
 }
 
 // Explain says why a Pipeline is not moving, in one environment or, if env is
@@ -94,6 +84,7 @@ func explain(snapshot *promotion.Snapshot, only string, now time.Time) Explanati
 		At:          now.UTC().Truncate(time.Second),
 		Paused:      snapshot.Pipeline.Spec.Paused,
 		Problem:     e.problem(),
+		Hidden:      snapshot.Hidden,
 		Waits:       []Wait{},
 	}
 	for _, r := range snapshot.Releases {
@@ -131,33 +122,55 @@ func (e *explainer) waits(r *promotion.Release) []Wait {
 		if e.only != "" && env.Name != e.only {
 			continue
 		}
-		wait := Wait{
-			Environment: env.Name,
-			Release:     releaseOf(r, newProgress(env.Progress)),
-			Step:        currentStep(stepsOf(r.Steps[env.Name])),
-			Gates:       []GateCheck{},
-		}
 		switch {
-		case wait.State == StateStopped:
-			if !slices.ContainsFunc(environments, freshFailure) {
-				continue
-			}
-		case env.Phase == v1alpha1.StepPending:
-			e.atEntrance(r, &wait)
+		case env.Reason == promotion.ReasonUpstreamStopped && !slices.ContainsFunc(environments, freshFailure):
 		case env.Phase.Finished() && !freshFailure(env):
-			continue
+		default:
+			waits = append(waits, target{e.Snapshot, r, env.Name, e.now}.wait(e.lanes[env.Name]))
 		}
-		waits = append(waits, wait)
 	}
 	return waits
 }
 
-// atEntrance asks the rules afresh, since what was recorded may be behind.
-func (e *explainer) atEntrance(r *promotion.Release, wait *Wait) {
-	env, lane := wait.Environment, e.lanes[wait.Environment]
-	block := e.Admit(r, env, e.now)
+func (t target) wait(lane promotion.Lane) Wait {
+	progress, started := t.progress()
+	wait := Wait{
+		Environment: t.env,
+		Release:     releaseOf(t.release, newProgress(progress)),
+		Step:        currentStep(stepsOf(t.step())),
+		PullRequest: t.pullRequest(),
+		Bake:        t.bake(),
+		Gates:       []GateCheck{},
+	}
+	switch {
+	case !started && queued(t.release):
+		wait.Progress = pending(whyQueued(t.Snapshot, t.release))
+		return wait
+	case !started:
+		wait.Progress = pending(Cause{Reason: ReasonNotOnRoute, Message: "this Bundle does not go to " + t.env})
+		wait.State = StateStopped
+		return wait
+	case wait.State == StateStopped:
+		return wait
+	case progress.Phase == v1alpha1.StepPending:
+		t.atEntrance(lane, &wait)
+	}
+	wait.Gates = t.gates()
+	return wait
+}
+
+// atEntrance asks the rules afresh, since what was recorded may be behind. Where
+// policy is hidden the rules lack facts, and the record is the better word.
+func (t target) atEntrance(lane promotion.Lane, wait *Wait) {
+	block := t.Admit(t.release, t.env, t.now)
+	if len(t.Hidden) > 0 {
+		if block != nil && (block.Reason == promotion.ReasonPaused || block.Reason == promotion.ReasonHeldBack) {
+			wait.Progress = pending(causeOf(block.Outcome))
+		}
+		return
+	}
 	for _, decision := range slices.Concat(lane.Ended, lane.Waiting) {
-		if decision.Release == r {
+		if decision.Release == t.release {
 			block = decision.Block
 		}
 	}
@@ -167,39 +180,10 @@ func (e *explainer) atEntrance(r *promotion.Release, wait *Wait) {
 	case wait.State != StatePromoting:
 		wait.Progress = pending(Cause{Reason: promotion.ReasonPromoting, Message: "nothing is in the way; the controller starts it next"})
 	}
-	if wait.Reason == promotion.ReasonWaitingForTurn {
-		wait.Holder = holderOf(lane.Holder, env)
-	}
-
-	route, block := e.Route(r)
-	if block != nil || !route.Has(env) {
-		return
-	}
-	for _, g := range e.GatesFor(r, env, v1alpha1.GatePreDeploy) {
-		wait.Gates = append(wait.Gates, checkGate(g, e.Ask(r, env, g, e.now), wait.Reason != promotion.ReasonWaitingForUpstream))
-	}
-}
-
-func holderOf(holder *promotion.Release, env string) *Release {
-	if holder.Graph == nil {
-		return nil
-	}
-	for _, status := range holder.Summary().Environments {
-		if status.Name == env {
-			return new(releaseOf(holder, newProgress(status.Progress)))
+	if wait.Reason == promotion.ReasonWaitingForTurn && lane.Holder != nil {
+		t.release = lane.Holder
+		if progress, ok := t.progress(); ok {
+			wait.Holder = new(releaseOf(t.release, newProgress(progress)))
 		}
 	}
-	return nil
-}
-
-// checkGate gives an opening time only once the release has arrived, since that
-// can depend on when it does.
-func checkGate(g *v1alpha1.PolicyGate, answer promotion.Answer, arrived bool) GateCheck {
-	check := GateCheck{Namespace: g.Namespace, Name: g.Name, GateRule: g.Spec.GateRule, Values: []v1alpha1.GateValue{}}
-	check.Open, check.Invalid, check.Reason = answer.Open, answer.Invalid, answer.Reason
-	check.Values = append(check.Values, answer.Values...)
-	if arrived {
-		check.OpensAt = answer.OpensAt.UTC()
-	}
-	return check
 }

@@ -85,7 +85,7 @@ func (set gateSet) addGuards(snapshot *promotion.Snapshot, now time.Time) {
 		env := snapshot.Pipeline.Spec.Environments[i].Name
 		for _, g := range snapshot.GatesAt(env) {
 			guard := Guard{Namespace: snapshot.Name.Namespace, Pipeline: snapshot.Name.Name, Environment: env, Blocked: []string{}}
-			closed := func(c GateCheck) bool { return c.Namespace == g.Namespace && c.Name == g.Name && !c.Open }
+			closed := func(c GateCheck) bool { return c.Namespace == g.Namespace && c.Name == g.Name && c.Closed() }
 			for _, wait := range waits {
 				if wait.Environment == env && wait.Reason != promotion.ReasonWaitingForUpstream && slices.ContainsFunc(wait.Gates, closed) {
 					guard.Blocked = append(guard.Blocked, wait.Bundle)

@@ -95,6 +95,25 @@ func (s *Service) load(ctx context.Context, name types.NamespacedName) (*promoti
 	return snapshot, err
 }
 
+// loadEnvironment is load for a request that must name one of the Pipeline's environments.
+func (s *Service) loadEnvironment(ctx context.Context, name types.NamespacedName, env string) (*promotion.Snapshot, error) {
+	if env == "" {
+		return nil, invalid("no environment is named")
+	}
+	snapshot, err := s.load(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return snapshot, checkEnvironment(snapshot.Pipeline, env)
+}
+
+func namedRelease(snapshot *promotion.Snapshot, bundle string) (*promotion.Release, error) {
+	if r := snapshot.Release(bundle); r != nil {
+		return r, nil
+	}
+	return nil, &NotFoundError{Kind: "Bundle", Name: types.NamespacedName{Namespace: snapshot.Name.Namespace, Name: bundle}, Pipeline: snapshot.Name.Name}
+}
+
 // loadAll reads every Pipeline of a namespace, or of all, in order.
 func (s *Service) loadAll(ctx context.Context, namespace string) ([]*promotion.Snapshot, error) {
 	return store.LoadAll(ctx, s.client, namespace)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -32,6 +33,8 @@ type Environment struct {
 	Live *Release `json:"live,omitempty"`
 	// Incoming is the newest release that has come this far and is not written.
 	Incoming *Release `json:"incoming,omitempty"`
+	// Delivery is not set before the first verdict.
+	Delivery *v1alpha1.DeliveryFigures `json:"delivery,omitempty"`
 }
 
 // Release is one Bundle in one environment.
@@ -110,7 +113,30 @@ func (s *Service) SetPaused(ctx context.Context, name types.NamespacedName, paus
 	if err := s.client.Patch(ctx, pipeline, patch); err != nil {
 		return Pause{}, fmt.Errorf("changing Pipeline %s: %w", name, err)
 	}
+	s.recordPause(ctx, pipeline, paused)
 	return result, nil
+}
+
+// recordPause says who paused or resumed, if it can. The Pipeline has changed
+// either way, and a caller who is told otherwise would act on that.
+func (s *Service) recordPause(ctx context.Context, pipeline *v1alpha1.Pipeline, paused bool) {
+	by, err := s.caller(ctx)
+	if err != nil {
+		return
+	}
+	action := v1alpha1.ActionResume
+	if paused {
+		action = v1alpha1.ActionPause
+	}
+	_ = s.client.Create(ctx, &v1alpha1.PromotionAction{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace:       pipeline.Namespace,
+			GenerateName:    fmt.Sprintf("%s-%s-", pipeline.Name, action),
+			Labels:          map[string]string{v1alpha1.LabelPipeline: pipeline.Name},
+			OwnerReferences: []metav1.OwnerReference{promotion.OwnedBy(pipeline, "Pipeline")},
+		},
+		Spec: v1alpha1.PromotionActionSpec{Pipeline: pipeline.Name, Action: action, CreatedBy: by},
+	})
 }
 
 func newStatus(snapshot *promotion.Snapshot) Status {
@@ -155,6 +181,7 @@ func newPipeline(pipeline *v1alpha1.Pipeline, statuses []v1alpha1.PipelineEnviro
 		env := Environment{Name: pipeline.Spec.Environments[i].Name}
 		if status := byName[env.Name]; status != nil {
 			env.Live, env.Incoming = newRelease(&status.ReleaseStatus), newRelease(status.Incoming)
+			env.Delivery = status.Delivery
 		}
 		view.Environments = append(view.Environments, env)
 	}

@@ -13,6 +13,9 @@ import (
 // ReasonUnseen is given for an object whose present spec no controller has read.
 const ReasonUnseen = "Unseen"
 
+// ReasonNotOnRoute is given for an environment that a release does not go to.
+const ReasonNotOnRoute = "NotOnRoute"
+
 // Cause is why something is as it is.
 type Cause struct {
 	// Reason is one word, for programs.
@@ -62,6 +65,7 @@ type Progress struct {
 	State State              `json:"state"`
 	Cause
 	Commit      string    `json:"commit,omitempty"`
+	PRURL       string    `json:"prURL,omitempty"`
 	CompletedAt time.Time `json:"completedAt,omitzero"`
 }
 
@@ -71,6 +75,7 @@ func newProgress(p v1alpha1.Progress) Progress {
 		State:       stateOf(p),
 		Cause:       Cause{Reason: p.Reason, Message: p.Message, Stalled: p.Stalled},
 		Commit:      p.Commit,
+		PRURL:       p.PRURL,
 		CompletedAt: timeOf(p.CompletedAt),
 	}
 }

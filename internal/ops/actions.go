@@ -1,0 +1,192 @@
+package ops
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/promotion"
+)
+
+const (
+	// annotationReason keeps a person's reason on the kinds that have no field for it.
+	annotationReason = "kubernetes.io/description"
+	// maxReason is what the kinds that have such a field allow.
+	maxReason = 1024
+)
+
+// Verb is something that a person can do to one promotion.
+type Verb string
+
+// The verbs.
+const (
+	VerbApprove  Verb = "approve"
+	VerbRetry    Verb = Verb(v1alpha1.ActionRetry)
+	VerbAbort    Verb = Verb(v1alpha1.ActionAbort)
+	VerbPromote  Verb = Verb(v1alpha1.ActionPromote)
+	VerbOverride Verb = "override"
+)
+
+// ActionRequest names one release at one environment.
+type ActionRequest struct {
+	Pipeline    types.NamespacedName
+	Environment string
+	// Bundle may be empty, for the one that the action obviously means.
+	Bundle string
+	// Reason is kept for the record.
+	Reason string
+}
+
+// Acted is a request that has been recorded. The controller carries it out.
+type Acted struct {
+	Namespace   string    `json:"namespace"`
+	Pipeline    string    `json:"pipeline"`
+	Environment string    `json:"environment"`
+	Bundle      string    `json:"bundle"`
+	BundleUID   types.UID `json:"bundleUID"`
+	Version     string    `json:"version"`
+	Action      Verb      `json:"action"`
+	By          string    `json:"by"`
+	// Record names the Approval, GateOverride or PromotionAction.
+	Record string `json:"record"`
+	// Message says what was done, for people.
+	Message string `json:"message"`
+	// ExpiresAt is set for an override.
+	ExpiresAt time.Time `json:"expiresAt,omitzero"`
+}
+
+// Approve lets a change be merged where there is no forge. On a forge it is a
+// [ConflictError] that says which pull request to merge.
+func (s *Service) Approve(ctx context.Context, request ActionRequest) (Acted, error) {
+	t, by, err := s.aim(ctx, request, approving)
+	if err != nil {
+		return Acted{}, err
+	}
+	if slices.Contains(t.release.Approvers(t.env), by) {
+		return Acted{}, conflict("you have approved %s for %s already", t, t.env)
+	}
+	approval := &v1alpha1.Approval{
+		ObjectMeta: t.recordMeta(VerbApprove),
+		Spec:       v1alpha1.ApprovalSpec{Pipeline: t.Name.Name, Decision: t.decision(by)},
+	}
+	annotate(approval, annotationReason, request.Reason)
+	return s.record(ctx, t, VerbApprove, by, approval, fmt.Sprintf("Approved %s for %s.", t, t.env))
+}
+
+// Retry starts a failed promotion again.
+func (s *Service) Retry(ctx context.Context, request ActionRequest) (Acted, error) {
+	return s.ask(ctx, request, retrying, "Retrying %s in %s.")
+}
+
+// Abort fails a promotion that has no verdict. What it has written stays.
+func (s *Service) Abort(ctx context.Context, request ActionRequest) (Acted, error) {
+	return s.ask(ctx, request, aborting, "Aborting %s in %s.")
+}
+
+// Promote sends a release on to an environment beyond its target, or to one from
+// which a rollback holds it back. Gates and reviews still apply.
+func (s *Service) Promote(ctx context.Context, request ActionRequest) (Acted, error) {
+	return s.ask(ctx, request, promoting, "Promoting %s to %s.")
+}
+
+func (s *Service) ask(ctx context.Context, request ActionRequest, rule rule, message string) (Acted, error) {
+	t, by, err := s.aim(ctx, request, rule)
+	if err != nil {
+		return Acted{}, err
+	}
+	action := &v1alpha1.PromotionAction{ObjectMeta: t.recordMeta(rule.verb), Spec: v1alpha1.PromotionActionSpec{
+		Pipeline:    t.Name.Name,
+		Action:      v1alpha1.Action(rule.verb),
+		Bundle:      t.release.Bundle.Name,
+		BundleUID:   t.release.Bundle.UID,
+		Environment: t.env,
+		Reason:      request.Reason,
+		CreatedBy:   by,
+	}}
+	return s.record(ctx, t, rule.verb, by, action, fmt.Sprintf(message, t, t.env))
+}
+
+// aim finds the promotion that a request means, if the rule allows the action
+// there, and the caller's name.
+func (s *Service) aim(ctx context.Context, request ActionRequest, rule rule) (t target, by string, err error) {
+	if err := checkReason(request.Reason); err != nil {
+		return t, "", err
+	}
+	snapshot, err := s.loadEnvironment(ctx, request.Pipeline, request.Environment)
+	if err != nil {
+		return t, "", err
+	}
+	t = target{Snapshot: snapshot, env: request.Environment, now: s.clock.Now()}
+	if request.Bundle != "" {
+		t.release, err = namedRelease(snapshot, request.Bundle)
+	} else if t.release = rule.choose(t); t.release == nil {
+		err = conflict(rule.none, t.env, t.Name.Name)
+	}
+	if err == nil {
+		err = rule.check(t)
+	}
+	if err == nil {
+		by, err = s.caller(ctx)
+	}
+	return t, by, err
+}
+
+func (s *Service) record(ctx context.Context, t target, verb Verb, by string, object client.Object, message string) (Acted, error) {
+	if err := s.client.Create(ctx, object); err != nil {
+		return Acted{}, fmt.Errorf("cannot %s: %w", verb, withoutPolicyName(err))
+	}
+	bundle := t.release.Bundle
+	return Acted{
+		Namespace: bundle.Namespace, Pipeline: t.Name.Name, Environment: t.env,
+		Bundle: bundle.Name, BundleUID: bundle.UID, Version: bundle.Spec.Version(),
+		Action: verb, By: by, Record: object.GetName(), Message: message,
+	}, nil
+}
+
+// caller returns the name by which the API server knows the client.
+func (s *Service) caller(ctx context.Context) (string, error) {
+	var review authenticationv1.SelfSubjectReview
+	if err := s.client.Create(ctx, &review); err != nil {
+		return "", fmt.Errorf("asking the cluster who you are: %w", err)
+	}
+	return review.Status.UserInfo.Username, nil
+}
+
+func (t target) decision(by string) v1alpha1.Decision {
+	return v1alpha1.Decision{Bundle: t.release.Bundle.Name, BundleUID: t.release.Bundle.UID, Environment: t.env, CreatedBy: by}
+}
+
+// recordMeta has a record deleted along with its Bundle.
+func (t target) recordMeta(verb Verb) metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Namespace:       t.Name.Namespace,
+		GenerateName:    fmt.Sprintf("%s-%s-%s-", t.Name.Name, verb, t.env),
+		Labels:          map[string]string{v1alpha1.LabelPipeline: t.Name.Name, v1alpha1.LabelEnvironment: t.env},
+		OwnerReferences: []metav1.OwnerReference{promotion.OwnedBy(t.release.Bundle, "Bundle")},
+	}
+}
+
+// annotate leaves out an empty value.
+func annotate(object metav1.Object, key, value string) {
+	if value == "" {
+		return
+	}
+	if object.GetAnnotations() == nil {
+		object.SetAnnotations(map[string]string{})
+	}
+	object.GetAnnotations()[key] = value
+}
+
+func checkReason(reason string) error {
+	if length := len([]rune(reason)); length > maxReason {
+		return invalid("the reason has %d characters, and may have %d", length, maxReason)
+	}
+	return nil
+}
