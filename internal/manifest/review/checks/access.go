@@ -61,22 +61,22 @@ func wildcardRule(p *Pass, rule world.Field) {
 	case groups.Has("*") && resources.Has("*") && verbs.Has("*") && rule.Object.Kind == "ClusterRole":
 		p.reportAs(P0, verbs, "a rule grants every verb on every resource, as cluster-admin does")
 	case resources.Has("*") && broad:
-		p.Report(resources, "a rule grants %v on every resource of the API groups %q", verbs.Value(), groups.Value())
+		p.Report(resources, "a rule grants %s on every resource of %s", listed(verbs), listed(groups))
 	case resources.Has("*"):
-		p.reportAs(P2, resources, "a rule covers every resource of %v", groups.Value())
+		p.reportAs(P2, resources, "a rule covers every resource of %s", listed(groups))
 	case verbs.Has("*") && resources.Has("secrets", "pods", "roles", "clusterroles", "rolebindings", "clusterrolebindings", "serviceaccounts") && rule.Get("resourceNames").Len() == 0:
-		p.Report(verbs, "a rule grants every verb on %v", resources.Value())
+		p.Report(verbs, "a rule grants every verb on %s", listed(resources))
 	case verbs.Has("*"):
-		p.reportAs(P2, verbs, "a rule grants every verb on %v", resources.Or(rule.Get("nonResourceURLs")).Value())
+		p.reportAs(P2, verbs, "a rule grants every verb on %s", listed(resources.Or(rule.Get("nonResourceURLs"))))
 	case groups.Has("*"):
-		p.reportAs(P2, groups, "a rule covers %v in every API group", resources.Value())
+		p.reportAs(P2, groups, "a rule covers %s in every API group", listed(resources))
 	}
 }
 
 func escalatingRule(p *Pass, rule world.Field) {
 	for _, verb := range rule.Get("verbs").Items() {
 		if slices.Contains([]string{"escalate", "bind", "impersonate"}, verb.Text()) && rule.Get("resourceNames").Len() == 0 {
-			p.Report(verb, "a rule grants %s on any of %v", verb.Text(), rule.Get("resources").Value())
+			p.Report(verb, "a rule grants %s on any of %s", verb.Text(), listed(rule.Get("resources")))
 		}
 	}
 }

@@ -9,6 +9,7 @@ package checks
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -245,6 +246,19 @@ func troubles(wanted ...world.Trouble) func(*Pass) {
 }
 
 func name(f world.Field) string { return f.Get("name").Text() }
+
+// listed quotes the first few items of a list.
+func listed(f world.Field) string {
+	const most = 4
+	var texts []string
+	for _, item := range f.Items()[:min(most, len(f.Items()))] {
+		texts = append(texts, strconv.Quote(item.Text()))
+	}
+	if len(f.Items()) > most {
+		texts = append(texts, "and more")
+	}
+	return strings.Join(texts, ", ")
+}
 
 // whole is where a finding about an object as a whole is reported.
 func whole(o *world.Object) world.Field { return o.Get("metadata", "name") }

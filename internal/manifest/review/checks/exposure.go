@@ -87,7 +87,7 @@ func ingressWithoutTLS(p *Pass, ingress *world.Object) {
 
 func externalIPs(p *Pass, service *world.Object) {
 	if addresses := service.Get("spec", "externalIPs"); addresses.Len() > 0 {
-		p.Report(addresses, "the Service claims %v", addresses.Value())
+		p.Report(addresses, "the Service claims %s", listed(addresses))
 	}
 }
 

@@ -65,7 +65,7 @@ func patchWithoutTarget(p *Pass, k *world.Kustomization) {
 	for _, patch := range k.Patches {
 		target := patch.Entry.Get("target")
 		switch {
-		case !k.Built || patch.Matched:
+		case !k.Built || k.Hollow || patch.Matched:
 		// A component serves overlays that differ in what they hold.
 		case name(target) == "" || k.IsComponent():
 			p.reportAs(P3, target, "the target matches no object")
@@ -76,7 +76,7 @@ func patchWithoutTarget(p *Pass, k *world.Kustomization) {
 }
 
 func unusedImages(p *Pass, k *world.Kustomization) {
-	if !k.Built || k.IsComponent() {
+	if !k.Built || k.Hollow || k.IsComponent() {
 		return
 	}
 	for _, entry := range k.Get("images").Items() {

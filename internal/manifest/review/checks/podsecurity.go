@@ -156,11 +156,7 @@ func (c control) run(p *Pass) {
 				continue
 			}
 			for _, field := range part.blamed() {
-				if c.id == "hostPathVolumes" && givesAwayNode(pod, field) {
-					p.reportAs(P0, field, "%s", verdict(result))
-				} else {
-					p.reportAs(severity, field, "%s", verdict(result))
-				}
+				c.report(p, pod, severity, field, result)
 			}
 		}
 	}
@@ -231,11 +227,20 @@ func (p part) blamed() []world.Field {
 	return set
 }
 
-func verdict(result policy.CheckResult) string {
-	if strings.Contains(result.ForbiddenDetail, " must ") {
-		return result.ForbiddenDetail
+func (c control) report(p *Pass, pod *Pod, severity Severity, field world.Field, result policy.CheckResult) {
+	switch {
+	case c.id == "hostPathVolumes":
+		if givesAwayNode(pod, field) {
+			severity = P0
+		}
+		p.reportAs(severity, field, "%s is the node's %s", result.ForbiddenDetail, field.Get("path").Text())
+	case c.id == "hostNamespaces":
+		p.reportAs(severity, field, "%s is true", field.Path())
+	case strings.Contains(result.ForbiddenDetail, " must "), strings.Contains(result.ForbiddenDetail, " use"):
+		p.reportAs(severity, field, "%s", result.ForbiddenDetail)
+	default:
+		p.reportAs(severity, field, "%s: %s", result.ForbiddenReason, result.ForbiddenDetail)
 	}
-	return result.ForbiddenReason + ": " + result.ForbiddenDetail
 }
 
 // urgency weighs a violation of a level against the one that is enforced: by

@@ -20,8 +20,9 @@ type Kustomization struct {
 	Dir        string
 	References []Reference
 	Patches    []*Patch
-	// Built is set once a build that includes it has succeeded.
-	Built bool
+	// Built is set once a build that includes it has succeeded, and Hollow if
+	// that had a resource file with nothing in it yet, as before flux bootstrap.
+	Built, Hollow bool
 
 	// children are the kustomizations that it includes, and resources the files of objects.
 	children  []*Kustomization

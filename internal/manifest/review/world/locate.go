@@ -195,12 +195,14 @@ func (t templated) locate(f Field) Place {
 		}
 		line, column := t.find(at, indent, key, value, i == 0 || steps[i-1].item != nil)
 		switch {
-		case line >= 0 && s.item != nil:
+		case line >= 0 && s.item != nil && value != "":
 			at, indent = line, column-1
-		case line >= 0:
+		case line >= 0 && s.item == nil:
 			at, indent = line, column
 		case s.item == nil:
 			return t.place(at)
+		default:
+			at, indent = t.item(at, indent, s.index)
 		}
 	}
 	return t.place(at)
@@ -212,6 +214,29 @@ func (t templated) place(line int) Place {
 	}
 	column, _ := keyOf(t.lines[line])
 	return Place{t.name, line + 1, column + 1}
+}
+
+// item returns the line and indent of a list's item by its position, or those of the list if it has too few.
+func (t templated) item(list, indent, index int) (int, int) {
+	items := -1
+	for i := list + 1; i < len(t.lines); i++ {
+		column, text := keyOf(t.lines[i])
+		if text == "" || text[0] == '#' || strings.HasPrefix(text, "{{") {
+			continue
+		}
+		if column <= indent {
+			break
+		}
+		if items < 0 {
+			items = column
+		}
+		if column == items && strings.Contains(t.lines[i][:column], "-") {
+			if index--; index < 0 {
+				return i, column - 1
+			}
+		}
+	}
+	return list, indent
 }
 
 // find returns the line and column of a key that is a child of the one at the given line and indent.

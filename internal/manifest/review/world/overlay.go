@@ -199,7 +199,10 @@ func (b *builder) addBuilt(top *Kustomization, tree []*Kustomization, outputs []
 		collectImages(o.Written().root, images)
 	}
 	for _, k := range tree {
-		k.Built = true
+		unit.Partial = unit.Partial || slices.ContainsFunc(k.resources, func(name string) bool { return b.files.get(name).document("") == nil })
+	}
+	for _, k := range tree {
+		k.Built, k.Hollow = true, k.Hollow || unit.Partial
 		maps.Copy(k.images, images)
 	}
 }
