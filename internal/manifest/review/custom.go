@@ -110,7 +110,7 @@ func (c *customCheck) evaluate(p *checks.Pass, o *world.Object) {
 	if len(subjects) == 0 {
 		return
 	}
-	variables := map[string]any{"object": o.Get().Value()}
+	variables := map[string]any{"object": o.Data()}
 	for _, subject := range subjects {
 		if c.containers {
 			variables["container"] = subject.Value()

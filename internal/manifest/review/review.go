@@ -139,7 +139,7 @@ func resultOf(w *world.World, findings []Finding) Result {
 	}
 	result.Rendered = func(yield func(string, map[string]any) bool) {
 		for _, o := range w.Objects {
-			if fields, ok := o.Get().Value().(map[string]any); ok && !yield(o.File, fields) {
+			if fields, ok := o.Data().(map[string]any); ok && !yield(o.File, fields) {
 				return
 			}
 		}

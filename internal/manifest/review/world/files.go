@@ -107,6 +107,7 @@ func parseFile(name string, data []byte) *file {
 	f := &file{name: name}
 	if f.yaml, f.err = yamldoc.Parse(data); f.err == nil {
 		f.text = f.yaml.Text
+		abridge(f.yaml)
 	} else {
 		// Without its zero bytes, UTF-16 can still be searched for keys.
 		f.text = string(bytes.ReplaceAll(data, []byte{0}, nil))

@@ -34,7 +34,7 @@ func (l *loader) loadOverlays(ctx context.Context, names []string) ([]string, er
 			k.included = k.included || k != top && !top.included
 		}
 	}
-	b := builder{loader: l, tried: map[*Kustomization]bool{}, loose: map[string]bool{}}
+	b := builder{loader: l, tried: map[*Kustomization]bool{}, loose: map[string]bool{}, printed: map[string]*yamldoc.File{}}
 	for _, k := range wanted {
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -104,6 +104,8 @@ type builder struct {
 	tried map[*Kustomization]bool
 	// loose holds the files that were read as they are, for want of a build.
 	loose map[string]bool
+	// printed holds what builds have printed, since overlays leave most of their base as it is.
+	printed map[string]*yamldoc.File
 }
 
 // build adds the objects of a kustomization, and reports whether it could be
@@ -178,7 +180,7 @@ func (b *builder) addBuilt(top *Kustomization, tree []*Kustomization, outputs []
 	origins, images := map[string][]*Object{}, map[string]bool{}
 	for _, output := range outputs {
 		source := cmp.Or(output.Source, top.File)
-		printed, err := yamldoc.Parse(output.Data)
+		printed, err := b.parse(output.Data)
 		if err != nil {
 			b.Problems, unit.Partial = append(b.Problems, Problem{BuildFailed, Place{source, 1, 1}, err.Error()}), true
 			continue
@@ -205,6 +207,17 @@ func (b *builder) addBuilt(top *Kustomization, tree []*Kustomization, outputs []
 		k.Built, k.Hollow = true, k.Hollow || unit.Partial
 		maps.Copy(k.images, images)
 	}
+}
+
+func (b *builder) parse(data []byte) (*yamldoc.File, error) {
+	if f := b.printed[string(data)]; f != nil {
+		return f, nil
+	}
+	f, err := yamldoc.Parse(data)
+	if err == nil {
+		b.printed[f.Text] = f
+	}
+	return f, err
 }
 
 func collectImages(n *yamldoc.Node, images map[string]bool) {
