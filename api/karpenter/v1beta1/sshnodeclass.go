@@ -82,3 +82,11 @@ type Cluster struct {
 	// +optional
 	CABundle []byte `json:"caBundle,omitempty"`
 }
+
+// JoinSecretName returns the join Secret's name, which is empty if there is none.
+func (s *SSHNodeClassSpec) JoinSecretName() string {
+	if s.JoinSecretRef == nil {
+		return ""
+	}
+	return s.JoinSecretRef.Name
+}
