@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"strconv"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sluice-cd/sluice/api/karpenter/v1beta1"
+	"github.com/sluice-cd/sluice/internal/cli/terminal"
+	"github.com/sluice-cd/sluice/internal/ops"
+	"github.com/sluice-cd/sluice/internal/store"
+)
+
+func newHost(a *app) *cobra.Command {
+	return parent(&cobra.Command{
+		Use:   "host",
+		Short: "Manage the machines that Karpenter joins over SSH",
+		Long: `Manage the machines that Karpenter joins over SSH.
+
+These commands work in the namespace ` + v1beta1.DefaultNamespace + ` unless -n names another.`,
+		Example: `  sluice host add rack-1 --address 192.0.2.11 --key ~/.ssh/pool
+  sluice host list`,
+	}, newHostAdd(a), newHostList(a), newHostSign(a))
+}
+
+// poolNamespace ignores the context's namespace, which is where a person's apps are.
+func (c *connection) poolNamespace() string {
+	return cmp.Or(*c.flags.Namespace, v1beta1.DefaultNamespace)
+}
+
+// connectToPool returns a service that knows kpssh's kinds, in a cluster that has them.
+func (c *connection) connectToPool() (*ops.Service, error) {
+	config, err := c.restConfig()
+	if err != nil {
+		return nil, err
+	}
+	scheme := store.NewScheme()
+	if err := v1beta1.AddToScheme(scheme); err != nil {
+		return nil, err
+	}
+	kube, err := client.NewWithWatch(config, client.Options{Scheme: scheme})
+	if err == nil {
+		_, err = kube.IsObjectNamespaced(&v1beta1.SSHHost{})
+	}
+	if meta.IsNoMatchError(err) {
+		return nil, fmt.Errorf("the cluster at %s does not have kpssh\nInstall the chart in charts/kpssh, or run kpssh-controller beside the cluster", c.host)
+	}
+	return ops.New(kube, clock.RealClock{}), err
+}
+
+func newHostList(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:               "list",
+		Short:             "List the hosts, with their states and what holds them",
+		Example:           "  sluice host list\n  sluice host list -o json",
+		Args:              needs(),
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	printer := newPrinter(a, cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		service, err := a.connectToPool()
+		if err != nil {
+			return err
+		}
+		hosts, err := service.Hosts(cmd.Context(), a.poolNamespace())
+		if err != nil {
+			return err
+		}
+		return printer.print(hosts, func() {
+			if len(hosts.Items) == 0 {
+				a.log.Printf("No hosts in namespace %s. Add one with: sluice host add\n", a.poolNamespace())
+				return
+			}
+			table := terminal.NewTable("NAME", "ADDRESS", "CLASS", "ARCH", "CPU", "MEMORY", "STATE", "DETAIL")
+			for _, host := range hosts.Items {
+				table.Row(host.Name, net.JoinHostPort(host.Address, strconv.Itoa(int(host.Port))), host.Class, cmp.Or(host.Arch, "-"),
+					host.CPU, host.Memory, hostStyles[v1beta1.HostState(host.State)].Of(host.State), cmp.Or(host.Message, "Not probed yet."))
+			}
+			a.out.Table(table)
+		})
+	}
+	return cmd
+}
+
+var hostStyles = map[v1beta1.HostState]terminal.Style{
+	v1beta1.HostAvailable: terminal.Good, v1beta1.HostInUse: terminal.Good,
+	v1beta1.HostClaimed: terminal.Busy, v1beta1.HostLeaving: terminal.Busy,
+	v1beta1.HostUnhealthy: terminal.Bad, v1beta1.HostMaintenance: terminal.Caution,
+}
