@@ -3,6 +3,8 @@ package kpssh
 
 import "embed"
 
+//go:generate ../../.tools/bin/controller-gen object crd paths=../../api/karpenter/... output:crd:dir=crds
+
 // Chart holds the chart's files, with Chart.yaml at the root.
 //
 //go:embed Chart.yaml values.yaml values.schema.json crds profiles all:templates

@@ -26,6 +26,8 @@ bootstrapRBAC: true
 profiles:
   tls-bootstrap: true
   kubeadm: true
+# Their version. A new one repeats install, and replaces their nodes.
+profileVersion: "1"
 
 resources:
   requests:

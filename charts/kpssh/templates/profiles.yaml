@@ -7,7 +7,7 @@ metadata:
   name: {{ $name }}
   labels: {{- include "kpssh.labels" $ | nindent 4 }}
 spec:
-  version: "1"
+  version: {{ $.Values.profileVersion | quote }}
   scripts:
     {{- range $phase := list "install" "join" "leave" "uninstall" }}
     {{ $phase }}: |
