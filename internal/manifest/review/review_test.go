@@ -111,7 +111,12 @@ func TestUrgentFindings(t *testing.T) {
 		"a bad file is reported, the others are checked, and its objects are not missed": {
 			files: files{"a.yaml": "apiVersion: v1\nkind: [\n", "b.yaml": deployment("", "hostPID: true", ""), "c.yaml": strings.Replace(service, "app: web", "app: a", 1)},
 			want:  []string{"P1 host-namespace b.yaml: hostPID: true", "P0 invalid-yaml a.yaml: kind: ["}},
-		"other tools' files are not ours":             {files: files{"ci.yaml": "on: [push", "package.json": "{", "kind.yaml": "kind: Cluster\napiVersion: kind.x-k8s.io/v1alpha4\n"}},
+		"other tools' files are not ours": {files: files{"ci.yaml": "on: [push", "package.json": "{", "kind.yaml": "kind: Cluster\napiVersion: kind.x-k8s.io/v1alpha4\n"}},
+		"a template outside a chart is not taken for a bad manifest": {
+			files: files{"a.yaml": deployment("replicas: {{ count }}", "", ""), "b.yaml": deployment("{{- if .big }}\nreplicas: 9\n{{- end }}", "", "")}},
+		"files picked from a folder may refer to the others": {
+			files:   files{"web.yaml": deployment("", "", ""), "api.yaml": strings.Replace(service, "app: web", "app: api", 1), "api-pods.yaml": "# Not read."},
+			options: review.Options{Paths: []string{"web.yaml", "api.yaml"}}},
 		"a Service alone may have its pods elsewhere": {files: files{"service.yaml": service}},
 		"folders may hold alternatives":               {files: files{"dev/web.yaml": deployment("", "", ""), "prod/web.yaml": deployment("", "", "")}},
 		"a Secret may come from elsewhere":            {files: files{"web.yaml": deployment("", "", "envFrom: [{secretRef: {name: db}}]"), "service.yaml": service}},
@@ -180,7 +185,12 @@ func TestIntroduced(t *testing.T) {
 			want: []string{"P0 privileged-container new/web.yaml: privileged: true"}},
 		"a path is gone":               {before: old, after: old.with(files{"ns.yaml": ""}), paths: []string{"ns.yaml"}, want: []string{"P0 removed-namespace ns.yaml: name: shop"}},
 		"a broken file is not removed": {before: old, after: old.with(files{"ns.yaml": "apiVersion: ["}), want: []string{"P0 invalid-yaml ns.yaml: apiVersion: ["}},
-		"an overlay is added":          {before: claims, after: claims.with(files{"uat/kustomization.yaml": "namePrefix: uat-\nresources: [../base]"})},
+		"an old broken file does not hide a removal": {before: old.with(files{"bad.yaml": "apiVersion: ["}), after: old.with(files{"bad.yaml": "apiVersion: [", "ns.yaml": ""}),
+			want: []string{"P0 removed-namespace ns.yaml: name: shop"}},
+		"a broken overlay is not removed": {before: claims, after: claims.with(files{"prod/kustomization.yaml": "resources: [../bsae]"}),
+			want: []string{"P0 missing-file prod/kustomization.yaml: resources: [../bsae]"}},
+		"an overlay is deleted": {before: claims, after: claims.with(files{"prod/kustomization.yaml": ""}), want: []string{"P0 removed-volume base/data.yaml: name: data"}},
+		"an overlay is added":   {before: claims, after: claims.with(files{"uat/kustomization.yaml": "namePrefix: uat-\nresources: [../base]"})},
 		"a base drops a claim from every overlay": {before: claims, after: claims.with(files{"base/kustomization.yaml": "resources: [web.yaml]", "base/data.yaml": ""}),
 			want: []string{"P0 removed-volume base/data.yaml: name: data"}},
 		"a selector changes": {before: files{"web.yaml": deployment("", "", "")}, after: files{"web.yaml": strings.ReplaceAll(deployment("", "", ""), "app: web", "app: shop")},

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/labels"
-
 	"github.com/sluice-cd/sluice/internal/manifest/review/world"
 )
 
@@ -33,25 +31,14 @@ func exposureChecks() []Check {
 	}
 }
 
-// selects returns a test for the objects whose selector, under the given key of spec, matches a pod.
-func selects(key string, pod *world.Object) func(*world.Object) bool {
-	set := labels.Set(pod.PodLabels().Map())
-	return func(o *world.Object) bool {
-		selector, ok := o.Selector(key)
-		return ok && selector.Matches(set)
-	}
-}
-
 func anything(*world.Object) bool { return true }
 
 func uncovered(p *Pass, pod *Pod) {
 	if !pod.serves() || pod.Unit.Partial || pod.Spec.Get("hostNetwork").True() {
 		return
 	}
-	matches := selects("podSelector", pod.Object)
-	covers := func(o *world.Object) bool { return !o.Get("spec", "podSelector").Exists() || matches(o) }
 	switch {
-	case p.Any(pod.Object, "NetworkPolicy", covers), p.Any(pod.Object, "CiliumNetworkPolicy.cilium.io", anything):
+	case p.Covered(pod.Object, "NetworkPolicy"), p.Any(pod.Object, "CiliumNetworkPolicy.cilium.io", anything):
 	case pod.Namespace != "" && p.Any(pod.Object, "NetworkPolicy", func(o *world.Object) bool { return o.Namespace == pod.Namespace }):
 		p.Report(whole(pod.Object), "none of the namespace's NetworkPolicies selects the pods")
 	default:

@@ -33,7 +33,7 @@ func duplicates(p *Pass) {
 	}
 	first := map[identity]*world.Object{}
 	for _, o := range p.Objects {
-		if !whole(o).Exists() || o.Get("metadata", "annotations", "helm.sh/hook").Exists() {
+		if whole(o).Text() == "" || o.Get("metadata", "annotations", "helm.sh/hook").Exists() {
 			continue
 		}
 		id := identity{o.Unit, "", o.Group, o.Kind, o.Namespace, o.Name}

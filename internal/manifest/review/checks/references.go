@@ -11,13 +11,13 @@ import (
 func referenceChecks() []Check {
 	return []Check{
 		{ID: "missing-service", Severity: P1, Run: missing("Service"),
-			Why: "A route to a Service that does not exist answers with errors. It is P2 beside custom resources, whose operator may make the Service.",
+			Why: "A route to a Service that does not exist answers with errors. It is P2 where the input has no Services, or has custom resources whose operator may make one.",
 			Fix: "Correct the name, or add the Service."},
 		{ID: "ingress-backend-port", Severity: P1, Run: each(ingressPort, "Ingress"),
 			Why: "A route to a port that its Service lacks answers with errors.",
 			Fix: "Use the Service's port, not the container's."},
 		{ID: "missing-scale-target", Severity: P1, Run: missing("Deployment", "StatefulSet", "ReplicaSet"),
-			Why: "An autoscaler whose target does not exist scales nothing.",
+			Why: "An autoscaler whose target does not exist scales nothing. It is P2 where the target may well come from elsewhere.",
 			Fix: "Correct the kind and name in scaleTargetRef."},
 		{ID: "missing-role", Severity: P2, Run: missing("Role", "ClusterRole"),
 			Why: "A binding to a role that does not exist grants nothing now, and whatever gets that name later.",
@@ -177,16 +177,12 @@ func reportMissing(p *Pass, r reference) {
 	if r.kind == "ServiceAccount" && !from.Template().Exists() && !p.Any(from, "ServiceAccount", func(o *world.Object) bool { return o.Namespace == r.namespace }) {
 		return
 	}
-	var known []string
-	for _, o := range p.Around(from, r.kind, anything) {
-		known = append(known, o.Name)
-	}
+	known := p.Names(from, r.kind)
 	hint, severity := suggestion(wanted, known), p.check.Severity
 	switch {
-	// With none of the kind in sight, the input is a part of something larger.
-	case len(known) == 0 && from.Unit.Dir == "" && (severity == P1 || p.Alone(from)), r.kind == "Secret" && hint == "":
+	case p.Alone(), r.kind == "Secret" && hint == "":
 		return
-	case severity == P1 && hint == "" && p.HasCustom(from):
+	case severity == P1 && hint == "" && (len(known) == 0 || p.HasCustom(from)):
 		severity = P2
 	}
 	p.reportAbout(wanted, severity, r.field, "there is no %s %s%s", r.kind, wanted, hint)

@@ -87,7 +87,7 @@ func share(f world.Field, total int64, roundUp bool) (int64, bool) {
 }
 
 func missingBudget(p *Pass, o *world.Object) {
-	if fewest, _ := replicasOf(p, o); fewest > 1 && !o.Unit.Partial && !p.Any(o, "PodDisruptionBudget", selects("selector", o)) {
+	if fewest, _ := replicasOf(p, o); fewest > 1 && !o.Unit.Partial && !p.Covered(o, "PodDisruptionBudget") {
 		p.Report(whole(o), "no PodDisruptionBudget covers the %d replicas", fewest)
 	}
 }
@@ -221,7 +221,7 @@ func headlessService(p *Pass, set *world.Object) {
 	}
 	services := p.Named(set, "Service", set.Namespace, field.Text())
 	switch {
-	case len(services) == 0 && !p.Alone(set):
+	case len(services) == 0 && !p.Alone():
 		p.Report(field, "there is no Service %s", field.Text())
 	case len(services) > 0 && !slices.ContainsFunc(services, func(s *world.Object) bool { return s.Get("spec", "clusterIP").Text() == "None" }):
 		p.Report(field, "%s is not headless", services[0])

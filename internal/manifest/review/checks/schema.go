@@ -235,7 +235,7 @@ func invalidNames(p *Pass, o *world.Object) {
 		faults = validation.IsDNS1123Subdomain(o.Name)
 	}
 	const longestCronJob = 52
-	if whole(o).Exists() && !placeholder(o.Name) && (len(faults) > 0 || o.Type == "CronJob" && len(o.Name) > longestCronJob) {
+	if whole(o).Text() != "" && !placeholder(o.Name) && (len(faults) > 0 || o.Type == "CronJob" && len(o.Name) > longestCronJob) {
 		p.Report(whole(o), "%q is not a valid name for a %s", o.Name, o.Kind)
 	}
 	sets := []world.Field{o.Get("metadata", "labels")}

@@ -17,7 +17,7 @@ func selectorChecks() []Check {
 			Why: "Workloads with the same selector are mixed up by autoscalers, disruption budgets and kubectl logs.",
 			Fix: "Add a label that tells them apart, such as app.kubernetes.io/component."},
 		{ID: "service-without-pods", Severity: P1, Run: each(serviceWithoutPods, "Service"),
-			Why: "A Service whose selector matches no pod refuses every connection. It is P2 beside custom resources, whose operator may make the pods.",
+			Why: "A Service whose selector matches no pod refuses every connection. It is P2 where the input has no pods, or has custom resources whose operator may make them.",
 			Fix: "Make the selector match the labels of the pod template."},
 		{ID: "service-target-port", Severity: P1, Run: each(serviceTargetPort, "Service"),
 			Why: "A named targetPort that no container has gets no endpoints. A number that is not among the declared ports may still work, and is P2.",
@@ -61,11 +61,11 @@ func canJudgePods(p *Pass, o *world.Object) bool {
 func serviceWithoutPods(p *Pass, service *world.Object) {
 	field := service.Get("spec", "selector")
 	if field.Len() == 0 || service.Get("spec", "type").Text() == "ExternalName" || placeholder(field.Equalities().String()) ||
-		len(p.Selected(service, field.Equalities())) > 0 || !canJudgePods(p, service) {
+		len(p.Selected(service, field.Equalities())) > 0 || service.Unit.Partial || service.Namespace == "kube-system" || p.Alone() {
 		return
 	}
 	severity := P1
-	if p.HasCustom(service) {
+	if p.HasCustom(service) || !p.HasPods(service) {
 		severity = P2
 	}
 	p.reportAs(severity, field, "no pod has the labels %s", field.Equalities())

@@ -21,6 +21,7 @@ const (
 	anyPods   = "*pods"
 	podsWith  = "*label"
 	anyCustom = "*custom"
+	selecting = "*selects "
 	anyName   = "*"
 )
 
@@ -35,6 +36,9 @@ func (w *World) buildIndex() {
 		if target := o.Get("spec", "scaleTargetRef"); target.Exists() && o.Kind != "VerticalPodAutoscaler" {
 			w.file(o, ScalerOf(cmp.Or(target.Get("kind").Text(), "Deployment")), target.Get("name").Text())
 		}
+		if key, selects := selectorKeys[o.Type]; selects {
+			w.file(o, selecting+o.Type, requiredLabel(o, key))
+		}
 		if o.Custom() {
 			w.file(o, anyCustom, anyName)
 		}
@@ -45,6 +49,37 @@ func (w *World) buildIndex() {
 			}
 		}
 	}
+}
+
+var selectorKeys = map[string]string{"NetworkPolicy": "podSelector", "PodDisruptionBudget": "selector"}
+
+// requiredLabel returns a label that every pod which an object selects has, or nothing.
+func requiredLabel(o *Object, key string) string {
+	if selector, ok := o.Selector(key); ok {
+		requirements, _ := selector.Requirements()
+		for _, r := range requirements {
+			if value, exact := selector.RequiresExactMatch(r.Key()); exact {
+				return r.Key() + "=" + value
+			}
+		}
+	}
+	return ""
+}
+
+// Covered reports whether a NetworkPolicy or a PodDisruptionBudget selects a workload's pods.
+func (w *World) Covered(workload *Object, by string) bool {
+	set := labels.Set(workload.PodLabels().Map())
+	matches := func(o *Object) bool {
+		selector, ok := o.Selector(selectorKeys[by])
+		// A policy with no selector is for every pod, and a budget with none for no pod.
+		return ok && selector.Matches(set) || by == "NetworkPolicy" && !o.Get("spec", "podSelector").Exists()
+	}
+	for key, value := range set {
+		if w.anyAt(workload, selecting+by, key+"="+value, matches) {
+			return true
+		}
+	}
+	return w.anyAt(workload, selecting+by, "", matches)
 }
 
 func (w *World) file(o *Object, kind, name string) {
@@ -117,14 +152,26 @@ func (w *World) Named(from *Object, kind, namespace, name string) []*Object {
 	return w.search(from, namespace, kind, name, everything)
 }
 
-// Around returns the accepted objects of a type in from's namespace.
-func (w *World) Around(from *Object, kind string, accept func(*Object) bool) []*Object {
-	return w.search(from, from.Namespace, kind, anyName, accept)
+// Names returns the names of some objects of a type in from's namespace, nearest first.
+func (w *World) Names(from *Object, kind string) []string {
+	const enough = 100
+	var names []string
+	w.Any(from, kind, func(o *Object) bool {
+		if !from.Unit.rivals(o.Unit) {
+			names = append(names, o.Name)
+		}
+		return len(names) >= enough
+	})
+	return names
 }
 
-// Any reports whether Around would return anything.
+// Any reports whether from's namespace has an object of a type that is accepted.
 func (w *World) Any(from *Object, kind string, accept func(*Object) bool) bool {
-	for _, key := range scopes(from, kind, anyName) {
+	return w.anyAt(from, kind, anyName, accept)
+}
+
+func (w *World) anyAt(from *Object, kind, name string, accept func(*Object) bool) bool {
+	for _, key := range scopes(from, kind, name) {
 		for _, o := range w.index[key] {
 			if o.within(from.Namespace) && accept(o) && !from.Unit.rivals(o.Unit) {
 				return true
@@ -137,10 +184,8 @@ func (w *World) Any(from *Object, kind string, accept func(*Object) bool) bool {
 // ScalerOf is the kind under which Named finds the autoscalers of a kind, by their target's name.
 func ScalerOf(kind string) string { return "*scales " + kind }
 
-// Alone reports whether the object's file is all that the world holds, as when one file is reviewed.
-func (w *World) Alone(o *Object) bool {
-	return o.Unit.Dir == "" && len(w.Manifests) == 1 && w.Objects[0].Unit == o.Unit
-}
+// Alone reports whether there is only one object, which is then surely a part of something larger.
+func (w *World) Alone() bool { return len(w.Objects) == 1 }
 
 // Beside reports whether two objects are surely deployed together.
 func (o *Object) Beside(other *Object) bool {

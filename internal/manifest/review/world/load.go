@@ -114,7 +114,24 @@ func (l *loader) loadPlain(ctx context.Context, names []string) error {
 	for _, name := range names {
 		l.addFile(l.files.get(name), l.plain)
 	}
+	l.plain.Partial = l.plain.Partial || len(names) > 1 && l.isExcerpt(names)
 	return nil
+}
+
+// isExcerpt reports whether files were picked from among others, as a pre-commit hook picks those that changed.
+func (l *loader) isExcerpt(names []string) bool {
+	seen := map[string]bool{}
+	for _, name := range names {
+		if dir := path.Dir(name); l.direct[name] && !seen[dir] {
+			seen[dir] = true
+			for sibling := range l.files.entries(dir) {
+				if MayHoldManifests(sibling) && sibling[0] != '.' && !l.named[path.Join(dir, sibling)] {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }
 
 var (
@@ -128,19 +145,36 @@ func (l *loader) addFile(f *file, unit *Unit) {
 		l.addUnparsed(f, unit)
 		return
 	}
-	count := len(l.Objects)
+	reported := len(l.Problems) + len(l.Objects)
 	for _, doc := range f.yaml.Documents {
+		if braces := templateBraces(doc.Root); braces != nil && doc.Root.Get("apiVersion") != nil {
+			l.Problems = append(l.Problems, Problem{Unavailable, written{file: f}.place(braces), outsideChart})
+			continue
+		}
 		for _, o := range l.objectsIn(doc.Root, f.name, unit, written{file: f}) {
 			if unit != l.plain || !l.isStrayPatch(o, f) {
 				l.Objects = append(l.Objects, o)
 			}
 		}
 	}
-	if len(l.Objects) > count {
-		l.Manifests = append(l.Manifests, f.name)
-	} else if unit == l.plain && !strings.Contains(f.text, "apiVersion") {
+	if unit == l.plain && len(l.Problems)+len(l.Objects) == reported {
 		delete(l.files.read, f.name)
 	}
+}
+
+const outsideChart = "the file is a template outside any chart"
+
+// templateBraces finds an unquoted {{ x }}, which YAML reads as a mapping whose key is a mapping.
+func templateBraces(n *yamldoc.Node) *yamldoc.Node {
+	if n.Kind == yamldoc.Mapping && n.Style == yamldoc.Flow && len(n.Children) > 0 && n.Children[0].Kind == yamldoc.Mapping {
+		return n
+	}
+	for _, child := range n.Children {
+		if found := templateBraces(child); found != nil {
+			return found
+		}
+	}
+	return nil
 }
 
 func (l *loader) addUnparsed(f *file, unit *Unit) {
@@ -149,11 +183,15 @@ func (l *loader) addUnparsed(f *file, unit *Unit) {
 		return
 	}
 	problem := f.problem()
-	if templateMark.MatchString(f.text) {
-		problem.Trouble, problem.Cause = Unavailable, "the file is a template outside any chart"
+	// A parser stumbles on a template's line or just after it. Braces elsewhere may be an alert's text.
+	lines := strings.SplitN(f.text, "\n", problem.Place.Line+1)
+	end := min(len(lines), problem.Place.Line)
+	if slices.ContainsFunc(lines[max(0, end-2):end], templateMark.MatchString) {
+		problem.Trouble, problem.Cause = Unavailable, outsideChart
+	} else {
+		unit.Partial = true
 	}
 	l.Problems = append(l.Problems, problem)
-	unit.Partial = true
 }
 
 // objectsIn returns the object in a document, or those in a List.

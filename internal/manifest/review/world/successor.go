@@ -28,15 +28,22 @@ func (w *World) Successor(old *Object, earlier *World) (now *Object, sure bool) 
 	if slices.ContainsFunc(candidates, func(o *Object) bool { return o.Unit.Dir == old.Unit.Dir && path.Dir(o.File) == path.Dir(old.File) }) {
 		return nil, false
 	}
-	if unit := w.units[old.Unit.Dir]; unit != nil {
-		return nil, !unit.Partial
+	if unit := w.units[old.Unit.Dir]; unit != nil && !unit.Partial && unit.Dir != "" {
+		return nil, true
 	}
-	if slices.ContainsFunc(w.Problems, func(p Problem) bool { return p.Trouble != Unavailable }) || old.Unit.Dir != "" && w.holdsUnbuilt(old.Unit.Dir) {
+	if w.brokeSince(earlier) || !old.Unit.Partial && w.holdsUnbuilt(old.Unit.Dir) {
 		return nil, false
 	}
 	// A unit that is gone may have become the base of another.
 	return nil, !slices.ContainsFunc(w.Objects, func(o *Object) bool {
 		return o.File == old.File && o.Kind == old.Kind && o.sourceName == old.sourceName && !earlier.has(o)
+	})
+}
+
+// brokeSince reports whether a file gives no objects that had no such trouble before.
+func (w *World) brokeSince(earlier *World) bool {
+	return slices.ContainsFunc(w.Problems, func(p Problem) bool {
+		return !slices.ContainsFunc(earlier.Problems, func(old Problem) bool { return old.Place.File == p.Place.File })
 	})
 }
 

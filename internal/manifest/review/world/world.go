@@ -20,8 +20,6 @@ type World struct {
 	Kustomizations []*Kustomization
 	Charts         []*Chart
 	Problems       []Problem
-	// Manifests are the files that were read as objects, without rendering.
-	Manifests []string
 
 	files  *files
 	byType map[string][]*Object
