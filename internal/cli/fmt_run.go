@@ -45,6 +45,11 @@ func (r *fmtRun) prints() bool { return !r.inPlace && !r.check && !r.diff }
 
 // all formats files on every core, and reports them in their order.
 func (r *fmtRun) all(ctx context.Context, files []source.File) error {
+	// Next to nothing outlives a file, so the collector would run every few files.
+	// This is never touched, and takes no memory itself, but spaces the runs out.
+	if len(files) > 1 {
+		defer runtime.KeepAlive(make([]byte, 24<<20))
+	}
 	// Each worker takes every nth file, and gets only so far ahead of the output.
 	const lead = 64
 	workers := make([]chan fmtResult, min(runtime.GOMAXPROCS(0), len(files)))

@@ -55,17 +55,19 @@ func (p *printer) linesUpTo(offset, at int) {
 // nextComment looks past blank lines for a comment, and returns its offset and
 // column. The column is -1 if something else comes first.
 func (p *printer) nextComment() (offset, column int) {
-	for i, start := p.pos, p.pos; i < len(p.text); i++ {
-		switch c := p.text[i]; {
-		case isBreak(c):
-			start = i + 1
-		case c == '#':
-			return i, i - start
-		case !isBlank(c):
-			return i, -1
+	if p.ahead.offset <= p.pos {
+		i, start := p.pos, p.pos
+		for ; i < len(p.text) && p.text[i] <= ' '; i++ {
+			if isBreak(p.text[i]) {
+				start = i + 1
+			}
 		}
+		p.ahead.offset, p.ahead.column = i, i-start
 	}
-	return len(p.text), -1
+	if !strings.HasPrefix(p.text[p.ahead.offset:], "#") {
+		return p.ahead.offset, -1
+	}
+	return p.ahead.offset, p.ahead.column
 }
 
 // commentsPast copies the comments that stand further in than a column.

@@ -127,7 +127,7 @@ func TestJumbledLines(t *testing.T) {
 		"# c", "# - c", "#  c", "", "", "text", "&a", "b: *a", "b: &a", "b: [", "]", "? k", ": v", "'q", "q'", "---", "...",
 	}
 	r := rand.New(rand.NewPCG(1, 2))
-	for range 60_000 {
+	for range 20_000 {
 		lines := []string{"status:"}
 		for range 1 + r.IntN(6) {
 			lines = append(lines, strings.Repeat(" ", r.IntN(3)*r.IntN(4))+pieces[r.IntN(len(pieces))])

@@ -22,6 +22,9 @@ type printer struct {
 	// absorbing is true right after a |+ scalar, which would take in a blank line.
 	absorbing bool
 	scratch   []byte
+	// ahead is the first character past pos that is not white space. It is
+	// remembered because every collection that ends at pos asks for it.
+	ahead struct{ offset, column int }
 }
 
 // column is where something stands in the source, and where it is to stand.
@@ -163,14 +166,11 @@ func (p *printer) setDash(start, at int) {
 		return
 	}
 	from, to := start, start
-	for {
-		size := bytes.IndexAny(p.out[from:], "\r\n") + 1
-		if size != 1 {
-			if p.out[from+at+dashWidth] != '#' {
-				break
-			}
-			from, size = from+dashWidth, size-dashWidth
+	for isBreak(p.out[from]) || p.out[from+at+dashWidth] == '#' {
+		if !isBreak(p.out[from]) {
+			from += dashWidth
 		}
+		size := bytes.IndexAny(p.out[from:], "\r\n") + 1
 		copy(p.out[to:], p.out[from:from+size])
 		from, to = from+size, to+size
 	}

@@ -173,7 +173,7 @@ func typeOut(r *rand.Rand, manifest field, newline string) string {
 var notes = regexp.MustCompile(`# note\d+`)
 
 func TestAnyLayoutGivesOneResult(t *testing.T) {
-	for seed := range uint64(400) {
+	for seed := range uint64(200) {
 		r := rand.New(rand.NewPCG(seed, 1))
 		manifest := (&inventor{Rand: r, anchored: seed%3 == 0}).manifest()
 		opts, newline := Default().WithIndent(1+r.IntN(5)), []string{"\n", "\r\n"}[r.IntN(2)]

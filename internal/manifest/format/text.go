@@ -13,14 +13,8 @@ type line struct {
 }
 
 func firstLine(text string) line {
-	i := 0
-	for i < len(text) && !isBreak(text[i]) {
-		i++
-	}
-	if strings.HasPrefix(text[i:], "\r\n") {
-		return line{text[:i], "\r\n"}
-	}
-	return line{text[:i], text[i:min(i+1, len(text))]}
+	content, end := yamldoc.CutLine(text)
+	return line{content, end}
 }
 
 func (l line) size() int { return len(l.content) + len(l.end) }

@@ -74,9 +74,9 @@ func (e encoding) encode(text string) []byte {
 
 // checkCharacters leaves the parser free to use a zero byte for the end of input.
 func (f *File) checkCharacters() error {
-	for i := 0; i < len(f.Text); i++ {
+	for i := afterPrintable(f.Text, 0); i < len(f.Text); i = afterPrintable(f.Text, i+1) {
 		switch c := f.Text[i]; {
-		case c >= ' ' && c < utf8.RuneSelf, isBreak(c), c == '\t':
+		case isBreak(c), c == '\t':
 		case c < ' ':
 			return f.Errorf(i, "the control character %U is not allowed", c)
 		default:

@@ -146,14 +146,6 @@ func lineStart(text string, i int) int {
 	return strings.LastIndexAny(text[:i], "\r\n") + 1
 }
 
-// lineEnd returns the offset of the first line end at or after i.
-func lineEnd(text string, i int) int {
-	for i < len(text) && !isBreak(text[i]) {
-		i++
-	}
-	return i
-}
-
 // afterBreak steps over the line end at i.
 func afterBreak(text string, i int) int {
 	if strings.HasPrefix(text[i:], "\r\n") {

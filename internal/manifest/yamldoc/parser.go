@@ -17,6 +17,7 @@ type parser struct {
 	handles []string // declared by %TAG
 	outer   int      // the indentation of the block that holds the open flow collection
 	depth   int
+	block   []byte // room for the value of a block scalar, used again by the next
 	nodes   int
 	aliased int
 
@@ -203,10 +204,7 @@ func (p *parser) atLineEnd() bool {
 
 // startLine moves to the first character, other than a blank, of the line at i.
 func (p *parser) startLine(i int) {
-	p.line = i
-	for p.byteAt(i) == ' ' {
-		i++
-	}
+	p.line, i = i, afterSpaces(p.text, i)
 	p.indent = i - p.line
 	p.first = afterBlanks(p.text, i)
 	p.pos = p.first

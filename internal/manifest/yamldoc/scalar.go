@@ -43,12 +43,19 @@ func (p *parser) plain(parent int, inFlow bool) *Node {
 	return n
 }
 
+var mayEndPlain = [256]bool{' ': true, '\t': true, '\n': true, '\r': true, '#': true, ':': true, ',': true, '[': true, ']': true, '{': true, '}': true}
+
 // plainLine reads as much of a plain scalar as is on this line.
 func (p *parser) plainLine(inFlow bool) string {
 	start, end := p.pos, p.pos
 scan:
 	for i := start; i < len(p.text); i++ {
-		switch c := p.text[i]; c {
+		c := p.text[i]
+		if !mayEndPlain[c] {
+			end = i + 1
+			continue
+		}
+		switch c {
 		case ' ', '\t':
 			continue
 		case '\n', '\r':
@@ -194,7 +201,7 @@ func (p *parser) blockScalar(parent int) *Node {
 	} else if chomp == 0 && len(value) > 0 {
 		value = appendBreaks(value, min(breaks, 1))
 	}
-	n.Value = string(value)
+	n.Value, p.block = string(value), value
 	return n
 }
 
@@ -232,7 +239,7 @@ func (p *parser) detectIndent(parent int) int {
 
 // blockLines reads a block scalar's text, and counts the line ends after it.
 func (p *parser) blockLines(n *Node, keep bool) (value []byte, breaks int) {
-	wasProse := false
+	value, wasProse := p.block[:0], false
 	for ; p.line < len(p.text); p.nextLine() {
 		text, end := p.line+p.indent, lineEnd(p.text, p.pos)
 		if text == end && p.indent <= n.Indent {
