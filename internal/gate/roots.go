@@ -33,7 +33,7 @@ var roots = []field{
 			text("ciRunURL", "The link to the build.", func(f *facts) string { return f.Bundle.Spec.Provenance.CIRunURL }),
 			text("author", "Who made the change.", func(f *facts) string { return f.Bundle.Spec.Provenance.Author }),
 			scalar("timestamp", cel.TimestampType, "When it was built. Reading it is an error if it is not set.", builtAt),
-			text("rollbackOf", "The Bundle that this one undoes, as its author states it.", func(f *facts) string { return f.Bundle.Spec.Provenance.RollbackOf }),
+			text("rollbackOf", "The Bundle that this one undoes; empty unless it really is a rollback.", func(f *facts) string { return f.Bundle.Spec.Provenance.RollbackOf }),
 		),
 		object("intent", "How far the release goes, and how urgently.",
 			text("targetEnvironment", "The environment at which the release ends.",

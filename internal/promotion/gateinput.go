@@ -24,6 +24,11 @@ func (s *Snapshot) GateInput(r *Release, env string, g *v1alpha1.PolicyGate, now
 		PullRequests: map[string]gate.PullRequest{},
 		Upstream:     map[string]gate.Upstream{},
 	}
+	if r.Bundle.Spec.Provenance.RollbackOf != "" && s.Restores(r) == "" {
+		// Anyone can write the field, so gates see it only where it counts.
+		input.Bundle = r.Bundle.DeepCopy()
+		input.Bundle.Spec.Provenance.RollbackOf = ""
+	}
 	if previous := slices.DeleteFunc(s.Written(env), func(other *Release) bool { return other == r }); len(previous) > 0 {
 		input.PreviousVersion = previous[0].Bundle.Spec.Version()
 	}

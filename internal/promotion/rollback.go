@@ -149,17 +149,17 @@ func (s *Snapshot) NewRollback(env string, to *Release) *v1alpha1.Bundle {
 	spec.Provenance.RollbackOf = live.Bundle.Name
 
 	missing := without(artifacts(live.Bundle), artifacts(to.Bundle))
-	for _, r := range slices.Concat([]*Release{to}, written[1:]) {
+	for i, r := range slices.Concat([]*Release{to}, written[1:]) {
 		if r.Steps[env].Phase() != v1alpha1.StepVerified {
 			continue
 		}
 		for _, ref := range r.Images(env) {
-			if r == to || slices.Contains(missing, ref.Name()) {
+			if i == 0 || slices.Contains(missing, ref.Name()) {
 				spec.Images = append(spec.Images, v1alpha1.Image(ref))
 				missing = without(missing, []string{ref.Name()})
 			}
 		}
-		if spec.ConfigRef == nil && (r == to || live.Bundle.Spec.ConfigRef != nil) {
+		if spec.ConfigRef == nil && (i == 0 || live.Bundle.Spec.ConfigRef != nil) {
 			spec.ConfigRef = r.Bundle.Spec.ConfigRef.DeepCopy()
 		}
 	}

@@ -20,7 +20,7 @@ func Eventually(t testing.TB, check func() error) {
 
 func poll(check func() error) error {
 	deadline := time.Now().Add(patience)
-	for pause := 10 * time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
+	for pause := 10 * time.Millisecond; ; pause = min(2*pause, 400*time.Millisecond) {
 		err := check()
 		if err == nil {
 			return nil

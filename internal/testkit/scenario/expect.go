@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/condition"
@@ -87,7 +88,12 @@ func (tm *Team) Snapshot() *promotion.Snapshot {
 // Step returns a Bundle's PromotionStep at an environment, or nil.
 func (tm *Team) Step(bundle, env string) *v1alpha1.PromotionStep {
 	tm.T.Helper()
-	return tm.Snapshot().Release(bundle).Steps[env]
+	var steps v1alpha1.PromotionStepList
+	tm.must(tm.Cluster.Client.List(tm.T.Context(), &steps, client.InNamespace(tm.Namespace), client.MatchingLabels{v1alpha1.LabelBundle: bundle, v1alpha1.LabelEnvironment: env}))
+	if len(steps.Items) == 0 {
+		return nil
+	}
+	return &steps.Items[0]
 }
 
 var newTag = regexp.MustCompile(`newTag: "?([^"\s]+)`)

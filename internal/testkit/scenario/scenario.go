@@ -119,7 +119,7 @@ func (tm *Team) Object(kind, name, spec string) {
 
 // Manifest returns an object of one of Sluice's kinds, given its spec in YAML.
 func Manifest(kind, name, spec string) string {
-	return fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata: {name: %s}\nspec:\n  %s\n",
+	return fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata: {name: %q}\nspec:\n  %s\n",
 		v1alpha1.GroupVersion, kind, name, strings.ReplaceAll(strings.TrimSpace(spec), "\n", "\n  "))
 }
 

@@ -1,0 +1,202 @@
+package releasetest_test
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/forgetest"
+	"github.com/sluice-cd/sluice/internal/testkit/gittest"
+	"github.com/sluice-cd/sluice/internal/testkit/scenario"
+)
+
+// impatient returns overlays whose rollouts fail after a few seconds.
+func impatient(environments ...string) map[string]string {
+	files := scenario.Overlays(environments...)
+	files["base/deployment.yaml"] = strings.Replace(files["base/deployment.yaml"], "spec:\n", "spec:\n  progressDeadlineSeconds: 8\n", 1)
+	return files
+}
+
+func rollbackOf(tm *scenario.Team, bad string) (name string) {
+	tm.T.Helper()
+	testkit.Eventually(tm.T, func() error {
+		for _, r := range tm.Snapshot().Releases {
+			if r.Bundle.Spec.Provenance.RollbackOf == bad {
+				name = r.Bundle.Name
+				return nil
+			}
+		}
+		return fmt.Errorf("%s has no rollback", bad)
+	})
+	return name
+}
+
+// rollBack does what sluice rollback does.
+func rollBack(tm *scenario.Team, env string) string {
+	tm.T.Helper()
+	snapshot := tm.Snapshot()
+	bundle := snapshot.NewRollback(env, snapshot.RollbackTarget(env))
+	bundle.GenerateName = "rollback-"
+	if err := tm.Cluster.Client.Create(tm.T.Context(), bundle); err != nil {
+		tm.T.Fatal(err)
+	}
+	return bundle.Name
+}
+
+func TestBrokenReleaseIsRolledBack(t *testing.T) {
+	tm := newTeam(t, impatient("test", "uat", "prod"))
+	var heard sync.Map
+	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		heard.Store(strings.Contains(string(body), "Rollback.Started"), string(body))
+	}))
+	t.Cleanup(receiver.Close)
+	tm.Object("NotificationHook", "chat", "{webhook: {url: '"+receiver.URL+"'}, events: [Rollback.Started]}")
+	// A rollback inherits the soak of the release that it restores, and meets no exempt gate.
+	tm.Object("PolicyGate", "after-test", "{expression: \"upstream['test'].lastPromotedAt <= schedule.now && bundle.upstreamSoakMinutes >= 0\", appliesTo: {environments: [uat]}}")
+	tm.Object("PolicyGate", "no-rollbacks", "{expression: \"bundle.provenance.rollbackOf == ''\", exemptRollbacks: true}")
+	tm.Grant("default", "edit")
+	tm.Pipeline("environments: [{name: test, health: {type: none}}, {name: uat, apply: {}, onHealthFailure: rollback}, {name: prod, apply: {}}]")
+	tm.Await(tm.Release("1"), v1alpha1.BundleVerified)
+
+	bad := tm.Release("2-broken")
+	tm.AwaitAt(bad, "uat", "Unhealthy", "rolling back to 1")
+	tm.Await(rollbackOf(tm, bad), v1alpha1.BundleVerified)
+	tm.Await(bad, v1alpha1.BundleFailed)
+	var deployment appsv1.Deployment
+	if err := tm.Get("shop-uat", &deployment); err != nil || deployment.Spec.Template.Spec.Containers[0].Image != scenario.Image+":1" {
+		t.Errorf("uat runs %+v: %v", deployment.Spec.Template.Spec.Containers, err)
+	}
+
+	tm.AwaitAt(tm.Release("2-broken"), "uat", "HeldBack", "sluice promote")
+	tm.WantPromotions("1 to test", "1 to uat", "1 to prod", "2-broken to test", "2-broken to uat", "Roll shop back to 1 in uat")
+	testkit.Eventually(t, func() error {
+		if _, ok := heard.Load(true); !ok {
+			return fmt.Errorf("no notification of the rollback has come")
+		}
+		if got := tm.Snapshot().Pipeline.Status.Environments[1].Delivery; got == nil || got.Deployments != 2 || got.FailurePercent != 50 || got.TimeToRestore == "" {
+			return fmt.Errorf("uat's figures are %+v", got)
+		}
+		return nil
+	})
+}
+
+func TestNothingToRollBackToAndNoSecondRollback(t *testing.T) {
+	tm := newTeam(t, scenario.Overlays("prod"))
+	tm.Grant("default", "view")
+	tm.Object("RollbackPolicy", "all", "pipelineName: shop")
+	tm.AwaitReason("all", &v1alpha1.RollbackPolicy{}, "PipelineNotFound")
+	// Nothing syncs, so every release that is checked times out.
+	const checked = "environments: [{name: prod, health: {timeout: 1s}}]"
+	tm.Pipeline(checked)
+	tm.AwaitAt(tm.Release("1"), "prod", "HealthTimeout", "no earlier verified release")
+
+	tm.Pipeline(unchecked("prod"))
+	tm.Await(tm.Release("2"), v1alpha1.BundleVerified)
+	tm.Pipeline(checked)
+	rollback := rollbackOf(tm, tm.Release("3"))
+	tm.AwaitAt(rollback, "prod", "HealthTimeout", "no other is started")
+	snapshot := tm.Snapshot()
+	if due := snapshot.DueRollbacks(); len(due) > 0 || snapshot.RollbackPolicies[0].Status.LastRollback != rollback {
+		t.Errorf("%d more rollbacks are due, and the policy says %+v", len(due), snapshot.RollbackPolicies[0].Status)
+	}
+}
+
+func TestForgedRollbackIsAnOrdinaryBundle(t *testing.T) {
+	tm := newTeam(t, scenario.Overlays("test", "prod", "sandbox"))
+	tm.Pipeline(unchecked("test", "prod, path: environments/sandbox"))
+	verified := tm.Await(tm.Release("1"), v1alpha1.BundleVerified).Name
+	tm.Pipeline(unchecked("test", "prod"))
+	gate := orgGate(tm, "freeze", `expression: "bundle.provenance.rollbackOf != ''", exemptRollbacks: true`, "environments: [prod]")
+
+	// 1 was verified under this environment's name, but not in its files; 2 nowhere.
+	for _, tag := range []string{"1", "2"} {
+		tm.AwaitAt(tm.Release(tag, "provenance: {rollbackOf: "+verified+"}", "intent: {targetEnvironment: prod}"), "prod", "GateBlocked", gate)
+	}
+	tm.WantTag("prod", "0.1")
+}
+
+func TestRollbackLeavesAWaitingFixAlone(t *testing.T) {
+	tm := newTeam(t, scenario.Overlays("uat", "prod"))
+	tm.Object("PolicyGate", "not-three", `{expression: "bundle.version != '3'"}`)
+	tm.Object("PolicyGate", "not-two", `{expression: "bundle.version != '2'", appliesTo: {environments: [prod]}}`)
+	tm.Pipeline(unchecked("uat", "prod"))
+	tm.Await(tm.Release("1"), v1alpha1.BundleVerified)
+	bad := tm.Release("2")
+	tm.AwaitAt(bad, "prod", "GateBlocked")
+	fix := tm.Release("3")
+	tm.AwaitAt(fix, "uat", "GateBlocked")
+
+	tm.Await(rollBack(tm, "uat"), v1alpha1.BundleVerified)
+	tm.Delete("not-two", &v1alpha1.PolicyGate{})
+	tm.AwaitAt(bad, "prod", "HeldBack")
+	tm.Act(v1alpha1.ActionPromote, bad, "prod")
+	tm.Await(bad, v1alpha1.BundleVerified)
+
+	tm.Delete("not-three", &v1alpha1.PolicyGate{})
+	tm.Await(fix, v1alpha1.BundleVerified)
+	tm.WantPromotions("1 to uat", "1 to prod", "2 to uat", "Roll shop back to 1 in uat", "2 to prod", "3 to uat", "3 to prod")
+}
+
+func TestRollbackTakesConfigOutByPullRequest(t *testing.T) {
+	h := newTeam(t, nil).On(forgetest.GitHub(t), scenario.Overlays("prod"))
+	h.Pipeline(unchecked("prod"))
+	h.Await(h.Release("1"), v1alpha1.BundleVerified)
+	h.Await(releaseConfig(h.Team, h.Server.Repo(t, "config", map[string]string{"README": ""}), map[string]string{"flag": "on"}), v1alpha1.BundleVerified)
+
+	h.Pipeline(unchecked(reviewed))
+	rollback := rollBack(h.Team, "prod")
+	pull := h.AwaitPull(rollback, "prod")
+	if !slices.Equal(pull.Labels, []string{"sluice/rollback"}) {
+		t.Errorf("the labels are %q", pull.Labels)
+	}
+	h.Repo.Merge(t, pull.Number, forgetest.Squash)
+	h.Await(rollback, v1alpha1.BundleVerified)
+	if files := h.Repo.Git(t, "ls-tree", "-r", "--name-only", gittest.Branch); strings.Contains(files, "flag") {
+		t.Errorf("the config is still there:\n%s", files)
+	}
+}
+
+func TestOnHealthFailureAbortStopsSiblings(t *testing.T) {
+	tm := newTeam(t, scenario.Overlays("eu", "us"))
+	tm.Grant("default", "view")
+	tm.Object("PolicyGate", "later", "{expression: 'false', appliesTo: {environments: [us]}}")
+	tm.Pipeline("environments: [{name: eu, health: {timeout: 1s}, onHealthFailure: abort}, {name: us, dependsOn: [], health: {type: none}}]")
+	bundle := tm.Release("2")
+	tm.Await(bundle, v1alpha1.BundleFailed)
+	tm.AwaitAt(bundle, "us", "UpstreamStopped", "eu")
+}
+
+func TestAbortRetryAndPromote(t *testing.T) {
+	tm := newTeam(t, scenario.Overlays("test", "prod"))
+	tm.Grant("default", "view")
+	tm.Pipeline("environments: [{name: test}, {name: prod, health: {type: none}}]")
+	bundle := tm.Release("2", "intent: {targetEnvironment: test}")
+	tm.AwaitAt(bundle, "test", "RollingOut")
+	tm.Act(v1alpha1.ActionAbort, bundle, "test")
+	tm.Await(bundle, v1alpha1.BundleFailed)
+
+	tm.Apply(scenario.Deployment("shop-test", scenario.Image+":2"))
+	tm.Act(v1alpha1.ActionRetry, bundle, "test")
+	tm.Await(bundle, v1alpha1.BundleVerified)
+	tm.WantPromotions("2 to test")
+
+	tm.Object("PolicyGate", "hold", "expression: 'false'")
+	tm.Act(v1alpha1.ActionPromote, bundle, "prod")
+	tm.AwaitAt(bundle, "prod", "GateBlocked")
+	tm.Act(v1alpha1.ActionAbort, bundle, "prod")
+	tm.AwaitAt(bundle, "prod", "Aborted")
+	tm.Delete("hold", &v1alpha1.PolicyGate{})
+	tm.Act(v1alpha1.ActionRetry, bundle, "prod")
+	tm.Await(bundle, v1alpha1.BundleVerified)
+	tm.WantPromotions("2 to test", "2 to prod")
+}

@@ -1,0 +1,150 @@
+package releasetest_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/testkit/gittest"
+	"github.com/sluice-cd/sluice/internal/testkit/scenario"
+)
+
+// releaseConfig commits files to a repository of their own and releases that commit.
+func releaseConfig(tm *scenario.Team, source *gittest.Repo, files map[string]string) string {
+	tm.T.Helper()
+	commit := source.Commit(tm.T, "Change the configuration", files)
+	return tm.Bundle(scenario.App, nil, "type: config", "configRef: {gitRepo: '"+source.URL+"', commitSHA: '"+commit+"'}")
+}
+
+func TestConfigIsMergedThreeWays(t *testing.T) {
+	const settings = "a: 1\n\n\n\nb: 1\n"
+	tm := newTeam(t, scenario.With(scenario.Overlays("test", "prod"), map[string]string{
+		"environments/test/settings.txt": settings,
+		"environments/prod/settings.txt": strings.Replace(settings, "b: 1", "b: prod", 1),
+	}))
+	source := tm.Server.Repo(t, "config", map[string]string{"settings.txt": settings})
+	tm.Pipeline(unchecked("test", "prod"))
+
+	tm.Await(releaseConfig(tm, source, map[string]string{"settings.txt": "a: 2\n\n\n\nb: 1\n"}), v1alpha1.BundleVerified)
+	if got := tm.Repo.File(t, gittest.Branch, "environments/prod/settings.txt"); got != "a: 2\n\n\n\nb: prod\n" {
+		t.Errorf("prod has %q", got)
+	}
+
+	conflicting := releaseConfig(tm, source, map[string]string{"settings.txt": "a: 2\n\n\n\nb: 3\n", "new.txt": "new"})
+	tm.AwaitAt(conflicting, "prod", "MergeConflict", "environments/prod/settings.txt")
+	if files := tm.Repo.Git(t, "ls-tree", "-r", "--name-only", gittest.Branch); strings.Contains(files, "prod/new.txt") || !strings.Contains(files, "test/new.txt") {
+		t.Errorf("after the conflict the branch has:\n%s", files)
+	}
+}
+
+func TestReviewStopsOnlyWhatIsNew(t *testing.T) {
+	privileged := func(name string) string {
+		return scenario.Deployment(name, scenario.Image+":0.1") + "        securityContext: {privileged: true}\n"
+	}
+	tm := newTeam(t, map[string]string{"environments/prod/old.yaml": privileged("old")})
+	tm.Pipeline(unchecked("prod, update: {strategy: yaml}, review: {failOn: P0}"))
+	tm.Await(tm.Release("2"), v1alpha1.BundleVerified)
+
+	bundle := releaseConfig(tm, tm.Server.Repo(t, "config", map[string]string{"README": ""}), map[string]string{"new.yaml": privileged("new")})
+	tm.Await(bundle, v1alpha1.BundleFailed)
+	tm.AwaitAt(bundle, "prod", "ReviewFailed", "environments/prod/new.yaml:15", "privileged")
+	tm.WantPromotions("2 to prod")
+}
+
+func TestBranchLayout(t *testing.T) {
+	files := scenario.Overlays("prod")
+	tm := newTeam(t, scenario.With(files, map[string]string{
+		"base/kustomization.yaml": "resources: [deployment.yaml, extra.yaml]\n",
+		"base/extra.yaml":         "{apiVersion: v1, kind: ConfigMap, metadata: {name: extra}}\n",
+	}))
+	tm.Grant("default", "edit")
+	tm.Pipeline("git: {url: $URL, layout: branch}\nenvironments: [{name: prod, approval: pr-review, apply: {}}]")
+	rendered := func() string { return tm.Repo.Git(t, "ls-tree", "-r", "--name-only", "env/prod") }
+	const deployment = "environments/prod/deployment_shop-prod.yaml"
+
+	first := tm.Release("1")
+	tm.AwaitAt(first, "prod", "WaitingForApproval")
+	tm.WantTag("prod", "0.1")
+	// What lands is what was approved, not what the source has become since.
+	tm.Repo.Commit(t, "Drop the extra", map[string]string{"base/kustomization.yaml": files["base/kustomization.yaml"]})
+	tm.Object("Approval", "first", tm.Decision(first, "prod"))
+	tm.Await(first, v1alpha1.BundleVerified)
+	tm.WantTag("prod", "1")
+	if got := rendered(); got != "environments/prod/configmap_extra-prod.yaml\n"+deployment {
+		t.Errorf("the branch has:\n%s", got)
+	}
+	if got := tm.Repo.File(t, "env/prod", deployment); !strings.Contains(got, "- name: c0\n        image: "+scenario.Image+":1\n") {
+		t.Errorf("the Deployment is not formatted, or not this release:\n%s", got)
+	}
+
+	tm.Edit(func(spec *v1alpha1.PipelineSpec) { spec.Environments[0].Approval = v1alpha1.ApprovalAuto })
+	tm.Await(tm.Release("2"), v1alpha1.BundleVerified)
+	tm.WantPromotions("1 to prod", "2 to prod")
+	if got := rendered(); got != deployment {
+		t.Errorf("the branch has:\n%s", got)
+	}
+}
+
+func TestListedSteps(t *testing.T) {
+	tm := newTeam(t, scenario.With(scenario.Overlays("prod"), map[string]string{
+		"chart/Chart.yaml":              "apiVersion: v2\nname: shop\nversion: 1.0.0\n",
+		"chart/templates/app.yaml":      scenario.Deployment("charted", scenario.Image+":{{ .Values.image.tag }}"),
+		"environments/helm/values.yaml": "image: {tag: v1}\n",
+		scenario.Overlay("prod"):        "resources:\n    -   ../../base\n",
+	}))
+	steps := func(names string) string {
+		return "steps: [{uses: " + strings.ReplaceAll(names, " ", "}, {uses: ") + "}]"
+	}
+	for names, want := range map[string]string{
+		"git-clone git-push git-commit":         "git-commit must come before git-push",
+		"git-clone git-commit":                  "must include git-push",
+		"git-clone git-comit git-push":          `"git-comit" has no webhook`,
+		"git-clone git-clone git-commit":        "listed twice",
+		"git-clone git-commit git-push open-pr": "both open-pr and wait-for-merge",
+	} {
+		tm.Pipeline(unchecked("prod, " + steps(names)))
+		tm.AwaitReason(scenario.App, &v1alpha1.Pipeline{}, "InvalidPipeline", want)
+	}
+	dodge := scenario.Manifest("Pipeline", "dodge", "git: {url: 'https://git.invalid/x'}\n"+unchecked(reviewed+", "+steps("git-clone git-commit git-push")))
+	if err := tm.TryApply(tm.Cluster.Client, dodge); err == nil || !strings.Contains(err.Error(), "open-pr") {
+		t.Errorf("leaving out the review gave: %v", err)
+	}
+
+	tm.Pipeline(unchecked(
+		"prod, "+steps("git-clone kustomize-set-image format kustomize-build git-commit git-push"),
+		"helm, update: {strategy: helm, helm: {chart: chart}}, "+
+			strings.Replace(steps("git-clone helm-set-image helm-template git-commit git-push"), "helm-template", "helm-template, with: {outputPath: out}", 1),
+	))
+	tm.Await(tm.Release("v2"), v1alpha1.BundleVerified)
+	for path, want := range map[string]string{
+		scenario.Overlay("prod"):                  "resources:\n- ../../base\n",
+		"rendered/shop/prod/deployment_shop.yaml": scenario.Image + ":v2",
+		"out/deployment_charted.yaml":             scenario.Image + ":v2",
+	} {
+		if got := tm.Repo.File(t, gittest.Branch, path); !strings.Contains(got, want) {
+			t.Errorf("%s lacks %q:\n%s", path, want, got)
+		}
+	}
+}
+
+func TestStepTimeoutEndsAHangingPush(t *testing.T) {
+	tm := newTeam(t, scenario.Overlays("prod"))
+	tm.Pipeline(unchecked("prod"))
+	tm.Await(tm.Release("1"), v1alpha1.BundleVerified)
+	tm.Pipeline(unchecked("prod, stepTimeoutSeconds: 3"))
+	tm.Server.HoldPush(t)
+	tm.AwaitAt(tm.Release("2"), "prod", "StepTimeout", "3 s")
+	tm.WantPromotions("1 to prod")
+}
+
+func TestPauseHoldsAnApply(t *testing.T) {
+	tm := newTeam(t, scenario.Overlays("prod"))
+	tm.Pipeline("environments: [{name: prod, apply: {}}]")
+	bundle := tm.Release("2")
+	tm.AwaitAt(bundle, "prod", "Forbidden")
+	tm.Edit(func(spec *v1alpha1.PipelineSpec) { spec.Paused = true })
+	tm.AwaitAt(bundle, "prod", "Paused")
+	tm.Grant("default", "edit")
+	tm.Edit(func(spec *v1alpha1.PipelineSpec) { spec.Paused = false })
+	tm.Await(bundle, v1alpha1.BundleVerified)
+}
