@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/sluice-cd/sluice/internal/manifest/image"
 	"github.com/sluice-cd/sluice/internal/manifest/review/world"
 )
 
@@ -58,8 +59,8 @@ func mutableTag(p *Pass, _ *Pod, c world.Field) {
 	if reference == "" || reference == "auto" || placeholder(reference) || strings.Contains(reference, "@") || strings.HasPrefix(reference, "ko://") {
 		return
 	}
-	repository := world.ImageName(reference)
-	switch tag := strings.TrimPrefix(reference[len(repository):], ":"); {
+	parts := image.Split(reference)
+	switch repository, tag := parts.Repository, parts.Tag; {
 	case tag == "" && !strings.Contains(repository, "/"):
 		p.reportAs(P2, field, "the image %s has no tag", repository)
 	case tag == "":

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice-cd/sluice/internal/manifest/image"
 	"github.com/sluice-cd/sluice/internal/manifest/review/world"
 )
 
@@ -80,7 +81,7 @@ func unusedImages(p *Pass, k *world.Kustomization) {
 		return
 	}
 	for _, entry := range k.Get("images").Items() {
-		if !k.HasImage(world.ImageName(entry.Get("newName").Or(entry.Get("name")).Text())) && !k.HasImage(name(entry)) {
+		if !k.HasImage(image.Split(entry.Get("newName").Or(entry.Get("name")).Text()).Repository) && !k.HasImage(name(entry)) {
 			p.Report(entry.Get("name"), "no container runs %s", name(entry))
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sluice-cd/sluice/internal/manifest/image"
 	"github.com/sluice-cd/sluice/internal/manifest/yamldoc"
 )
 
@@ -150,9 +151,9 @@ func (o overlaid) transformer(f Field, steps []step) (Place, bool) {
 	for _, k := range slices.Backward(o.applied) {
 		switch key := steps[len(steps)-1].key; {
 		case key == "image":
-			name := ImageName(f.Text())
+			name := image.Split(f.Text()).Repository
 			for _, entry := range k.Get("images").Items() {
-				if ImageName(entry.Get("newName").Or(entry.Get("name")).Text()) == name && entry.Get("newTag").Or(entry.Get("digest")).Exists() {
+				if image.Split(entry.Get("newName").Or(entry.Get("name")).Text()).Repository == name && entry.Get("newTag").Or(entry.Get("digest")).Exists() {
 					return entry.Get("digest").Or(entry.Get("newTag")).Place(), true
 				}
 			}
@@ -165,15 +166,6 @@ func (o overlaid) transformer(f Field, steps []step) (Place, bool) {
 		}
 	}
 	return Place{}, false
-}
-
-// ImageName returns an image reference without its tag and digest.
-func ImageName(reference string) string {
-	reference, _, _ = strings.Cut(reference, "@")
-	if colon := strings.LastIndexByte(reference, ':'); colon > strings.LastIndexByte(reference, '/') {
-		return reference[:colon]
-	}
-	return reference
 }
 
 // templated locates the fields of what a Helm template printed. A template is

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice-cd/sluice/internal/manifest/image"
 	"github.com/sluice-cd/sluice/internal/manifest/render"
 	"github.com/sluice-cd/sluice/internal/manifest/yamldoc"
 )
@@ -221,8 +222,8 @@ func (b *builder) parse(data []byte) (*yamldoc.File, error) {
 }
 
 func collectImages(n *yamldoc.Node, images map[string]bool) {
-	if image := n.Get("image").Text(); image != "" {
-		images[ImageName(image)] = true
+	if reference := n.Get("image").Text(); reference != "" {
+		images[image.Split(reference).Repository] = true
 	}
 	for _, child := range n.Children {
 		collectImages(child, images)
