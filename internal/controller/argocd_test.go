@@ -93,6 +93,20 @@ func TestOurCommitIsADescendantThatKeepsTheChange(t *testing.T) {
 	tm.Await(bundle, v1alpha1.BundleVerified)
 }
 
+func TestArgoCDChartIsJudgedByItsPods(t *testing.T) {
+	tm := newTeam(t, scenario.Overlays("test"))
+	app := newEngine(tm, "Application", "source: {repoURL: 'https://charts.example', chart: shop}")
+	run := func(tag string) {
+		app.report("%s, summary: {images: ['%s:%s']}, %s", argoAt("1.0.0", "Synced", "Healthy"), scenario.Image, tag, argoResources)
+	}
+	run("0.1")
+	tm.Pipeline("environments: [{name: test, " + app.here("argocd") + "}]")
+	bundle := tm.Release("2")
+	tm.AwaitAt(bundle, "test", "RollingOut", "no pod that runs")
+	run("2")
+	tm.Await(bundle, v1alpha1.BundleVerified)
+}
+
 func TestGuideExamples(t *testing.T) {
 	for guide, c := range map[string]struct{ kind, namespace, status string }{
 		"argocd": {"Application", "argocd", argoAt("%s", "Synced", "Healthy") + ", " + argoResources},
@@ -149,6 +163,11 @@ func TestHealthInAnotherClusterWhoseCRDComesLate(t *testing.T) {
 	tm.AwaitAt(bundle, "test", "RollingOut", "is at no revision")
 	app.report("%s, %s", argoAt(landedAt(tm, bundle, "test"), "Synced", "Healthy"), argoResources)
 	tm.Await(bundle, v1alpha1.BundleVerified)
+
+	secret("admin.conf", string(kubeconfig))
+	tm.Pipeline("environments: [{name: test, shard: " + tm.Namespace +
+		", health: {type: argocd, kubeconfigSecretRef: {name: eu, key: admin.conf}, argocd: {name: shop, namespace: default}}}]")
+	tm.AwaitAt(tm.Release("3"), "test", "RollingOut", "does not carry")
 }
 
 func TestHealthFieldsMustAgree(t *testing.T) {

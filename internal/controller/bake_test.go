@@ -1,0 +1,130 @@
+package controller_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/scenario"
+)
+
+func bakingUntil(t time.Time) string { return "baking until " + t.UTC().Format(time.RFC3339) }
+
+func TestBakeResetsAndSurvivesARestart(t *testing.T) {
+	tm := newTeam(t, scenario.Overlays("test"))
+	tm.Grant("default", "view")
+	clock := startShard(tm)
+	run := func(tag string) { tm.Apply(scenario.Deployment("shop-test", scenario.Image+":"+tag)) }
+	tm.Pipeline("environments: [{name: test, shard: " + tm.Namespace + ", bake: {minutes: 60}, autoRollback: {failureThreshold: 2}}]")
+	bundle := tm.Release("2")
+	tm.AwaitAt(bundle, "test", "RollingOut")
+
+	// The bake counts from first healthy, and outlasts the health timeout.
+	clock.Step(5 * time.Minute)
+	run("2")
+	tm.AwaitAt(bundle, "test", "Baking", bakingUntil(clock.Now().Add(time.Hour)))
+	clock.Step(59 * time.Minute)
+	run("1")
+	tm.AwaitAt(bundle, "test", "BakeAlarm", "failed check 1 of 2", ":1 in")
+	run("0")
+	tm.AwaitAt(bundle, "test", "BakeAlarm", "failed check 1 of 2", ":0 in")
+	run("2")
+	end := clock.Now().Add(time.Hour)
+	tm.AwaitAt(bundle, "test", "Baking", bakingUntil(end), "alarm: 1")
+
+	clock.stop()
+	clock.SetTime(end.Add(-time.Second))
+	clock.start()
+	clock.SetTime(end)
+	tm.AwaitAt(bundle, "test", "Verified", "healthy for 1h")
+	if at := tm.Step(bundle, "test").Status.CompletedAt; !at.Time.Equal(end) {
+		t.Errorf("verified at %s, want %s", at, end)
+	}
+
+	run("3")
+	bundle = tm.Release("3")
+	tm.AwaitAt(bundle, "test", "Baking")
+	run("1")
+	tm.AwaitAt(bundle, "test", "BakeAlarm", "failed check 1 of 2")
+	clock.Step(30 * time.Second)
+	tm.AwaitAt(bundle, "test", "BakeFailed", "failed check 2 of 2")
+}
+
+func TestBakeRidesOutWhatIsRoutine(t *testing.T) {
+	tm := newTeam(t, scenario.Overlays("test"))
+	k, clock, ns := newEngine(tm, "Kustomization", ""), startShard(tm), tm.Namespace
+	run := func(spec string) {
+		tm.Apply(strings.Replace(scenario.Deployment("shop-test", scenario.Image+":2"), "spec:\n", "spec:\n  "+spec+"\n", 1))
+	}
+	run("replicas: 1")
+	tm.Pipeline("environments: [{name: test, shard: " + ns + ", bake: {duration: 1h, policy: fail-on-alarm}, " + k.here("flux") + "}]")
+	bundle := tm.Release("2")
+	ours := landedAt(tm, bundle, "test")
+	ready := func(status string) { k.report("%s", fluxAt(ns, ours, ours, status, "Any")) }
+	end := clock.Now().Add(time.Hour)
+	ready("True")
+	tm.AwaitAt(bundle, "test", "Baking", bakingUntil(end))
+
+	clock.Step(time.Minute)
+	ready("Unknown")
+	tm.AwaitAt(bundle, "test", "Baking", "is reconciling")
+	ready("True")
+	tm.AwaitAt(bundle, "test", "Baking", bakingUntil(end))
+
+	// The quota keeps the scale-up from finishing.
+	tm.Apply("{apiVersion: v1, kind: ResourceQuota, metadata: {name: pods}, spec: {hard: {pods: '1'}}}")
+	testkit.Eventually(t, func() error {
+		quota := &corev1.ResourceQuota{}
+		if err := tm.Get("pods", quota); err != nil || len(quota.Status.Hard) > 0 {
+			return err
+		}
+		return errors.New("the quota is not in force")
+	})
+	run("replicas: 2")
+	tm.AwaitAt(bundle, "test", "Baking", "1 of 2 replicas")
+	run("replicas: 1")
+	tm.AwaitAt(bundle, "test", "Baking", bakingUntil(end))
+
+	// Time without a reading neither verifies nor fails.
+	tm.Delete("default-cluster-admin", &rbacv1.RoleBinding{})
+	testkit.Eventually(t, func() error {
+		ready("Unknown")
+		ready("True")
+		if tm.Step(bundle, "test").Status.Bake.UnknownSince == nil {
+			return errors.New("health is still known")
+		}
+		return nil
+	})
+	clock.Step(2 * time.Hour)
+	tm.Grant("default", "cluster-admin")
+	tm.AwaitAt(bundle, "test", "Baking", bakingUntil(end.Add(2*time.Hour)))
+
+	// A pod that is no longer available is an alarm.
+	run("minReadySeconds: 3600")
+	tm.AwaitAt(bundle, "test", "BakeFailed", "0 of 1 updated replicas available")
+	tm.Await(bundle, v1alpha1.BundleFailed)
+}
+
+func TestBakeLooksBehindArgoCDsProgressing(t *testing.T) {
+	tm := newTeam(t, scenario.Overlays("test"))
+	app, deployment := newEngine(tm, "Application", ""), scenario.Deployment("shop-test", scenario.Image+":2")
+	tm.Apply(deployment)
+	tm.Pipeline("environments: [{name: test, bake: {minutes: 60, policy: fail-on-alarm}, " + app.here("argocd") + "}]")
+	bundle := tm.Release("2")
+	ours := landedAt(tm, bundle, "test")
+	report := func(health string) {
+		app.report("%s, resources: [{group: apps, version: v1, kind: Deployment, name: shop-test, namespace: %s}]", argoAt(ours, "Synced", health), tm.Namespace)
+	}
+	report("Healthy")
+	tm.AwaitAt(bundle, "test", "Baking", "baking until")
+	report("Progressing")
+	tm.AwaitAt(bundle, "test", "Baking", "is Progressing")
+	tm.Apply(strings.Replace(deployment, "spec:\n", "spec:\n  minReadySeconds: 3600\n", 1))
+	tm.AwaitAt(bundle, "test", "BakeFailed", "0 of 1 updated replicas available")
+}
