@@ -91,6 +91,16 @@ func TestOurCommitIsADescendantThatKeepsTheChange(t *testing.T) {
 	edited := "\ufeff# Ours.\r\nnamePrefix: a-\r\n" + strings.ReplaceAll(promoted, "\n", "\r\n")
 	at(old, tm.Repo.Commit(t, "Restore it, and more", map[string]string{overlay: edited}))
 	tm.Await(bundle, v1alpha1.BundleVerified)
+
+	// A release that needs no commit can be reverted too.
+	head := tm.Repo.Commit(t, "Go to 3 by hand", map[string]string{overlay: strings.Replace(promoted, `"2"`, `"3"`, 1)})
+	bundle = tm.Release("3")
+	if landedAt(tm, bundle, "test") != head {
+		t.Fatal("the release made a commit")
+	}
+	reverted = tm.Repo.Commit(t, "Revert", map[string]string{overlay: promoted})
+	at(old, reverted)
+	tm.AwaitAt(bundle, "test", "RollingOut", "is at "+reverted[:7])
 }
 
 func TestArgoCDChartIsJudgedByItsPods(t *testing.T) {

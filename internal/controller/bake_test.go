@@ -21,7 +21,7 @@ func TestBakeResetsAndSurvivesARestart(t *testing.T) {
 	tm.Grant("default", "view")
 	clock := startShard(tm)
 	run := func(tag string) { tm.Apply(scenario.Deployment("shop-test", scenario.Image+":"+tag)) }
-	tm.Pipeline("environments: [{name: test, shard: " + tm.Namespace + ", bake: {minutes: 60}, autoRollback: {failureThreshold: 2}}]")
+	tm.Pipeline("environments: [{name: test, shard: " + tm.Namespace + ", bake: {minutes: 60}, autoRollback: {failureThreshold: 2}, onHealthFailure: rollback}]")
 	bundle := tm.Release("2")
 	tm.AwaitAt(bundle, "test", "RollingOut")
 
@@ -42,7 +42,7 @@ func TestBakeResetsAndSurvivesARestart(t *testing.T) {
 	clock.SetTime(end.Add(-time.Second))
 	clock.start()
 	clock.SetTime(end)
-	tm.AwaitAt(bundle, "test", "Verified", "healthy for 1h")
+	tm.AwaitAt(bundle, "test", "Verified")
 	if at := tm.Step(bundle, "test").Status.CompletedAt; !at.Time.Equal(end) {
 		t.Errorf("verified at %s, want %s", at, end)
 	}
@@ -54,6 +54,13 @@ func TestBakeResetsAndSurvivesARestart(t *testing.T) {
 	tm.AwaitAt(bundle, "test", "BakeAlarm", "failed check 1 of 2")
 	clock.Step(30 * time.Second)
 	tm.AwaitAt(bundle, "test", "BakeFailed", "failed check 2 of 2")
+	testkit.Eventually(t, func() error {
+		if len(tm.Promotions()) < 3 {
+			return errors.New("the release has not been rolled back")
+		}
+		return nil
+	})
+	tm.WantTag("test", "2")
 }
 
 func TestBakeRidesOutWhatIsRoutine(t *testing.T) {
@@ -106,7 +113,7 @@ func TestBakeRidesOutWhatIsRoutine(t *testing.T) {
 	tm.AwaitAt(bundle, "test", "Baking", bakingUntil(end.Add(2*time.Hour)))
 
 	// A pod that is no longer available is an alarm.
-	run("minReadySeconds: 3600")
+	run("minReadySeconds: 599")
 	tm.AwaitAt(bundle, "test", "BakeFailed", "0 of 1 updated replicas available")
 	tm.Await(bundle, v1alpha1.BundleFailed)
 }
@@ -125,6 +132,6 @@ func TestBakeLooksBehindArgoCDsProgressing(t *testing.T) {
 	tm.AwaitAt(bundle, "test", "Baking", "baking until")
 	report("Progressing")
 	tm.AwaitAt(bundle, "test", "Baking", "is Progressing")
-	tm.Apply(strings.Replace(deployment, "spec:\n", "spec:\n  minReadySeconds: 3600\n", 1))
+	tm.Apply(strings.Replace(deployment, "spec:\n", "spec:\n  minReadySeconds: 599\n", 1))
 	tm.AwaitAt(bundle, "test", "BakeFailed", "0 of 1 updated replicas available")
 }

@@ -51,6 +51,23 @@ func TestConfigReleaseNeedsAnotherProofThanTheImage(t *testing.T) {
 	}
 }
 
+func TestConfigReleaseOnARenderedBranch(t *testing.T) {
+	files := scenario.Overlays("test")
+	tm := newTeam(t, files)
+	tm.Grant("default", "view")
+	tm.Pipeline("environments: [{name: test, layout: branch, health: {type: none}}]")
+	tm.Await(tm.Release("0.1"), v1alpha1.BundleVerified)
+	live := scenario.Deployment("shop-test", scenario.Image+":0.1")
+	tm.Apply(live)
+
+	tm.Pipeline("environments: [{name: test, layout: branch}]")
+	overlay := tm.Repo.File(t, gittest.Branch, scenario.Overlay("test"))
+	bundle := configRelease(tm, "kustomization.yaml", overlay+"replicas: [{name: shop, count: 2}]\n")
+	tm.AwaitAt(bundle, "test", "RollingOut", "spec.replicas")
+	tm.Apply(strings.Replace(live, "spec:\n", "spec:\n  replicas: 2\n", 1))
+	tm.Await(bundle, v1alpha1.BundleVerified)
+}
+
 func TestConfigReleaseMustReachFlaggersPrimary(t *testing.T) {
 	reading := func(name, configMap string) string {
 		return scenario.Deployment(name, scenario.Image+":1") + "        envFrom: [{configMapRef: {name: " + configMap + "}}]\n"

@@ -10,6 +10,8 @@ import (
 	"github.com/sluice-cd/sluice/internal/git"
 	"github.com/sluice-cd/sluice/internal/health"
 	"github.com/sluice-cd/sluice/internal/kube"
+	"github.com/sluice-cd/sluice/internal/manifest/render"
+	"github.com/sluice-cd/sluice/internal/promotion"
 )
 
 // objectChange is what a release does to one rendered object.
@@ -28,7 +30,7 @@ func (in *inspection) checkConfig(ctx context.Context) (verdict health.Verdict, 
 	arrived := health.Verdict{State: health.Healthy}
 	// After Sluice's own apply, the observed generation is proof. Flagger's
 	// primary is not among what was applied.
-	applied := in.env.Apply != nil && in.env.Health.Kubeconfig() == nil && in.env.HealthType() != v1alpha1.HealthFlagger
+	applied := in.has(promotion.StepApply) && in.env.Health.Kubeconfig() == nil && in.env.HealthType() != v1alpha1.HealthFlagger
 	if in.Bundle.Spec.ConfigRef == nil || applied {
 		return arrived, "", nil
 	}
@@ -75,7 +77,12 @@ func (in *inspection) renderParent(ctx context.Context) (rendering, error) {
 	if err != nil {
 		return nil, err
 	}
-	objects, err := in.renderView(ctx, before)
+	var objects rendering
+	if in.branchLayout() {
+		objects, err = render.Plain(before, in.env.Dir())
+	} else {
+		objects, err = in.render(before)
+	}
 	if is[*git.Error](err) || ctx.Err() != nil {
 		return nil, err
 	}
@@ -116,7 +123,7 @@ func scaledIn(objects rendering) map[string]bool {
 }
 
 // liveRef looks for an object that names no namespace beside the one whose health
-// counts. A HelmRelease's objects are as a rule there too.
+// counts.
 func (in *inspection) liveRef(object *unstructured.Unstructured) kube.Ref {
 	ref := kube.RefOf(object)
 	if ref.Namespace == in.namespace() {
@@ -127,8 +134,4 @@ func (in *inspection) liveRef(object *unstructured.Unstructured) kube.Ref {
 
 func queryFor(ref kube.Ref) kube.Query {
 	return kube.Query{APIVersion: ref.APIVersion, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}
-}
-
-func (in *inspection) renderView(_ context.Context, view *git.View) (rendering, error) {
-	return in.render(view)
 }

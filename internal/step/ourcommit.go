@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"maps"
 
-	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/git"
 	"github.com/sluice-cd/sluice/internal/health"
 )
@@ -64,8 +62,10 @@ func (in *inspection) carries(ctx context.Context, commit string) (bool, error) 
 			versions[i] = health.FieldsOfFile(name, data)
 		}
 		change := health.Diff(versions[0], versions[1])
-		// An image that needed no edit is part of the release too.
-		maps.Copy(change.Set, versions[1].Pinning(in.release))
+		if change.Empty() {
+			// An image that needed no edit is the release all the same.
+			change.Set = versions[1].Pinning(in.release)
+		}
 		if !change.KeptIn(versions[2]) {
 			return false, nil
 		}
@@ -80,11 +80,7 @@ func (in *inspection) origin(landed *git.View) (before *git.View, paths []string
 		before, err = landed.Parent()
 		return before, in.Status.Paths, err
 	}
-	dir := in.env.Dir()
-	if in.Status.Plan.Layout() == v1alpha1.LayoutBranch {
-		dir = "."
-	}
-	err = fs.WalkDir(landed, dir, func(name string, entry fs.DirEntry, err error) error {
+	err = fs.WalkDir(landed, in.env.Dir(), func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
 			paths = append(paths, name)
 		}
