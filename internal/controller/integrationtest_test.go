@@ -1,6 +1,7 @@
 package controller_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -11,7 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/condition"
 	"github.com/sluice-cd/sluice/internal/step"
+	"github.com/sluice-cd/sluice/internal/testkit"
 	"github.com/sluice-cd/sluice/internal/testkit/scenario"
 )
 
@@ -89,6 +92,21 @@ func TestIntegrationTestRunsOnceAsTheTenant(t *testing.T) {
 	if onlyJob(tm).UID != job.UID {
 		t.Error("the Job was made again")
 	}
+}
+
+func TestRetryRunsAnotherJob(t *testing.T) {
+	tm := newTeam(t, scenario.Overlays("test"))
+	tm.Grant("default", "edit")
+	tm.Pipeline("environments: [{name: test, " + testedBy("{image: 'tests:1-broken'}") + "}]")
+	bundle := tm.Await(tm.Release("2"), v1alpha1.BundleFailed)
+	first := onlyJob(tm).Name
+	tm.Object("PromotionAction", "again", fmt.Sprintf("{pipeline: shop, action: retry, bundle: %s, bundleUID: '%s', environment: test}", bundle.Name, bundle.UID))
+	testkit.Eventually(t, func() error {
+		if now := condition.Of(tm.Step(bundle.Name, "test")); now.Reason != step.ReasonJobFailed || strings.Contains(now.Message, first) {
+			return fmt.Errorf("no other Job has failed: %+v", now)
+		}
+		return nil
+	})
 }
 
 func TestIntegrationTestInputsAreChecked(t *testing.T) {

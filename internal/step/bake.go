@@ -1,22 +1,20 @@
 package step
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/health"
+	"github.com/sluice-cd/sluice/internal/promotion"
 )
 
 // The reasons that a bake gives.
 const (
 	ReasonBaking     = "Baking"
 	ReasonBakeAlarm  = "BakeAlarm"
-	ReasonBakeFailed = "BakeFailed"
+	ReasonBakeFailed = promotion.ReasonBakeFailed
 )
-
-const defaultFailureThreshold = 3
 
 // bake waits until the release has been healthy, without a break, for as long as
 // the environment asks. While it is healthy only a watch or the end wakes it.
@@ -36,7 +34,7 @@ func bake(ctx context.Context, p *pass) (string, error) {
 	rule := health.Bake{
 		Length:    p.env.Bake.Length(),
 		Policy:    p.env.Bake.Policy,
-		Threshold: cmp.Or(p.FailureThreshold, defaultFailureThreshold),
+		Threshold: p.FailureThreshold,
 		Patience:  p.env.Health.Timeout.Or(defaultHealthTimeout),
 	}
 	switch verdict, next := rule.Advance(state, check, p.Clock.Now()); {

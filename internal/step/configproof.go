@@ -31,7 +31,9 @@ func (in *inspection) checkConfig(ctx context.Context) (verdict health.Verdict, 
 	// After Sluice's own apply, the observed generation is proof. Flagger's
 	// primary is not among what was applied.
 	applied := in.has(promotion.StepApply) && in.env.Health.Kubeconfig() == nil && in.env.HealthType() != v1alpha1.HealthFlagger
-	if in.Bundle.Spec.ConfigRef == nil || applied {
+	// A rollback to a release of images may take configuration out.
+	configures := in.Bundle.Spec.ConfigRef != nil || len(in.Snapshot.ConfigUndone(in.Release, in.env.Name)) > 0
+	if !configures || applied {
 		return arrived, "", nil
 	}
 	after, err := in.renderLanded(ctx, in.on)
