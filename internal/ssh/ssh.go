@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"strconv"
 	"sync"
@@ -143,6 +144,8 @@ func execute(client *ssh.Client, command string, input []byte, result *Result) e
 	streams.Go(func() { _, _ = io.Copy(&result.Stderr, channel.Stderr()) })
 
 	err = errors.New("the connection was lost or went silent")
+	hangUp := time.AfterFunc(math.MaxInt64, func() { _ = client.Close() })
+	defer hangUp.Stop()
 	for request := range requests {
 		var exit struct{ Status uint32 }
 		switch {
@@ -155,7 +158,7 @@ func execute(client *ssh.Client, command string, input []byte, result *Result) e
 			continue
 		}
 		err = nil
-		defer time.AfterFunc(drainTime, func() { _ = client.Close() }).Stop()
+		hangUp.Reset(drainTime)
 	}
 	return err
 }

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"sync"
 	"testing"
+	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -26,7 +27,10 @@ import (
 	"github.com/sluice-cd/sluice/internal/testkit"
 )
 
-const namespace = v1beta1.DefaultNamespace
+const (
+	namespace     = v1beta1.DefaultNamespace
+	leaveDeadline = 6 * time.Second
+)
 
 func TestMain(m *testing.M) {
 	if len(os.Args) == 2 && os.Args[1] == "stand-in-kubelet" {
@@ -45,13 +49,23 @@ func TestKpssh(t *testing.T) {
 	w := newWorld(t)
 	t.Run("kill -9 during a join", w.killDuringJoin)
 	// They mostly wait, so t.Parallel's limit of one a CPU would only slow them.
-	var scenarios sync.WaitGroup
+	var scenarios, launching sync.WaitGroup
+	// The slowest go first: Karpenter plans nothing while others' NodeClaims are launching.
+	for name, run := range map[string]func(*testing.T, func()){"up and down": w.upAndDown, "drift": w.drift} {
+		launching.Add(1)
+		launched := sync.OnceFunc(launching.Done)
+		scenarios.Go(func() {
+			defer launched()
+			t.Run(name, func(t *testing.T) { run(t, launched) })
+		})
+	}
+	launching.Wait()
 	for name, run := range map[string]func(*testing.T){
-		"up and down": w.upAndDown, "drift": w.drift, "race": w.race, "adopt": w.adopt,
+		"race": w.race, "adopt": w.adopt,
 		"failed join": w.failedJoin, "deleted profile": w.deletedProfile, "mended leave": w.mendedLeave,
 		"silent host": w.silentHost, "leftover kubelet": w.leftoverKubelet, "deleted host": w.deletedHost,
 		"host key and maintenance": w.hostKeyAndMaintenance, "verified": w.verified,
-		"node class": w.nodeClass, "validation": w.validation, "cli": w.cli,
+		"node class": w.nodeClass, "validation": w.validation, "cli": w.cli, "abandoned join": w.abandonedJoin, "manual": w.manual,
 	} {
 		scenarios.Go(func() { t.Run(name, run) })
 	}
@@ -95,7 +109,7 @@ func newWorld(t *testing.T) *world {
 		w.controller = testkit.Start(t, program, "--kubeconfig", kubeconfig, "--metrics-port", port, "--health-probe-port=0",
 			// Only the first waits for the Lease, which a killed holder keeps for a while.
 			"--disable-leader-election="+strconv.FormatBool(w.controller != nil),
-			"--probe-interval=10s", "--leave-deadline=6s", "--batch-max-duration=1s", "--batch-idle-duration=200ms")
+			"--probe-interval=10s", "--leave-deadline="+leaveDeadline.String(), "--batch-max-duration=1s", "--batch-idle-duration=200ms")
 	}
 	w.restart()
 	testkit.Eventually(t, func() error {
@@ -134,5 +148,17 @@ func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+func TestBadFlagsAreRefused(t *testing.T) {
+	for argument, complaint := range map[string]string{
+		"--pool-namespace=Not_One": "not the name of a namespace",
+		"--probe-interval=0":       "more than zero",
+		"--log-level=loud":         "loud",
+		"stray":                    "unexpected argument",
+	} {
+		out, err := exec.Command(testkit.Binary(t, "kpssh-controller"), "--kubeconfig", filepath.Join(t.TempDir(), "absent"), argument).CombinedOutput()
+		wantIn(t, fmt.Sprint(err, string(out)), "exit status 2", complaint)
 	}
 }

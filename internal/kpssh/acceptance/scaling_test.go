@@ -70,12 +70,13 @@ func (f *fleet) awaitPodOn(h *host) string {
 	return h.Status.ClaimRef.Name
 }
 
-func (w *world) upAndDown(t *testing.T) {
+func (w *world) upAndDown(t *testing.T, launched func()) {
 	f := w.newFleet(t, "cycle")
 	h, spare := f.newHost("a").add(), f.newHost("b").add()
 	f.patch(f.class(), `{"spec":{"maxPods":40,"kubeReserved":{"cpu":"500m"}}}`)
 	f.deploy("0s")
 	first := f.awaitPodOn(h)
+	launched()
 	h.ran("install join")
 	h.wantNoToken()
 	wantIn(t, h.Read(t, "env"), "KPSSH_PROVIDER_ID=kpssh://kpssh-system/cycle-a\n", "KPSSH_HOST_ADDRESS=127.0.0.1\n",
@@ -99,12 +100,13 @@ func (w *world) upAndDown(t *testing.T) {
 	spare.ran("")
 }
 
-func (w *world) drift(t *testing.T) {
+func (w *world) drift(t *testing.T, launched func()) {
 	f := w.newFleet(t, "drift")
 	old, next := f.newHost("a").add(), f.newHost("b").add()
 	f.deploy("Never")
 	f.awaitPodOn(old)
 	f.patch(f.profile(), `{"spec":{"version":"2"}}`)
+	launched()
 	f.awaitPodOn(next)
 	old.await(v1beta1.HostAvailable, pool.ReasonAvailable)
 	old.ran("install join leave")

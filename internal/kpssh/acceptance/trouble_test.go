@@ -58,6 +58,23 @@ func (w *world) failedJoin(t *testing.T) {
 	}
 }
 
+func (w *world) abandonedJoin(t *testing.T) {
+	f := w.newFleet(t, "abandoned")
+	h := f.newHost("a").add()
+	h.Write(t, "hold", "")
+	claim := f.claim("claim")
+	h.ran("install join")
+	f.until(claim, "a provider ID", func() bool { return claim.Status.ProviderID != "" })
+	f.delete(claim)
+	// With its finalizer forced off, Karpenter cannot see the release through.
+	f.patch(claim, `{"metadata":{"finalizers":null}}`)
+	h.Remove(t, "hold")
+	h.await(v1beta1.HostAvailable, pool.ReasonAvailable)
+	h.ran("install join leave")
+	h.wantNoToken()
+	f.untilGone(nodeNamed(claim.Name))
+}
+
 func (w *world) deletedProfile(t *testing.T) {
 	f := w.newFleet(t, "orphan")
 	h := f.newHost("a").add()
@@ -193,8 +210,21 @@ func (w *world) verified(t *testing.T) {
 	h.ran("")
 	h.wantNoToken()
 
-	h.Write(t, "allowed_signers", `release namespaces="kpssh" `+sshtest.PublicKey(t, signer))
-	f.delete(f.joined(h, "signed"))
+	allowed := `release namespaces="kpssh" ` + sshtest.PublicKey(t, signer)
+	h.Write(t, "allowed_signers", allowed)
+	claim := f.joined(h, "signed")
+
+	// A refused leave outlasts the deadline, which would park a broken host.
+	h.Write(t, "allowed_signers", "")
+	f.delete(claim)
+	h.await(v1beta1.HostLeaving, pool.ReasonSignatureRejected)
+	h.until("past the deadline", func() bool {
+		if h.Status.State != v1beta1.HostLeaving {
+			t.Fatalf("a refused signature made the host %s", h.Status.State)
+		}
+		return time.Since(h.Status.LeavingSince.Time) > leaveDeadline+2*time.Second
+	})
+	h.Write(t, "allowed_signers", allowed)
 	h.await(v1beta1.HostAvailable, pool.ReasonAvailable)
 	h.ran("install join leave")
 }
