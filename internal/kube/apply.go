@@ -57,13 +57,33 @@ func (c *Cluster) Apply(ctx context.Context, owner string, objects []*unstructur
 	return count(changes), err
 }
 
-func (c *Cluster) apply(ctx context.Context, owner string, changes []*change) error {
+// Claimable returns the error that [Cluster.Apply] would give for objects that
+// the identity may not read or that are another owner's, and writes nothing. An
+// inventory should name only objects that pass, or it could never be pruned.
+func (c *Cluster) Claimable(ctx context.Context, owner string, objects []*unstructured.Unstructured) error {
+	changes, err := c.plan(owner, objects)
+	if err != nil {
+		return err
+	}
+	return c.authorized(
+		func() error { return c.readAll(ctx, owner, changes) },
+		func(r *review) error { return r.applying(ctx, changes) })
+}
+
+func (c *Cluster) readAll(ctx context.Context, owner string, changes []*change) error {
 	for _, ch := range changes {
 		if ch.state == unchecked {
 			if err := c.read(ctx, owner, ch); err != nil {
 				return err
 			}
 		}
+	}
+	return nil
+}
+
+func (c *Cluster) apply(ctx context.Context, owner string, changes []*change) error {
+	if err := c.readAll(ctx, owner, changes); err != nil {
+		return err
 	}
 	for i, ch := range changes {
 		if i == 0 || ch.stage() != changes[i-1].stage() {

@@ -1,9 +1,9 @@
 // Package kube applies, prunes and observes a tenant's objects.
 //
 // Every request for an object is made with the tenant's identity, so the API
-// server decides what a tenant may do. The controller's own identity only reads
-// discovery, and needs the right to impersonate service accounts. Another cluster
-// is reached by a kubeconfig, as its user.
+// server decides what a tenant may do. The controller's own identity reads
+// discovery, impersonates service accounts and applies what is Sluice's own.
+// Another cluster is reached by a kubeconfig, as its user.
 //
 // Errors are classed by the caller's next move. An [*InvalidError] means stop.
 // Anything else means retry; a [*ForbiddenError] and an [*UnknownKindError] say
@@ -12,18 +12,23 @@
 package kube
 
 import (
+	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"strings"
 	"sync"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/dynamic"
-	authorization "k8s.io/client-go/kubernetes/typed/authorization/v1"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
 	"k8s.io/utils/lru"
@@ -33,11 +38,13 @@ import (
 // requestTimeout bounds every request but a watch.
 const requestTimeout = 45 * time.Second
 
+const pingTimeout = 10 * time.Second
+
 var errClosed = errors.New("the cluster connections are closed")
 
 // Clusters hands out connections and owns their watches.
 type Clusters struct {
-	management *endpoint
+	management *Cluster
 	watches    *watches
 	remotes    *lru.Cache
 }
@@ -50,7 +57,7 @@ type Cluster struct {
 	caller  http.RoundTripper
 	objects dynamic.Interface
 	streams dynamic.Interface
-	reviews authorization.SelfSubjectAccessReviewInterface
+	typed   kubernetes.Interface
 }
 
 type account struct{ namespace, name string }
@@ -78,7 +85,7 @@ func NewClusters(management *rest.Config) (*Clusters, error) {
 	clusters := &Clusters{watches: newWatches(), remotes: lru.New(maxRemotes)}
 	shared, err := rest.TransportFor(management)
 	if err == nil {
-		clusters.management, err = newEndpoint(management, shared, clusters.watches)
+		clusters.management, err = open(management, shared, clusters.watches)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("connecting to the management cluster: %w", err)
@@ -86,20 +93,28 @@ func NewClusters(management *rest.Config) (*Clusters, error) {
 	return clusters, nil
 }
 
-func newEndpoint(config *rest.Config, transport http.RoundTripper, watches *watches) (*endpoint, error) {
+// open returns a cluster as the credential in transport sees it.
+func open(config *rest.Config, transport http.RoundTripper, watches *watches) (*Cluster, error) {
 	server, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
 		return nil, err
 	}
 	e := &endpoint{host: server.String(), transport: transport, watches: watches, accounts: map[account]*Cluster{}}
 	e.mapper, err = apiutil.NewDynamicRESTMapper(e.config(), &http.Client{Transport: transport, Timeout: requestTimeout})
-	return e, err
+	if err != nil {
+		return nil, err
+	}
+	return e.connect(account{}, transport)
 }
 
 // config has no rate limit, since the server's priority and fairness shares it out among the tenants.
 func (e *endpoint) config() *rest.Config {
 	return &rest.Config{Host: e.host, QPS: -1, WarningHandlerWithContext: rest.NoWarnings{}}
 }
+
+// AsController returns the management cluster with the controller's own rights.
+// It is for what Sluice and the operator define, never for a tenant's objects.
+func (c *Clusters) AsController() *Cluster { return c.management }
 
 // AsServiceAccount returns the management cluster as a service account sees it.
 func (c *Clusters) AsServiceAccount(namespace, name string) (*Cluster, error) {
@@ -118,6 +133,40 @@ func (c *Cluster) RESTConfig() *rest.Config {
 	config := c.config()
 	config.Transport, config.Timeout = c.caller, requestTimeout
 	return config
+}
+
+// Typed returns a client for Kubernetes' own kinds with this identity. It is not for watches.
+func (c *Cluster) Typed() kubernetes.Interface { return c.typed }
+
+// Ping returns the version of an API server that answers soon and accepts the
+// credential. It spares a worker the long time limits of other calls.
+func (c *Cluster) Ping(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+	defer cancel()
+	server := c.typed.Discovery().RESTClient()
+	if err := server.Get().AbsPath("/api").MaxRetries(0).Do(ctx).Error(); err != nil {
+		return "", pingFailure(c.host, err)
+	}
+	var info version.Info
+	answer, err := server.Get().AbsPath("/version").MaxRetries(0).DoRaw(ctx)
+	if err == nil {
+		err = json.Unmarshal(answer, &info)
+	}
+	if err != nil {
+		return "", pingFailure(c.host, err)
+	}
+	return info.GitVersion, nil
+}
+
+// pingFailure leaves out the answer's body, which may be any server's, and the local port, which changes.
+func pingFailure(host string, err error) error {
+	if failure, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		return fmt.Errorf("the API server at %s answers %d %s", host, failure.ErrStatus.Code, http.StatusText(int(failure.ErrStatus.Code)))
+	}
+	if failure, ok := errors.AsType[*net.OpError](err); ok {
+		err = failure.Err
+	}
+	return fmt.Errorf("the API server at %s does not answer: %w", host, err)
 }
 
 func (e *endpoint) asServiceAccount(namespace, name string) (*Cluster, error) {
@@ -150,11 +199,11 @@ func (e *endpoint) connect(who account, identity http.RoundTripper) (*Cluster, e
 	if err != nil {
 		return nil, err
 	}
-	reviews, err := authorization.NewForConfigAndClient(e.config(), bounded)
+	typed, err := kubernetes.NewForConfigAndClient(e.config(), bounded)
 	if err != nil {
 		return nil, err
 	}
-	return &Cluster{endpoint: e, account: who, caller: identity, objects: objects, streams: streams, reviews: reviews.SelfSubjectAccessReviews()}, nil
+	return &Cluster{endpoint: e, account: who, caller: identity, objects: objects, streams: streams, typed: typed}, nil
 }
 
 // Forget ends a subscriber's watches. Once it returns, none of them wakes the subscriber.

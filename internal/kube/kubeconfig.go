@@ -75,11 +75,7 @@ func (c *Clusters) dial(config *rest.Config, policy outbound.Policy) (*Cluster, 
 	if err != nil {
 		return nil, err
 	}
-	server, err := newEndpoint(config, authenticated, c.watches)
-	if err != nil {
-		return nil, err
-	}
-	return server.connect(account{}, authenticated)
+	return open(config, authenticated, c.watches)
 }
 
 func parseKubeconfig(kubeconfig []byte) (*rest.Config, error) {

@@ -55,7 +55,7 @@ func (r *review) allowed(ctx context.Context, right Right) (bool, error) {
 		asked.Namespace = right.Name
 	}
 	question := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: asked}}
-	answer, err := r.cluster.reviews.Create(ctx, question, metav1.CreateOptions{})
+	answer, err := r.cluster.typed.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, question, metav1.CreateOptions{})
 	if err != nil {
 		return false, fmt.Errorf("asking for the rights of %s: %w", r.cluster.account, err)
 	}

@@ -103,8 +103,12 @@ func (ws *watches) start(ctx context.Context, subscriber string, from source, ve
 	if ws.running[subscriber] == nil {
 		ws.running[subscriber] = map[source]*watcher{}
 	}
-	if earlier := ws.running[subscriber][from]; earlier != nil {
-		earlier.stop()
+	// A replaced credential gives another connection, whose watch takes the place of the last.
+	for other, earlier := range ws.running[subscriber] {
+		if other.query == from.query && other.cluster.host == from.cluster.host && other.cluster.account == from.cluster.account {
+			earlier.stop()
+			delete(ws.running[subscriber], other)
+		}
 	}
 	ws.running[subscriber][from] = w
 	return nil
