@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -21,7 +23,7 @@ const (
 	servedWithin = 2 * time.Minute
 )
 
-// Base installs or upgrades the CRDs, admission policies and roles.
+// Base installs or upgrades the CRDs, admission policies, roles and presets.
 func Base(ctx context.Context, c client.Client) error {
 	objects, err := charts.Base()
 	if err != nil {
@@ -50,12 +52,23 @@ func Apply(ctx context.Context, c client.Client, objects []*unstructured.Unstruc
 			}
 			defined = nil
 		}
-		err := c.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner(fieldManager), client.ForceOwnership)
-		if err != nil {
+		if err := apply(ctx, c, object); err != nil {
 			return fmt.Errorf("applying %s %s: %w", object.GetKind(), object.GetName(), err)
 		}
 	}
 	return awaitKinds(ctx, c, defined)
+}
+
+// apply leaves alone a preset in which the operator has changed something that Sluice ships.
+func apply(ctx context.Context, c client.Client, object *unstructured.Unstructured) error {
+	desired := client.ApplyConfigurationFromUnstructured(object)
+	if object.GroupVersionKind().Group != v1alpha1.GroupVersion.Group {
+		return c.Apply(ctx, desired, client.FieldOwner(fieldManager), client.ForceOwnership)
+	}
+	if err := c.Apply(ctx, desired, client.FieldOwner(fieldManager)); !apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict) {
+		return err
+	}
+	return nil
 }
 
 // awaitKinds polls, because discovery has no watch.

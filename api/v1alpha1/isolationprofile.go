@@ -1,0 +1,87 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// IsolationProfile is a preset that says how far a tenant cluster is trusted.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster
+// +kubebuilder:printcolumn:name="Managed",type=boolean,JSONPath=`.spec.managedDataplane`
+// +kubebuilder:printcolumn:name="Pod Security",type=string,JSONPath=`.spec.podSecurity`
+// +kubebuilder:printcolumn:name="Egress",type=string,JSONPath=`.spec.network.egress`
+// +kubebuilder:printcolumn:name="Mesh",type=boolean,JSONPath=`.spec.network.mesh`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type IsolationProfile struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +optional
+	Spec IsolationProfileSpec `json:"spec"`
+}
+
+// IsolationProfileSpec is what a cluster's tenant and its workloads may do.
+// +kubebuilder:validation:XValidation:rule="!(has(self.managedDataplane) && self.managedDataplane && has(self.network) && has(self.network.mesh) && self.network.mesh)",message="a managed dataplane never joins a mesh"
+type IsolationProfileSpec struct {
+	// ManagedDataplane withholds every administrator's credential from the tenant,
+	// whose work is then applied without cluster-scoped rights.
+	// +optional
+	ManagedDataplane bool `json:"managedDataplane,omitempty"`
+
+	// PodSecurity is enforced in every workload namespace, present and future.
+	// +optional
+	PodSecurity PodSecurityLevel `json:"podSecurity,omitempty"`
+
+	// Network is what the nodes may reach.
+	// +optional
+	Network NetworkIsolation `json:"network,omitzero"`
+
+	// Provisioners are those allowed. Empty allows all.
+	// +optional
+	// +kubebuilder:validation:MaxItems=8
+	Provisioners []Provisioner `json:"provisioners,omitempty"`
+}
+
+// PodSecurityLevel is one of Kubernetes' Pod Security Standards.
+// +kubebuilder:validation:Enum=privileged;baseline;restricted
+type PodSecurityLevel string
+
+// PodSecurityPrivileged is the level that forbids nothing.
+const PodSecurityPrivileged PodSecurityLevel = "privileged"
+
+// EgressMode says whether nodes may reach what has not been listed.
+// +kubebuilder:validation:Enum=open;scoped
+type EgressMode string
+
+// The egress modes.
+const (
+	EgressOpen   EgressMode = "open"
+	EgressScoped EgressMode = "scoped"
+)
+
+// NetworkIsolation is enforced on the management side, on the pods of the nodes' VMs.
+type NetworkIsolation struct {
+	// Egress is open, the default, or scoped: then nodes reach only their control
+	// plane, each other, DNS and what is listed.
+	// +optional
+	Egress EgressMode `json:"egress,omitempty"`
+
+	// Mesh lets a TenantMeshLink open further Services.
+	// +optional
+	Mesh bool `json:"mesh,omitempty"`
+
+	// PlatformEgress is what every cluster with scoped egress may reach, such as
+	// registries. An entry is CIDR, CIDR:PORT or NAMESPACE/SERVICE:PORT.
+	// +optional
+	// +kubebuilder:validation:MaxItems=100
+	// +kubebuilder:validation:items:MaxLength=140
+	// +kubebuilder:validation:items:XValidation:rule="self.matches('^[0-9a-fA-F.:]+/[0-9]{1,3}(:[0-9]{1,5})?$') || self.matches('^[-a-z0-9]+/[-a-z0-9]+:[0-9]{1,5}$')",message="must be CIDR, CIDR:PORT or NAMESPACE/SERVICE:PORT; network policies cannot name hosts"
+	PlatformEgress []string `json:"platformEgress,omitempty"`
+}
+
+// IsolationProfileList is a list of IsolationProfiles.
+// +kubebuilder:object:root=true
+type IsolationProfileList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []IsolationProfile `json:"items"`
+}
