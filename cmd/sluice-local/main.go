@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/sluice-cd/sluice/internal/local"
+	"github.com/sluice-cd/sluice/internal/local/children"
 	"github.com/sluice-cd/sluice/internal/local/logfile"
 )
 
@@ -26,7 +27,10 @@ func main() {
 }
 
 func command() *cobra.Command {
-	var o local.Options
+	var (
+		o     local.Options
+		child bool
+	)
 	cmd := &cobra.Command{
 		Use:   "sluice-local",
 		Short: "Run Sluice and a Kubernetes control plane in one process",
@@ -38,6 +42,9 @@ an administrator's kubeconfig.`,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if child {
+				children.ExitWithParent()
+			}
 			o.Out = cmd.OutOrStdout()
 			return local.Run(cmd.Context(), o)
 		},
@@ -50,7 +57,9 @@ an administrator's kubeconfig.`,
 	flags.BoolVar(&o.Demo, "demo", false, "promote a release through a demo Pipeline, on simulated nodes")
 	flags.BoolVar(&o.ControlPlaneOnly, "control-plane-only", false, "run Kubernetes without Sluice's controllers")
 	flags.BoolVar(&o.UnsafeNoFsync, "unsafe-no-fsync", false, "do not wait for the disk; for tests")
-	flags.Lookup("unsafe-no-fsync").Hidden = true
+	flags.BoolVar(&child, "exit-with-parent", false, "exit when standard input ends; for local tenant clusters")
+	flags.Lookup("unsafe-no-fsync").Hidden, flags.Lookup("exit-with-parent").Hidden = true, true
+	o.AddControllerFlags(flags)
 	cmd.MarkFlagsMutuallyExclusive("demo", "control-plane-only")
 	return cmd
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sluice-cd/sluice/internal/cli/terminal"
+	"github.com/sluice-cd/sluice/internal/controller"
 	"github.com/sluice-cd/sluice/internal/local/controlplane"
 	"github.com/sluice-cd/sluice/internal/local/datadir"
 	"github.com/sluice-cd/sluice/internal/local/logfile"
@@ -31,6 +32,8 @@ type Options struct {
 	ControlPlaneOnly bool
 	// UnsafeNoFsync makes writes fast, and a power cut fatal to the data.
 	UnsafeNoFsync bool
+	// Controller holds the settings of [Options.AddControllerFlags].
+	Controller controller.Options
 	// Out receives the few lines that are meant for a person.
 	Out io.Writer
 }

@@ -4,20 +4,44 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"os"
+	"strconv"
 
+	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/sluice-cd/sluice/internal/controller"
+	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/install"
+	"github.com/sluice-cd/sluice/internal/local/children"
 	"github.com/sluice-cd/sluice/internal/local/datadir"
 	"github.com/sluice-cd/sluice/internal/local/demo"
 	"github.com/sluice-cd/sluice/internal/server"
 	"github.com/sluice-cd/sluice/internal/store"
 )
+
+// AddControllerFlags binds those of the controller's flags that make sense on one machine.
+func (o *Options) AddControllerFlags(flags *pflag.FlagSet) {
+	all := pflag.NewFlagSet("controller", pflag.ContinueOnError)
+	o.Controller.Tenancy.DefaultProvisioner = v1alpha1.ProvisionerLocal
+	o.Controller.AddFlags(all)
+	for _, name := range []string{"policy-namespaces", "allow-remote-sources", "default-provisioner", "cluster-deletion-timeout"} {
+		flags.AddFlag(all.Lookup(name))
+	}
+}
+
+// tenantClusters runs the provisioner local, whose clusters are like this one but for Sluice.
+func tenantClusters(dir *datadir.Dir, o Options) (*children.Supervisor, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, fmt.Errorf("find this program, to start tenant clusters with: %w", err)
+	}
+	return children.NewSupervisor(dir.Path("clusters"), self, "--control-plane-only", "--exit-with-parent",
+		"--simulate-nodes="+strconv.Itoa(o.SimulateNodes), "--unsafe-no-fsync="+strconv.FormatBool(o.UnsafeNoFsync)), nil
+}
 
 // runSluice installs or upgrades Sluice's API and runs its controllers. Once they
 // are ready it calls announce with their address, and then plays the demo.
@@ -36,17 +60,18 @@ func runSluice(ctx context.Context, admin *rest.Config, dir *datadir.Dir, o Opti
 		return err
 	}
 
-	ready := make(chan struct{})
-	options := server.Options{
-		Listener: listener,
-		Controller: controller.Options{
-			CacheDir:      dir.Path("cache"),
-			AllowLocalGit: true,
-			AllowLoopback: true,
-			Log:           logger,
-			Ready:         func() { close(ready) },
-		},
+	tenants, err := tenantClusters(dir, o)
+	if err != nil {
+		return err
 	}
+	defer tenants.Stop()
+
+	ready := make(chan struct{})
+	options := server.Options{Listener: listener, Controller: o.Controller}
+	options.Controller.CacheDir = dir.Path("cache")
+	options.Controller.AllowLocalGit, options.Controller.AllowLoopback = true, true
+	options.Controller.Tenancy.Local = tenants
+	options.Controller.Log, options.Controller.Ready = logger, func() { close(ready) }
 	tasks, ctx := errgroup.WithContext(ctx)
 	tasks.Go(func() error { return server.Run(ctx, admin, options) })
 	tasks.Go(func() error {

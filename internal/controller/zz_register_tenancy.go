@@ -1,0 +1,3 @@
+package controller
+
+func init() { areas = append(areas, tenancy) }

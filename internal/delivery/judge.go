@@ -1,0 +1,84 @@
+package delivery
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/health"
+	"github.com/sluice-cd/sluice/internal/kube"
+	"github.com/sluice-cd/sluice/internal/tenant"
+)
+
+var errMissing = errors.New("has been deleted")
+
+func isHelmRelease(ref kube.Ref) bool {
+	return ref.APIVersion == tenant.HelmReleaseAPI && ref.Kind == "HelmRelease"
+}
+
+// judge reports how the applied workloads or the HelmRelease stand, and watches them from then on.
+func judge(ctx context.Context, owner string, home *kube.Cluster, status *v1alpha1.Installation, driver Driver) error {
+	verdicts := []health.Verdict{{State: health.Healthy}}
+	for _, ref := range Refs(status.Inventory) {
+		if !isHelmRelease(ref) && !health.IsWorkload(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind()) {
+			continue
+		}
+		switch live, err := observe(ctx, owner, home, ref, driver); {
+		case err != nil:
+			return err
+		case live == nil:
+			return fmt.Errorf("%s %w", ref, errMissing)
+		case isHelmRelease(ref):
+			verdicts = append(verdicts, helmRelease(live))
+		default:
+			verdicts = append(verdicts, health.Workload(live, nil))
+		}
+	}
+	switch verdict := health.Combine(verdicts); verdict.State {
+	case health.Healthy:
+		report(status, v1alpha1.ChartReady, "installed")
+	case health.Failed:
+		report(status, v1alpha1.ChartFailed, verdict.Message)
+	default:
+		report(status, v1alpha1.ChartInstalling, verdict.Message)
+	}
+	return nil
+}
+
+// observe returns nil for an object that does not exist.
+func observe(ctx context.Context, owner string, home *kube.Cluster, ref kube.Ref, driver Driver) (*unstructured.Unstructured, error) {
+	live, err := home.Observe(ctx, owner, kube.Query{APIVersion: ref.APIVersion, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}, driver.Wake)
+	if len(live) == 0 {
+		return nil, err
+	}
+	return live[0], nil
+}
+
+// helmRelease trusts only conditions that describe the current spec.
+func helmRelease(live *unstructured.Unstructured) health.Verdict {
+	var release struct {
+		Status v1alpha1.CommonStatus `json:"status"`
+	}
+	name := kube.RefOf(live).String()
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &release); err != nil {
+		return health.Verdict{State: health.Unknown, Message: fmt.Sprintf("%s cannot be read: %v", name, err)}
+	}
+	conditions := release.Status.Conditions
+	switch ready := meta.FindStatusCondition(conditions, v1alpha1.ConditionReady); {
+	case ready == nil || max(ready.ObservedGeneration, release.Status.ObservedGeneration) != live.GetGeneration():
+		return health.Verdict{State: health.Waiting, Message: "Flux has not reported on " + name + " yet"}
+	case ready.Status == metav1.ConditionTrue:
+		return health.Verdict{State: health.Healthy}
+	case meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionStalled):
+		return health.Verdict{State: health.Failed, Message: name + ": " + ready.Message}
+	default:
+		return health.Verdict{State: health.Waiting, Message: name + ": " + ready.Message}
+	}
+}
