@@ -1,0 +1,155 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice-cd/sluice/internal/cli/terminal"
+	"github.com/sluice-cd/sluice/internal/ops"
+)
+
+func newCluster(a *app) *cobra.Command {
+	return parent(&cobra.Command{
+		Use:     "cluster",
+		Aliases: []string{"clusters"},
+		Short:   "Create, list, describe and delete tenant clusters",
+		Example: `  sluice cluster create dev --wait
+  sluice cluster kubeconfig dev > dev.kubeconfig`,
+	}, newClusterCreate(a), newClusterList(a), newClusterDescribe(a), newClusterKubeconfig(a), newClusterDelete(a), newClusterRender(a))
+}
+
+func newClusterList(a *app) *cobra.Command {
+	return unnamed(listing[ops.Cluster]{
+		kinds: "clusters",
+		list: func(service *ops.Service, ctx context.Context, query ops.Query) (ops.List[ops.Cluster], error) {
+			return service.Clusters(ctx, query.Namespace)
+		},
+		header: []string{"NAMESPACE", "NAME", "ISOLATION", "COMPONENTS", "PROVISIONER", "STATE", "AGE", "MESSAGE"},
+		row: func(c ops.Cluster) []any {
+			return []any{c.Namespace, c.Name, c.IsolationProfile, c.ComponentProfile, cmp.Or(c.Provisioner, "-"), standing(c.Standing), age(c.CreatedAt), c.Message}
+		},
+	}.command(a, &cobra.Command{Use: "list", Short: "List tenant clusters", Example: "  sluice cluster list -A"}))
+}
+
+func newApps(a *app) *cobra.Command {
+	list := listing[ops.App]{
+		kinds: "apps",
+		list: func(service *ops.Service, ctx context.Context, query ops.Query) (ops.List[ops.App], error) {
+			return service.Apps(ctx, query.Namespace)
+		},
+		header: []string{"NAMESPACE", "KIND", "NAME", "PLACEMENT", "VERSION", "STATE", "AGE", "MESSAGE"},
+		row: func(app ops.App) []any {
+			return []any{app.Namespace, app.Kind, app.Name, cmp.Or(app.Placement, "-"), cmp.Or(app.Version, "-"), standing(app.Standing), age(app.CreatedAt), app.Message}
+		},
+	}.command(a, &cobra.Command{Use: "list", Short: "List the apps of every kind that you may see", Example: "  sluice app list -A"})
+	return parent(&cobra.Command{Use: "app", Aliases: []string{"apps"}, Short: "List apps and where they run", Example: "  sluice app list"}, unnamed(list))
+}
+
+// unnamed makes a listing take no name.
+func unnamed(cmd *cobra.Command) *cobra.Command {
+	cmd.Args, cmd.ValidArgsFunction = needs(), cobra.NoFileCompletions
+	return cmd
+}
+
+func standing(s ops.Standing) terminal.Text {
+	switch s.State {
+	case ops.StandingReady:
+		return terminal.Good.Of(s.State)
+	case ops.StandingStalled:
+		return terminal.Bad.Of(s.State)
+	}
+	return terminal.Caution.Of(s.State)
+}
+
+// aboutCluster makes a command take the name of a cluster that exists.
+func aboutCluster(a *app, cmd *cobra.Command) *cobra.Command {
+	cmd.Args = needs("NAME")
+	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
+		*a.flags.Timeout = completionTimeout.String()
+		var names []string
+		if service, namespace, err := a.connect(); err == nil && len(args) == 0 {
+			clusters, _ := service.Clusters(cmd.Context(), namespace) // A shell has no place to show an error.
+			for _, cluster := range clusters.Items {
+				names = append(names, cluster.Name)
+			}
+		}
+		return completions(names, prefix)
+	}
+	return cmd
+}
+
+func newClusterDescribe(a *app) *cobra.Command {
+	cmd := aboutCluster(a, &cobra.Command{Use: "describe NAME", Short: "Show a cluster's guarantees and its add-ons", Example: "  sluice cluster describe dev"})
+	printer := newPrinter(a, cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		service, name, err := a.connectTo(args[0])
+		if err != nil {
+			return err
+		}
+		cluster, err := service.Cluster(cmd.Context(), name)
+		if err != nil {
+			return err
+		}
+		return printer.print(cluster, func() { printCluster(a.out, cluster) })
+	}
+	return cmd
+}
+
+func printCluster(out *terminal.Stream, c ops.Cluster) {
+	out.Printf("Cluster %s in namespace %s: %s\n", terminal.Strong.Of(c.Name), c.Namespace, standing(c.Standing))
+	if c.State != ops.StandingReady {
+		out.Paragraph("  ", c.Message)
+	}
+	kubeconfig := "-"
+	if c.ManagedDataplane {
+		kubeconfig = "withheld"
+	} else if c.KubeconfigSecret != "" {
+		kubeconfig = "Secret " + c.KubeconfigSecret
+	}
+	facts := &terminal.Table{}
+	facts.Row("Isolation profile", c.IsolationProfile)
+	facts.Row("Component profile", c.ComponentProfile)
+	facts.Row("Provisioner", cmp.Or(c.Provisioner, "-"))
+	facts.Row("API server", cmp.Or(strings.TrimSpace(c.Endpoint+" "+c.Version), "-"))
+	facts.Row("Pod Security", cmp.Or(c.PodSecurity, "not enforced"))
+	facts.Row("Kubeconfig", kubeconfig)
+	out.Printf("\n")
+	out.Table(facts)
+
+	if len(c.Limitations) > 0 {
+		out.Printf("\n%s\n", terminal.Strong.Of("Limitations"))
+	}
+	for _, limitation := range c.Limitations {
+		out.Paragraph("- ", limitation)
+	}
+	if len(c.Components) > 0 {
+		table := terminal.NewTable("COMPONENT", "VERSION", "STATE", "MESSAGE")
+		for _, component := range c.Components {
+			table.Row(component.Name, cmp.Or(component.Version, "-"), cmp.Or(component.State, "-"), component.Message)
+		}
+		out.Printf("\n")
+		out.Table(table)
+	}
+}
+
+func newClusterKubeconfig(a *app) *cobra.Command {
+	return aboutCluster(a, &cobra.Command{
+		Use:     "kubeconfig NAME",
+		Short:   "Print a cluster's admin kubeconfig, unless its profile withholds it",
+		Example: "  sluice cluster kubeconfig dev > dev.kubeconfig",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			service, name, err := a.connectTo(args[0])
+			if err != nil {
+				return err
+			}
+			kubeconfig, err := service.Kubeconfig(cmd.Context(), name)
+			if err == nil {
+				_, err = a.out.Write(kubeconfig)
+			}
+			return err
+		},
+	})
+}
