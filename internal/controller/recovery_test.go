@@ -112,3 +112,15 @@ func TestOverlayAddedSinceTheLastFetchIsSeen(t *testing.T) {
 	tm.Await(tm.Bundle(scenario.App, []string{sidecar + ":7"}), v1alpha1.BundleVerified)
 	tm.WantTag("test", "1", "7")
 }
+
+func TestHangingRemoteHoldsUpNoOther(t *testing.T) {
+	tm := newTeam(t, scenario.Overlays("test"))
+	hanging := gittest.NewServer(t)
+	tm.NamedPipeline("stuck", "git: {url: '"+hanging.Repo(t, "deploy", scenario.Overlays("test")).URL+"'}\n"+unchecked("test"))
+	hold := hanging.HoldPush(t)
+	tm.Bundle("stuck", []string{scenario.Image + ":2"})
+	hold.Wait(t)
+
+	tm.Pipeline(unchecked("test"))
+	tm.Await(tm.Release("2"), v1alpha1.BundleVerified)
+}

@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"fmt"
-	"net"
 	"net/http"
 	"strings"
 	"testing"
@@ -22,13 +21,13 @@ func TestRestartBetweenThePushAndThePullRequest(t *testing.T) {
 			cluster := testkit.SharedCluster(t)
 			h := scenario.New(t, cluster, nil).On(forge(t), scenario.Overlays("prod"))
 			h.Pipeline(reviewedProd)
-			first, killed := startController(t, cluster, t.TempDir(), "--allow-loopback"), make(chan struct{})
+			first, killed := cluster.StartController(t, t.TempDir()), make(chan struct{})
 			// The first write to the forge's API opens the pull request. The controller never hears of it.
 			h.Forge.BeforeWrite(func() { first.Kill(); close(killed) })
 			bundle := h.Release("2")
 			<-killed
 
-			startController(t, cluster, t.TempDir(), "--allow-loopback", "--poll-interval=1s")
+			cluster.StartController(t, t.TempDir(), "--poll-interval=1s")
 			pull := h.AwaitPull(bundle, "prod")
 			h.Repo.Merge(t, pull.Number, forgetest.MergeCommit)
 			h.Await(bundle, v1alpha1.BundleVerified)
@@ -43,14 +42,15 @@ func TestRestartBetweenThePushAndThePullRequest(t *testing.T) {
 func TestGiteasWebhookTellsOfAMerge(t *testing.T) {
 	cluster := testkit.SharedCluster(t)
 	h := scenario.New(t, cluster, nil).On(forgetest.Gitea(t), scenario.Overlays("prod"))
-	address := freeAddress(t)
 	// With no polling to speak of, only the webhook can tell.
-	startController(t, cluster, t.TempDir(), "--allow-loopback", "--poll-interval=24h", "--listen", address)
+	address := cluster.StartController(t, t.TempDir(), "--poll-interval=24h").Address
 	h.Pipeline(reviewedProd)
 	bundle := h.Release("2")
 	pull := h.AwaitPull(bundle, "prod")
 
-	hint := func() string { return h.Snapshot().Release(bundle).PullRequest("prod").Annotations[v1alpha1.AnnotationRefresh] }
+	hint := func() string {
+		return h.Snapshot().Release(bundle).PullRequest("prod").Annotations[v1alpha1.AnnotationRefresh]
+	}
 	before := hint()
 	for _, signature := range []string{"", strings.Repeat("0", 64)} {
 		request, err := http.NewRequest(http.MethodPost, "http://"+address+"/webhook/scm",
@@ -76,14 +76,4 @@ func TestGiteasWebhookTellsOfAMerge(t *testing.T) {
 	merged := time.Now()
 	h.Await(bundle, v1alpha1.BundleVerified)
 	t.Logf("the Bundle was verified %v after the merge", time.Since(merged))
-}
-
-func freeAddress(t *testing.T) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = listener.Close() }()
-	return listener.Addr().String()
 }

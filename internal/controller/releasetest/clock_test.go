@@ -100,7 +100,7 @@ func TestMetricGateFollowsItsSource(t *testing.T) {
 	tm.Pipeline(unchecked("test", "prod"))
 
 	bundle := tm.Release("2")
-	tm.AwaitAt(bundle, "prod", "GateBlocked", "503")
+	tm.AwaitAt(bundle, "prod", "InvalidGate", "503")
 	value.Store("5")
 	tm.AwaitAt(bundle, "prod", "GateBlocked", "too many errors")
 	value.Store("0")

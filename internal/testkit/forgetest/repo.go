@@ -167,3 +167,12 @@ func tip(t testing.TB, g *gittest.Repo, branch string) string {
 	t.Helper()
 	return g.Git(t, "rev-parse", "--revs-only", "refs/heads/"+branch)
 }
+
+// AddHistory is [gittest.Repo.AddHistory].
+func (r *Repo) AddHistory(t testing.TB, commits int) {
+	t.Helper()
+	r.write(t, gittest.Branch, func(g *gittest.Repo) string {
+		g.AddHistory(t, commits)
+		return tip(t, g, gittest.Branch)
+	})
+}

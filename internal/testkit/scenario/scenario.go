@@ -31,7 +31,7 @@ const (
 
 // Team is one namespace and one repository.
 type Team struct {
-	T         *testing.T
+	T         testing.TB
 	Cluster   *testkit.Cluster
 	Namespace string
 	Server    *gittest.Server
@@ -39,7 +39,7 @@ type Team struct {
 }
 
 // New returns a team whose repository holds the files.
-func New(t *testing.T, cluster *testkit.Cluster, files map[string]string, options ...gittest.Option) *Team {
+func New(t testing.TB, cluster *testkit.Cluster, files map[string]string, options ...gittest.Option) *Team {
 	t.Helper()
 	server := gittest.NewServer(t, options...)
 	team := &Team{T: t, Cluster: cluster, Namespace: cluster.Namespace(t), Server: server, Repo: server.Repo(t, "deploy", files)}

@@ -1,0 +1,268 @@
+package bench_test
+
+import (
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/install"
+	"github.com/sluice-cd/sluice/internal/promotion"
+	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/forgetest"
+	"github.com/sluice-cd/sluice/internal/testkit/scenario"
+)
+
+var environments = []string{"test", "uat", "prod"}
+
+// samples is how many times a single release, push or script is timed.
+const samples = 7
+
+// BenchmarkPromotion promotes through one repository on a real Gitea, with no
+// health checks. Run it with -benchtime=1x; docs/performance.md reads the results.
+func BenchmarkPromotion(b *testing.B) {
+	var base struct{ one, burst time.Duration }
+	b.Run("apps=100", func(b *testing.B) {
+		w := newWorkload(b, 100, 2000)
+		script, floor := w.script(), w.floor()
+		base.one, base.burst = w.oneRelease(), w.burst()
+		b.ReportMetric(script.Seconds(), "script-s")
+		b.ReportMetric(floor.Seconds(), "floor-s")
+		b.ReportMetric(float64(base.one)/float64(3*floor), "one/3floors")
+		b.ReportMetric(float64(script)/float64(base.burst), "x-script")
+		w.idle()
+	})
+	b.Run("apps=1000", func(b *testing.B) {
+		burst := newWorkload(b, 1000, 2000).burst()
+		if base.burst > 0 {
+			b.ReportMetric(float64(burst)/float64(base.burst), "x-100apps")
+		}
+	})
+	b.Run("history=50000", func(b *testing.B) {
+		one := newWorkload(b, 100, 50000).oneRelease()
+		if base.one > 0 {
+			b.ReportMetric(float64(one)/float64(base.one), "x-2000commits")
+		}
+	})
+}
+
+type workload struct {
+	*scenario.Hosted
+	b          *testing.B
+	controller *testkit.Controller
+	pipelines  []v1alpha1.Pipeline
+	version    int
+}
+
+func overlay(app, env string) string { return "apps/" + app + "/" + env }
+
+func newWorkload(b *testing.B, apps, commits int) *workload {
+	files := map[string]string{}
+	for i := range apps {
+		app := fmt.Sprint("app", i)
+		files[overlay(app, "base")+"/deployment.yaml"] = scenario.Deployment(app, "registry.example/"+app)
+		files[overlay(app, "base")+"/kustomization.yaml"] = "resources:\n- deployment.yaml\n"
+		for _, env := range environments {
+			files[overlay(app, env)+"/kustomization.yaml"] = "resources:\n- ../base\nimages:\n- name: registry.example/" + app + "\n  newTag: v0\n"
+		}
+	}
+	// Unlike in tests, etcd waits for the disk.
+	cluster := testkit.NewCluster(b, "--control-plane-only", "--unsafe-no-fsync=false")
+	must(b, install.Base(b.Context(), cluster.Client))
+	w := &workload{Hosted: scenario.New(b, cluster, nil).On(forgetest.Gitea(b), files), b: b}
+	w.Repo.AddHistory(b, commits)
+	for i := range apps {
+		app := fmt.Sprint("app", i)
+		spec := "git: {url: $URL, secretRef: {name: git}}\nenvironments:\n"
+		for _, env := range environments {
+			spec += fmt.Sprintf("- {name: %s, path: %s, health: {type: none}}\n", env, overlay(app, env))
+		}
+		w.NamedPipeline(app, spec)
+	}
+
+	w.controller = cluster.StartController(b, b.TempDir())
+	testkit.Eventually(b, func() error {
+		var list v1alpha1.PipelineList
+		must(b, cluster.Client.List(b.Context(), &list))
+		if w.pipelines = list.Items; slices.ContainsFunc(list.Items, func(p v1alpha1.Pipeline) bool { return len(p.Status.Conditions) == 0 }) {
+			return fmt.Errorf("not every Pipeline is ready")
+		}
+		return nil
+	})
+	w.release(w.pipelines[:1])
+	w.settle()
+	b.ReportMetric(0, "ns/op")
+	return w
+}
+
+// release creates a Bundle for each Pipeline as the CLI does, and returns the time
+// until all are Verified.
+func (w *workload) release(pipelines []v1alpha1.Pipeline) time.Duration {
+	w.version++
+	ctx, tag := w.b.Context(), fmt.Sprint("v", w.version)
+	selector := client.MatchingLabels{"version": tag}
+	events, err := w.Cluster.Client.Watch(ctx, &v1alpha1.BundleList{}, selector)
+	must(w.b, err)
+	defer events.Stop()
+
+	start := time.Now()
+	var creators errgroup.Group
+	go func() {
+		creators.SetLimit(16)
+		for _, pipeline := range pipelines {
+			creators.Go(func() error {
+				return w.Cluster.Client.Create(ctx, &v1alpha1.Bundle{
+					ObjectMeta: metav1.ObjectMeta{
+						Namespace: w.Namespace, Name: pipeline.Name + "-" + tag, Labels: selector,
+						OwnerReferences: []metav1.OwnerReference{promotion.OwnedBy(&pipeline, "Pipeline")},
+					},
+					Spec: v1alpha1.BundleSpec{Pipeline: pipeline.Name, Images: []v1alpha1.Image{{Repository: "registry.example/" + pipeline.Name, Tag: tag}}},
+				})
+			})
+		}
+	}()
+	verified := map[string]bool{}
+	for limit := time.After(10 * time.Minute); len(verified) < len(pipelines); {
+		var event watch.Event
+		select {
+		case event = <-events.ResultChan():
+		case <-limit:
+		}
+		bundle, ok := event.Object.(*v1alpha1.Bundle)
+		if !ok {
+			w.b.Fatalf("the watch ended with %d Bundles verified: %v, %v", len(verified), event.Object, creators.Wait())
+		}
+		if bundle.Status.Phase == v1alpha1.BundleVerified {
+			verified[bundle.Name] = true
+		}
+	}
+	return time.Since(start)
+}
+
+// settle waits until the controller has stopped writing.
+func (w *workload) settle() {
+	for before := -1.0; before != w.controller.APIWrites(w.b); time.Sleep(time.Second) {
+		before = w.controller.APIWrites(w.b)
+	}
+}
+
+func (w *workload) oneRelease() time.Duration {
+	took := median(func(i int) time.Duration { return w.release(w.pipelines[i : i+1]) })
+	w.b.ReportMetric(took.Seconds(), "one-release-s")
+	return took
+}
+
+// burst releases every app at once, and returns the time for each promotion.
+func (w *workload) burst() time.Duration {
+	w.settle()
+	b, promotions := w.b, float64(len(w.pipelines)*len(environments))
+	counts := func() [3]float64 {
+		return [3]float64{w.controller.Metric(b, "sluice_git_pushes_total"), w.controller.APIWrites(b), w.controller.Metric(b, "process_cpu_seconds_total")}
+	}
+	before := counts()
+	took := w.release(w.pipelines)
+	w.settle()
+	after := counts()
+	b.ReportMetric(took.Seconds(), "burst-s")
+	b.ReportMetric(after[0]-before[0], "pushes")
+	b.ReportMetric((after[1]-before[1]+float64(len(w.pipelines)))/promotions, "writes/promotion")
+	b.ReportMetric(1000*(after[2]-before[2])/promotions, "cpu-ms/promotion")
+	if status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", w.controller.PID())); err == nil {
+		peak, _ := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
+		b.ReportMetric(peak/1024, "peak-MB")
+	}
+
+	clone := w.clone("--depth=1")
+	for _, pipeline := range w.pipelines {
+		for _, env := range environments {
+			text, err := os.ReadFile(filepath.Join(clone, overlay(pipeline.Name, env), "kustomization.yaml"))
+			if err != nil || !strings.Contains(string(text), fmt.Sprintf("newTag: v%d\n", w.version)) {
+				b.Fatalf("%s in %s is wrong in a fresh clone: %v\n%s", pipeline.Name, env, err, text)
+			}
+		}
+	}
+	return took / time.Duration(promotions)
+}
+
+// idle counts what the controller does in half a minute with nothing to do.
+func (w *workload) idle() {
+	calls := func() float64 {
+		return w.controller.APIWrites(w.b) + w.controller.Metric(w.b, "sluice_git_pushes_total") + w.controller.Metric(w.b, "sluice_git_fetches_total") + float64(w.Forge.Requests())
+	}
+	before := calls()
+	time.Sleep(30 * time.Second)
+	w.b.ReportMetric(calls()-before, "idle-calls")
+}
+
+// script times one promotion as a CI job would make it.
+func (w *workload) script() time.Duration {
+	kustomize := testkit.Program(w.b, "kustomize")
+	return median(func(i int) time.Duration {
+		start := time.Now()
+		clone := w.clone("--depth=1")
+		w.run(filepath.Join(clone, overlay("app0", "test")), kustomize, "edit", "set", "image", fmt.Sprint("registry.example/app0:script", i))
+		w.run(clone, "git", "commit", "--all", "--message=Promote")
+		w.run(clone, "git", "push")
+		return time.Since(start)
+	})
+}
+
+// floor times the push alone, from a warm clone.
+func (w *workload) floor() time.Duration {
+	clone := w.clone()
+	return median(func(i int) time.Duration {
+		must(w.b, os.WriteFile(filepath.Join(clone, "history"), fmt.Append(nil, "floor ", i), 0o644))
+		w.run(clone, "git", "commit", "--all", "--message=Promote")
+		start := time.Now()
+		w.run(clone, "git", "push")
+		return time.Since(start)
+	})
+}
+
+func (w *workload) clone(args ...string) string {
+	remote, err := url.Parse(w.Repo.URL)
+	must(w.b, err)
+	remote.User = url.UserPassword(forgetest.Bot, string(w.Repo.Secret["token"]))
+	dir := w.b.TempDir()
+	w.run(dir, "git", slices.Concat([]string{"clone"}, args, []string{remote.String(), "."})...)
+	return dir
+}
+
+func (w *workload) run(dir, program string, args ...string) {
+	command := exec.CommandContext(w.b.Context(), program, args...)
+	command.Dir = dir
+	command.Env = append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull,
+		"GIT_AUTHOR_NAME=CI", "GIT_AUTHOR_EMAIL=ci@example.com", "GIT_COMMITTER_NAME=CI", "GIT_COMMITTER_EMAIL=ci@example.com")
+	if output, err := command.CombinedOutput(); err != nil {
+		w.b.Fatalf("%s %s: %v\n%s", program, args[0], err, output)
+	}
+}
+
+func median(measure func(i int) time.Duration) time.Duration {
+	times := make([]time.Duration, samples)
+	for i := range times {
+		times[i] = measure(i)
+	}
+	slices.Sort(times)
+	return times[samples/2]
+}
+
+func must(b *testing.B, err error) {
+	b.Helper()
+	if err != nil {
+		b.Fatal(err)
+	}
+}
