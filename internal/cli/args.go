@@ -50,3 +50,36 @@ func parent(cmd *cobra.Command, children ...*cobra.Command) *cobra.Command {
 	}
 	return cmd
 }
+
+// required is a usage error for the first of the flags that has no value.
+func required(cmd *cobra.Command, flags ...string) error {
+	for _, name := range flags {
+		if cmd.Flags().Lookup(name).Value.String() == "" {
+			return usagef("missing --%s", name)
+		}
+	}
+	return nil
+}
+
+// notEmpty refuses an empty value, for the reason that [atMost] does.
+func notEmpty(cmd *cobra.Command, flags ...string) error {
+	for _, name := range flags {
+		if flag := cmd.Flags().Lookup(name); flag.Changed && flag.Value.String() == "" {
+			return usagef("--%s is empty", name)
+		}
+	}
+	return nil
+}
+
+// keyValues reads the values of a flag that takes KEY=VALUE.
+func keyValues(flag string, pairs []string) (map[string]string, error) {
+	values := map[string]string{}
+	for _, pair := range pairs {
+		key, value, ok := strings.Cut(pair, "=")
+		if !ok {
+			return nil, usagef("--%s %q is not KEY=VALUE", flag, pair)
+		}
+		values[key] = value
+	}
+	return values, nil
+}

@@ -60,21 +60,49 @@ func (c *connection) completeContexts(_ *cobra.Command, _ []string, prefix strin
 	return completions(slices.Collect(maps.Keys(raw.Contexts)), prefix)
 }
 
-// pipelinesToComplete returns none on an error, which a shell has no place to show.
+// completeBundle completes from the Pipeline that the first argument names.
+func (c *connection) completeBundle(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	var names []string
+	for _, bundle := range toComplete(c, cmd, args, (*ops.Service).Bundles) {
+		names = append(names, bundle.Name)
+	}
+	return completions(names, prefix)
+}
+
+// completeGate completes from the Pipeline that the first argument names.
+func (c *connection) completeGate(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	var names []string
+	for _, gate := range toComplete(c, cmd, args, (*ops.Service).Gates) {
+		names = append(names, gate.Name)
+	}
+	return completions(names, prefix)
+}
+
 func (c *connection) pipelinesToComplete(cmd *cobra.Command, allNamespaces bool) []ops.Pipeline {
+	return toComplete(c, cmd, nil, func(service *ops.Service, ctx context.Context, query ops.Query) (ops.List[ops.Pipeline], error) {
+		if allNamespaces {
+			query.Namespace = ""
+		}
+		return service.Pipelines(ctx, query.Namespace)
+	})
+}
+
+// toComplete returns nothing on an error, which a shell has no place to show.
+func toComplete[T any](c *connection, cmd *cobra.Command, args []string, list lister[T]) []T {
 	// Discovery takes no context, so the limit goes on each request too.
 	*c.flags.Timeout = completionTimeout.String()
 	service, namespace, err := c.connect()
 	if err != nil {
 		return nil
 	}
-	if allNamespaces {
-		namespace = ""
+	query := ops.Query{Namespace: namespace}
+	if len(args) > 0 {
+		query.Name = args[0]
 	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 	defer cancel()
-	pipelines, _ := service.Pipelines(ctx, namespace)
-	return pipelines.Items
+	found, _ := list(service, ctx, query)
+	return found.Items
 }
 
 func completions(names []string, prefix string) ([]string, cobra.ShellCompDirective) {

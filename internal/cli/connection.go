@@ -132,6 +132,8 @@ func (c *connection) advise(err error) error {
 		return fmt.Errorf("the cluster at %s does not accept your credentials; they may have expired", c.host)
 	case unreachable && sameHost(transport.URL, c.host):
 		return fmt.Errorf("cannot reach the cluster at %s: %w\n%s", c.host, transport.Err, howToConnect)
+	case missing && notFound.Kind == "Bundle":
+		return fmt.Errorf("%w\nList them with: sluice get bundles -n %s", err, notFound.Name.Namespace)
 	case missing && len(notFound.Elsewhere) > 0:
 		return fmt.Errorf("%w\nTry again with -n %s", err, notFound.Elsewhere[0])
 	case missing && len(notFound.Pipelines) == 0:

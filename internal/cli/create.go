@@ -1,17 +1,12 @@
 package cli
 
 import (
-	"context"
 	"errors"
-	"fmt"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
-	"github.com/sluice-cd/sluice/internal/cli/progress"
 	"github.com/sluice-cd/sluice/internal/ops"
 )
 
@@ -28,26 +23,35 @@ type createBundle struct {
 	printer        *printer
 	request        ops.BundleRequest
 	images, labels []string
-	wait           bool
-	timeout        time.Duration
+	waiter         *waiter
+	config         v1alpha1.ConfigRef
+	dryRun         bool
 }
 
 func newCreateBundle(a *app) *cobra.Command {
 	c := &createBundle{app: a}
 	cmd := &cobra.Command{
-		Use:   "bundle PIPELINE --image REF...",
-		Short: "Release images through a Pipeline",
-		Long: `Release images through a Pipeline, and print the new Bundle's name.
+		Use:   "bundle PIPELINE (--image REF... | --config-commit SHA)",
+		Short: "Release images or a config commit through a Pipeline",
+		Long: `Release images, a config commit or both through a Pipeline, and print the new
+Bundle's name.
 
 With --wait, show the release's progress until its verdict. A closed gate, a
 pause or a stall is shown and waited out. The exit status is then 0 if the Bundle
 is Verified, 1 if it is Failed or Superseded, and 2 if the wait ended early. The
-release goes on whether or not anyone waits.`,
+release goes on whether or not anyone waits.
+
+With --dry-run, show each environment's diff, new findings and gates, and write
+nothing. It fetches the repository with the Pipeline's Secret, which you must be
+allowed to read. The exit status is 1 if a promotion would fail.`,
 		Example: `  # Release an image, and follow it
   sluice create bundle shop --image registry.example/shop:1.4.0 --wait
 
   # Release two images together, as far as uat
   sluice create bundle shop --image registry.example/web:2.1 --image registry.example/api:2.1 --target uat
+
+  # See what a change to the configuration would do
+  sluice create bundle shop --config-commit 3f2a9c1 --dry-run
 
   # From CI
   sluice create bundle shop --image "$IMAGE@$DIGEST" --commit-sha "$SHA" --ci-run-url "$RUN" --wait --timeout 30m`,
@@ -65,8 +69,12 @@ release goes on whether or not anyone waits.`,
 	flags.StringVar(&spec.Provenance.CIRunURL, "ci-run-url", "", "record the `URL` of the build")
 	flags.StringVar(&spec.Provenance.Author, "author", "", "record `WHO` made the change")
 	flags.StringArrayVar(&c.labels, "label", nil, "put `KEY=VALUE` on the Bundle, for gates to read; repeat for more")
-	flags.BoolVar(&c.wait, "wait", false, "follow the release until its verdict")
-	flags.DurationVar(&c.timeout, "timeout", 0, "stop waiting after this `DURATION`, such as 30m (default: never)")
+	flags.StringVar(&c.config.CommitSHA, "config-commit", "", "merge the change of commit `SHA` into each environment's folder")
+	flags.StringVar(&c.config.GitRepo, "config-repo", "", "take that commit from the repository at `URL` (default: the Pipeline's)")
+	flags.StringSliceVar(&spec.Intent.SkipEnvironments, "skip", nil, "leave out `ENV`; one with an organisation gate needs permission; repeat for more")
+	flags.StringVar(&c.request.IdempotencyKey, "idempotency-key", "", "use the Bundle that an earlier request with this `KEY` made, if there is one")
+	flags.BoolVar(&c.dryRun, "dry-run", false, "show what the release would do, and write nothing")
+	c.waiter = newWaiter(cmd, "follow the release until its verdict")
 	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		if name == "target" {
 			name = "target-environment"
@@ -74,11 +82,12 @@ release goes on whether or not anyone waits.`,
 		return pflag.NormalizedName(name)
 	})
 	completeFlag(cmd, "target-environment", a.completeEnvironment)
+	completeFlag(cmd, "skip", a.completeEnvironment)
 	return cmd
 }
 
 func (c *createBundle) run(cmd *cobra.Command, args []string) error {
-	if err := c.readFlags(cmd.Flags()); err != nil {
+	if err := c.readFlags(cmd); err != nil {
 		return err
 	}
 	service, pipeline, err := c.connectTo(args[0])
@@ -86,58 +95,41 @@ func (c *createBundle) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	c.request.Namespace, c.request.Spec.Pipeline = pipeline.Namespace, pipeline.Name
+	if c.dryRun {
+		return c.preview(cmd.Context(), service)
+	}
 	bundle, err := service.CreateBundle(cmd.Context(), c.request)
 	if err != nil {
 		return err
 	}
-	c.log.Printf("Created Bundle %s: version %s of Pipeline %s.\n", bundle.Name, bundle.Version, bundle.Pipeline)
+	verb := "Created"
+	if c.request.IdempotencyKey != "" {
+		verb = "The key stands for"
+	}
+	c.log.Printf("%s Bundle %s: version %s of Pipeline %s.\n", verb, bundle.Name, bundle.Version, bundle.Pipeline)
+	return c.waiter.deliver(c.app, c.printer, service, bundle)
+}
 
-	var verdict error
-	if c.wait {
-		bundle, verdict = c.follow(cmd.Context(), service, bundle)
+func (c *createBundle) readFlags(cmd *cobra.Command) (err error) {
+	spec := &c.request.Spec
+	switch {
+	case len(c.images) == 0 && c.config.CommitSHA == "":
+		return usagef("missing --image or --config-commit")
+	case c.config.GitRepo != "" && c.config.CommitSHA == "":
+		return usagef("--config-repo needs --config-commit")
+	case cmd.Flags().Changed("target-environment") && spec.Intent.TargetEnvironment == "":
+		return usagef("--target-environment is empty; leave it out to release to every environment")
+	case c.dryRun && c.waiter.wait:
+		return usagef("--dry-run leaves nothing to --wait for")
+	case c.config.CommitSHA != "":
+		spec.ConfigRef = &c.config
 	}
-	if !errors.Is(verdict, ops.ErrDeleted) {
-		progress.Conclude(c.log, bundle)
-	}
-	if err := c.printer.print(bundle, func() { c.out.Printf("%s\n", bundle.Name) }); err != nil {
+	if err := errors.Join(notEmpty(cmd, "config-commit", "config-repo", "idempotency-key"), c.waiter.check()); err != nil {
 		return err
 	}
-	return verdict
-}
-
-func (c *createBundle) readFlags(flags *pflag.FlagSet) (err error) {
-	switch {
-	case len(c.images) == 0:
-		return usagef("missing --image")
-	case flags.Changed("target-environment") && c.request.Spec.Intent.TargetEnvironment == "":
-		return usagef("--target-environment is empty; leave it out to release to every environment")
-	case flags.Changed("timeout") && !c.wait:
-		return usagef("--timeout needs --wait")
-	case c.timeout < 0:
-		return usagef("--timeout is negative")
+	if c.request.Labels, err = keyValues("label", c.labels); err != nil {
+		return err
 	}
-	c.request.Labels = map[string]string{}
-	for _, label := range c.labels {
-		key, value, ok := strings.Cut(label, "=")
-		if !ok {
-			return usagef("--label %q is not KEY=VALUE", label)
-		}
-		c.request.Labels[key] = value
-	}
-	c.request.Spec.Images, err = ops.ParseImages(c.images)
+	spec.Images, err = ops.ParseImages(c.images)
 	return err
-}
-
-// follow returns no error only for a Bundle that is verified.
-func (c *createBundle) follow(ctx context.Context, service *ops.Service, bundle ops.Bundle) (ops.Bundle, error) {
-	if c.timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, c.timeout, fmt.Errorf("no verdict after %s", c.timeout))
-		defer cancel()
-	}
-	bundle, err := progress.Follow(ctx, service, bundle, c.log)
-	if err == nil && bundle.Phase != v1alpha1.BundleVerified {
-		err = errNegative
-	}
-	return bundle, err
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/cli/progress"
 	"github.com/sluice-cd/sluice/internal/cli/terminal"
 	"github.com/sluice-cd/sluice/internal/ops"
@@ -18,7 +19,8 @@ func newExplain(a *app) *cobra.Command {
 		Long: `Say why each release of a Pipeline is where it is.
 
 Gates are evaluated now, by the controller's own rules. Each is shown with the
-values that it read, and with when it will open if time alone opens it.`,
+values that it read, and with when it will open if time alone opens it. Where
+you may not read some policy, they are shown as the controller last recorded them.`,
 		Example: `  sluice explain shop
   sluice explain shop --env prod -o json`,
 		Args:              needs("PIPELINE"),
@@ -49,6 +51,9 @@ func printExplanation(out *terminal.Stream, e ops.Explanation) {
 	if e.Paused {
 		out.Printf("Pipeline %s is %s. Resume it with: sluice resume %s -n %s\n", e.Pipeline, terminal.Caution.Of("paused"), e.Pipeline, e.Namespace)
 	}
+	if len(e.Waits) > 0 {
+		sayHidden(out, e.Hidden, "Gates are shown as the controller last recorded them.")
+	}
 	switch {
 	case len(e.Waits) > 0:
 	case e.Environment != "":
@@ -59,7 +64,7 @@ func printExplanation(out *terminal.Stream, e ops.Explanation) {
 
 	for i, wait := range e.Waits {
 		if i == 0 || wait.Bundle != e.Waits[i-1].Bundle {
-			if i > 0 || e.Problem != nil || e.Paused {
+			if i > 0 || e.Problem != nil || e.Paused || len(e.Hidden) > 0 {
 				out.Printf("\n")
 			}
 			out.Printf("Bundle %s (%s)\n", terminal.Strong.Of(wait.Bundle), wait.Version)
@@ -85,34 +90,85 @@ func printWait(out *terminal.Stream, wait ops.Wait, now time.Time) {
 	if holder := wait.Holder; holder != nil {
 		out.Printf("    Bundle %s (%s) holds %s and is %s: %s\n", holder.Bundle, holder.Version, where, progress.State(holder.State), holder.Message)
 	}
+	if wait.PullRequest != nil {
+		printPullRequest(out, wait.PullRequest)
+	}
+	if bake := wait.Bake; bake != nil && !bake.EndsAt.IsZero() {
+		out.Printf("    Bake: ends %s, in %s, if the release stays healthy\n", moment(bake.EndsAt), timeLeft(max(0, bake.EndsAt.Sub(now))))
+	}
 	for _, check := range wait.Gates {
-		printGateCheck(out, check, now)
+		// A gate that let the release in has nothing more to do with it.
+		if passed := wait.Commit != "" && check.Open && !check.Bypassed && check.When != v1alpha1.GatePostDeploy; !passed {
+			printGateCheck(out, "    ", check, now)
+		}
 	}
 }
 
-func printGateCheck(out *terminal.Stream, check ops.GateCheck, now time.Time) {
-	answer := terminal.Caution.Of("Closed")
-	if check.Open {
-		answer = terminal.Good.Of("Open")
-	} else if check.Invalid {
-		answer = terminal.Bad.Of("Invalid")
+func printPullRequest(out *terminal.Stream, pr *ops.PullRequest) {
+	if pr.URL != "" {
+		out.Printf("    Pull request %s: %s", pr.URL, pr.State)
+	} else {
+		out.Printf("    Branch %s, for %s: %s", pr.Branch, pr.Base, pr.State)
 	}
-	out.Printf("    Gate %s: %s\n", check.Name, answer)
-	out.Paragraph("      expression  ", check.Expression)
+	switch {
+	case len(pr.Approvers) > 0:
+		out.Printf(", approved by %s", strings.Join(pr.Approvers, ", "))
+	case pr.MergedBy != "":
+		out.Printf(" by %s", pr.MergedBy)
+	case pr.Approvals > 0:
+		out.Printf(", approvals: %d", pr.Approvals)
+	}
+	out.Printf("\n")
+}
+
+func gateAnswer(check ops.GateCheck) terminal.Text {
+	switch {
+	case check.Pending:
+		return terminal.Faint.Of("No answer yet")
+	case check.Override != nil:
+		return terminal.Caution.Of("Overridden")
+	case check.Open:
+		return terminal.Good.Of("Open")
+	case check.Invalid:
+		return terminal.Bad.Of("Invalid")
+	}
+	return terminal.Caution.Of("Closed")
+}
+
+func printGateCheck(out *terminal.Stream, indent string, check ops.GateCheck, now time.Time) {
+	out.Printf(indent+"Gate %s: %s", check.Name, gateAnswer(check))
+	switch {
+	case check.Bypassed:
+		out.Printf(" (the change was merged past it)")
+	case check.When == v1alpha1.GatePostDeploy:
+		out.Printf(" (post-deploy)")
+	case check.Namespace == "":
+		out.Printf(" (a ChangeWindow)")
+	}
+	out.Printf("\n")
+	out.Paragraph(indent+"  expression  ", check.Expression)
 	for _, value := range check.Values {
-		out.Printf("      read        %s = %s\n", value.Name, value.Value)
+		out.Printf(indent+"  read        %s = %s\n", value.Name, value.Value)
 	}
 	if check.Timezone != "" {
-		out.Printf("      time zone   %s\n", check.Timezone)
+		out.Printf(indent+"  time zone   %s\n", check.Timezone)
 	}
-	if !check.Open && check.Reason != check.Expression {
-		out.Paragraph("      reason      ", check.Reason)
+	if check.Reason != "" && check.Reason != check.Expression {
+		out.Paragraph(indent+"  reason      ", check.Reason)
 	}
 	if !check.OpensAt.IsZero() {
-		at := check.OpensAt.Local().Format("Mon 2006-01-02 15:04:05 MST")
-		out.Printf("      opens       %s, in %s\n", at, timeLeft(check.OpensAt.Sub(now)))
+		out.Printf(indent+"  opens       %s, in %s\n", moment(check.OpensAt), timeLeft(max(0, check.OpensAt.Sub(now))))
 	}
 }
+
+// sayHidden names the policy that the caller may not read, and what follows from that.
+func sayHidden(out *terminal.Stream, hidden []string, consequence string) {
+	if len(hidden) > 0 {
+		out.Printf("You may not read %s. %s\n", strings.Join(hidden, " or "), consequence)
+	}
+}
+
+func moment(t time.Time) string { return t.Local().Format("Mon 2006-01-02 15:04:05 MST") }
 
 // timeLeft keeps the minutes that an age drops, since people plan by it.
 func timeLeft(d time.Duration) string {

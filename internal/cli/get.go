@@ -22,10 +22,12 @@ func newGet(a *app) *cobra.Command {
 	}, newGetPipelines(a), newGetBundles(a), newGetSteps(a), newGetGates(a))
 }
 
+type lister[T any] func(*ops.Service, context.Context, ops.Query) (ops.List[T], error)
+
 // listing is a kind of thing that get lists.
 type listing[T any] struct {
 	kinds string
-	list  func(*ops.Service, context.Context, ops.Query) (ops.List[T], error)
+	list  lister[T]
 	// one, if set, gets the thing that a name means, to be encoded with no list around it.
 	one func(*ops.Service, context.Context, types.NamespacedName) (T, error)
 	// header and row start with the namespace.
@@ -44,9 +46,13 @@ func (l listing[T]) command(a *app, cmd *cobra.Command) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		list, _ := view.(ops.List[T])
+		defer sayHidden(a.log, list.Hidden, "Of those gates, only the ones that a release has met are listed.")
 		return printer.print(view, func() {
 			if len(items) == 0 {
-				scope.sayNone(l.kinds)
+				if len(list.Hidden) == 0 {
+					scope.sayNone(l.kinds)
+				}
 				return
 			}
 			table := terminal.NewTable(l.header...)
@@ -184,5 +190,5 @@ func gateRow(g ops.Gate) []any {
 	} else if len(blocked) > 0 {
 		state = terminal.Caution.Of("Blocking")
 	}
-	return []any{g.Namespace, g.Name, state, few(guards), few(blocked), strings.TrimSpace(g.Expression)}
+	return []any{dash(g.Namespace), g.Name, state, few(guards), few(blocked), strings.TrimSpace(g.Expression)}
 }

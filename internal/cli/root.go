@@ -27,6 +27,12 @@ var groups = []struct {
 	}},
 	{"Release", []constructor{
 		newCreate,
+		newApprove,
+		newPromote,
+		newRollback,
+		newRetry,
+		newAbort,
+		newOverride,
 		newPause,
 		newResume,
 	}},
@@ -34,6 +40,10 @@ var groups = []struct {
 		newStatus,
 		newExplain,
 		newGet,
+		newHistory,
+		newDiff,
+		newMetrics,
+		newPolicy,
 	}},
 	{otherGroup, []constructor{
 		newVersion,

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -87,6 +89,10 @@ func printStatus(out *terminal.Stream, status ops.Status) {
 	}
 	for _, release := range status.Queued {
 		note("-", "queued", release)
+	}
+	for _, o := range status.Overrides {
+		notes.Row(o.Environment, "override "+o.Version, terminal.Caution.Of("Overridden"), fmt.Sprintf("gate %s, by %s until %s: %s", o.Gate, o.By, moment(o.ExpiresAt), o.Reason))
+		noted = true
 	}
 	if noted {
 		out.Printf("\n")

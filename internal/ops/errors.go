@@ -103,11 +103,7 @@ func checkEnvironment(pipeline *v1alpha1.Pipeline, name string) error {
 	if name == "" || pipeline.Environment(name) != nil {
 		return nil
 	}
-	var names []string
-	for i := range pipeline.Spec.Environments {
-		names = append(names, pipeline.Spec.Environments[i].Name)
-	}
-	return invalid("there is no environment %q in Pipeline %q; its environments are: %s", name, pipeline.Name, some(names))
+	return invalid("there is no environment %q in Pipeline %q; its environments are: %s", name, pipeline.Name, some(environments(pipeline, "")))
 }
 
 func some(names []string) string {

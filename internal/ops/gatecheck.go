@@ -40,6 +40,10 @@ type Override struct {
 	ExpiresAt time.Time `json:"expiresAt"`
 }
 
+func newOverride(o *v1alpha1.GateOverride) Override {
+	return Override{By: promotion.Actor(o.Spec.CreatedBy), Reason: o.Spec.Reason, ExpiresAt: o.Spec.ExpiresAt.UTC()}
+}
+
 // ID names the gate among all others, as [OverrideRequest] takes it.
 func (g GateCheck) ID() string { return promotion.GateID(g.Namespace, g.Name) }
 
@@ -108,7 +112,7 @@ func answered(g *v1alpha1.PolicyGate, answer promotion.Answer) GateCheck {
 		Values: append([]v1alpha1.GateValue{}, answer.Values...), OpensAt: answer.OpensAt.UTC(),
 	}
 	if o := answer.Override; o != nil {
-		check.Override = &Override{By: promotion.Actor(o.Spec.CreatedBy), Reason: o.Spec.Reason, ExpiresAt: o.Spec.ExpiresAt.UTC()}
+		check.Override = new(newOverride(o))
 	}
 	return check
 }

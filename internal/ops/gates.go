@@ -44,7 +44,7 @@ func (s *Service) Gates(ctx context.Context, query Query) (List[Gate], error) {
 	named := slices.IndexFunc(snapshots, func(s *promotion.Snapshot) bool { return s.Name.Name == query.Name })
 	if named >= 0 {
 		gates.addGuards(snapshots[named], s.clock.Now())
-		return listOf(gates.sorted()), nil
+		return listOf(gates.sorted()).hiding(snapshots[named]), nil
 	}
 
 	var all v1alpha1.PolicyGateList
@@ -58,7 +58,7 @@ func (s *Service) Gates(ctx context.Context, query Query) (List[Gate], error) {
 		gates.addGuards(snapshot, s.clock.Now())
 	}
 	if query.Name == "" {
-		return listOf(gates.sorted()), nil
+		return listOf(gates.sorted()).hiding(snapshots...), nil
 	}
 	if view := gates[types.NamespacedName(query)]; view != nil {
 		return listOf([]Gate{*view}), nil
@@ -83,7 +83,7 @@ func (set gateSet) addGuards(snapshot *promotion.Snapshot, now time.Time) {
 	waits := explain(snapshot, "", now).Waits
 	for i := range snapshot.Pipeline.Spec.Environments {
 		env := snapshot.Pipeline.Spec.Environments[i].Name
-		for _, g := range snapshot.GatesAt(env) {
+		for _, g := range knownGates(snapshot, env) {
 			guard := Guard{Namespace: snapshot.Name.Namespace, Pipeline: snapshot.Name.Name, Environment: env, Blocked: []string{}}
 			closed := func(c GateCheck) bool { return c.Namespace == g.Namespace && c.Name == g.Name && c.Closed() }
 			for _, wait := range waits {

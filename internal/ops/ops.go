@@ -39,10 +39,20 @@ func New(c client.WithWatch, clock clock.PassiveClock) *Service {
 // List is the view of several things.
 type List[T any] struct {
 	Items []T `json:"items"`
+	// Hidden names the policy that the caller may not read, in a list of gates.
+	Hidden []string `json:"hidden,omitempty"`
 }
 
 func listOf[T any](items []T) List[T] {
 	return List[T]{Items: append([]T{}, items...)}
+}
+
+func (l List[T]) hiding(snapshots ...*promotion.Snapshot) List[T] {
+	for _, snapshot := range snapshots {
+		l.Hidden = append(l.Hidden, snapshot.Hidden...)
+	}
+	l.Hidden = slices.Compact(slices.Sorted(slices.Values(l.Hidden)))
+	return l
 }
 
 // Query narrows a list.

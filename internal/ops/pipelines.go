@@ -49,6 +49,17 @@ type Status struct {
 	Pipeline
 	// Queued are the Bundles that have not started, oldest first.
 	Queued []Release `json:"queued"`
+	// Overrides are those in force for releases that have no verdict there.
+	Overrides []StandingOverride `json:"overrides,omitempty"`
+}
+
+// StandingOverride is an override, with what it is for.
+type StandingOverride struct {
+	Environment string `json:"environment"`
+	Bundle      string `json:"bundle"`
+	Version     string `json:"version"`
+	Gate        string `json:"gate"`
+	Override
 }
 
 // Pipelines lists the Pipelines of a namespace, or of all, as the controller last
@@ -77,7 +88,7 @@ func (s *Service) Status(ctx context.Context, name types.NamespacedName) (Status
 	if err != nil {
 		return Status{}, err
 	}
-	return newStatus(snapshot), nil
+	return newStatus(snapshot, s.clock.Now()), nil
 }
 
 // Statuses returns the Status of every Pipeline of a namespace, or of all.
@@ -85,7 +96,7 @@ func (s *Service) Statuses(ctx context.Context, namespace string) (List[Status],
 	snapshots, err := s.loadAll(ctx, namespace)
 	var views []Status
 	for _, snapshot := range snapshots {
-		views = append(views, newStatus(snapshot))
+		views = append(views, newStatus(snapshot, s.clock.Now()))
 	}
 	return listOf(views), err
 }
@@ -139,11 +150,16 @@ func (s *Service) recordPause(ctx context.Context, pipeline *v1alpha1.Pipeline, 
 	})
 }
 
-func newStatus(snapshot *promotion.Snapshot) Status {
+func newStatus(snapshot *promotion.Snapshot, now time.Time) Status {
 	status := Status{Pipeline: newPipeline(snapshot.Pipeline, snapshot.Environments()), Queued: []Release{}}
 	for _, r := range snapshot.Releases {
 		if queued(r) {
 			status.Queued = append(status.Queued, releaseOf(r, pending(whyQueued(snapshot, r))))
+		}
+		for _, o := range r.Overrides {
+			if env := o.Spec.Environment; now.Before(o.Spec.ExpiresAt.Time) && !r.Steps[env].Phase().Finished() {
+				status.Overrides = append(status.Overrides, StandingOverride{env, r.Bundle.Name, r.Bundle.Spec.Version(), o.Spec.Gate.Name, newOverride(o)})
+			}
 		}
 	}
 	return status

@@ -39,23 +39,45 @@ type BundleObserver interface {
 // It fails when the context ends, the caller's rights are refused, or the Bundle
 // is deleted; a new Bundle of the same name is not the same Bundle.
 func (s *Service) AwaitBundle(ctx context.Context, bundle Bundle, observer BundleObserver) (Bundle, error) {
-	w := &bundleWatch{client: s.client, last: bundle, observer: observer}
-	for pause := minPause; ; pause = min(2*pause, maxPause) {
+	return s.AwaitUntil(ctx, bundle, observer, func(Bundle) bool { return false })
+}
+
+// AwaitUntil is [Service.AwaitBundle] that also ends at a state which is enough.
+func (s *Service) AwaitUntil(ctx context.Context, bundle Bundle, observer BundleObserver, enough func(Bundle) bool) (Bundle, error) {
+	w := &bundleWatch{client: s.client, last: bundle, observer: observer, enough: enough}
+	err := persist(ctx, bundle.Name, observer, func() (attempt, error) {
 		err := w.run(ctx)
+		return attempt{done: w.done, watched: err == nil}, err
+	})
+	return w.last, err
+}
+
+// attempt is how one try at waiting went.
+type attempt struct {
+	done bool
+	// watched is true if the try itself waited, so that the next need not.
+	watched bool
+}
+
+// persist tries until it is done, or until trying again cannot help.
+func persist(ctx context.Context, bundle string, observer BundleObserver, try func() (attempt, error)) error {
+	for pause := minPause; ; pause = min(2*pause, maxPause) {
+		result, err := try()
+		_, void := errors.AsType[*ConflictError](err)
 		switch {
-		case w.last.Phase.Finished():
-			return w.last, nil
+		case result.done:
+			return nil
 		case ctx.Err() != nil:
-		case errors.Is(err, ErrDeleted) || apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err):
-			return w.last, fmt.Errorf("waiting for Bundle %s: %w", bundle.Name, err)
+		case void || errors.Is(err, ErrDeleted) || apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err):
+			return fmt.Errorf("waiting for Bundle %s: %w", bundle, err)
 		case err != nil:
 			observer.Disconnected(err)
-		default:
+		case result.watched:
 			pause = minPause
 		}
 		select {
 		case <-ctx.Done():
-			return w.last, fmt.Errorf("waiting for Bundle %s: %w", bundle.Name, context.Cause(ctx))
+			return fmt.Errorf("waiting for Bundle %s: %w", bundle, context.Cause(ctx))
 		case <-time.After(wait.Jitter(pause, 0.5)):
 		}
 	}
@@ -65,6 +87,8 @@ type bundleWatch struct {
 	client   client.WithWatch
 	last     Bundle
 	observer BundleObserver
+	enough   func(Bundle) bool
+	done     bool
 }
 
 // run reads the Bundle, and follows it until its verdict or the end of one watch.
@@ -103,5 +127,6 @@ func (w *bundleWatch) run(ctx context.Context) error {
 func (w *bundleWatch) observe(bundle *v1alpha1.Bundle) (finished bool) {
 	w.last = newBundle(bundle)
 	w.observer.Observe(w.last)
-	return w.last.Phase.Finished()
+	w.done = w.last.Phase.Finished() || w.enough(w.last)
+	return w.done
 }

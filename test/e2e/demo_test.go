@@ -16,7 +16,7 @@ func TestDemoRunsTwice(t *testing.T) {
 	played := func() {
 		t.Helper()
 		testkit.Eventually(t, func() error {
-			if !strings.Contains(cluster.Output(), "Try next") {
+			if !strings.Contains(cluster.Output(), "Sluice keeps running") {
 				return errors.New("the demo has not finished:\n" + cluster.Output())
 			}
 			return nil
@@ -28,8 +28,12 @@ func TestDemoRunsTwice(t *testing.T) {
 
 	played()
 	first := commits()
-	if !strings.HasPrefix(first, "Promote demo 1.1.0 to test\nPromote demo 1.1.0 to uat\nPromote demo 1.1.0 to prod\n") {
+	const want = "Promote demo 1.1.0 to test\nPromote demo 1.1.0 to uat\nPromote demo 1.1.0 to prod\nPromote demo 1.2.0 to test\nPromote demo 1.2.0 to uat"
+	if strings.TrimSpace(first) != want {
 		t.Errorf("the demo committed:\n%s", first)
+	}
+	if _, tries, _ := strings.Cut(cluster.Output(), "Try next"); !strings.Contains(tries, "sluice approve demo") {
+		t.Errorf("the demo suggests:\n%s", tries)
 	}
 	url, err := os.ReadFile(filepath.Join(cluster.DataDir, "url"))
 	if err != nil {
@@ -49,8 +53,19 @@ func TestDemoRunsTwice(t *testing.T) {
 	if second := commits(); second != first {
 		t.Errorf("the second run changed the commits to:\n%s", second)
 	}
-	output := run(t, cluster, "", testkit.Binary(t, "sluice"), "create", "bundle", "demo", "-n", "demo", "--image", "registry.example/shop:1.3.0", "--target", "uat", "--wait")
-	if !strings.Contains(output, "demo-uat/shop has 2 of 2") {
-		t.Errorf("a release of one's own printed:\n%s", output)
+
+	sluice := func(want string, args ...string) {
+		t.Helper()
+		if output := run(t, cluster, "", testkit.Binary(t, "sluice"), append(args, "-n", "demo")...); !strings.Contains(output, want) {
+			t.Errorf("sluice %s printed no %q:\n%s", args[0], want, output)
+		}
 	}
+	sluice("demo-prod/shop has 2 of 2", "approve", "demo", "--env", "prod", "--wait")
+	sluice("Created Bundle", "create", "bundle", "demo", "--image", "registry.example/shop:1.4.0-broken")
+	testkit.Eventually(t, func() error {
+		if all := strings.TrimSpace(commits()); !strings.Contains(all, "1.4.0-broken to test\n") || !strings.Contains(all[strings.LastIndex(all, "\n"):], "1.2.0") {
+			return errors.New("test has not rolled back:\n" + all)
+		}
+		return nil
+	})
 }

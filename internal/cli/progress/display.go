@@ -58,6 +58,9 @@ func rowsOf(bundle ops.Bundle) []row {
 	var rows []row
 	explained := false
 	for _, env := range bundle.Environments {
+		if !strings.Contains(env.Message, env.PRURL) {
+			env.Message += " (" + env.PRURL + ")"
+		}
 		rows = append(rows, row{env.Name, env.State, env.Commit, env.Message})
 		explained = explained || env.Reason == bundle.Reason
 	}

@@ -20,6 +20,29 @@ func Follow(ctx context.Context, service *ops.Service, bundle ops.Bundle, out io
 	return service.AwaitBundle(ctx, bundle, newDisplay(terminal.New(out)))
 }
 
+// FollowUntil is [Follow] that also ends at a state which is enough.
+func FollowUntil(ctx context.Context, service *ops.Service, bundle ops.Bundle, out io.Writer, enough func(ops.Bundle) bool) (ops.Bundle, error) {
+	return service.AwaitUntil(ctx, bundle, newDisplay(terminal.New(out)), enough)
+}
+
+// FollowAction is [Follow] up to the verdict that follows a request in its environment.
+func FollowAction(ctx context.Context, service *ops.Service, acted ops.Acted, out io.Writer) (ops.Bundle, error) {
+	return service.AwaitAction(ctx, acted, newDisplay(terminal.New(out)))
+}
+
+// ConcludeIn says how a release ended in one environment.
+func ConcludeIn(out io.Writer, bundle ops.Bundle, env string) {
+	stream, result := terminal.New(out), bundle.In(env)
+	switch result.Phase {
+	case "":
+		Conclude(out, bundle)
+	case v1alpha1.StepVerified:
+		stream.Printf("Bundle %s is %s in %s.\n", bundle.Name, State(result.State), env)
+	default:
+		stream.Printf("Bundle %s is %s in %s: %s\n", bundle.Name, State(result.State), env, result.Message)
+	}
+}
+
 // Conclude says how a release ended, or that it has not, and what to run next.
 func Conclude(out io.Writer, bundle ops.Bundle) {
 	stream := terminal.New(out)

@@ -1,5 +1,5 @@
-// Package demo promotes a release through a small GitOps repository, by the same
-// means as any user: it applies objects, creates a Bundle and watches.
+// Package demo promotes two releases through a small GitOps repository, by the same
+// means as any user: it applies objects, creates Bundles, approves one and watches.
 //
 // Playing it again on the same data shows where things stand and changes nothing.
 package demo
@@ -16,13 +16,10 @@ import (
 	"path/filepath"
 	"text/template"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/charts"
-	"github.com/sluice-cd/sluice/internal/cli/progress"
 	"github.com/sluice-cd/sluice/internal/cli/terminal"
 	"github.com/sluice-cd/sluice/internal/install"
 	"github.com/sluice-cd/sluice/internal/local/datadir"
@@ -38,7 +35,7 @@ const (
 //go:embed objects.yaml.tmpl
 var objectsTemplate string
 
-// Play sets the demo up, shows its release moving, and says what to try next.
+// Play sets the demo up, shows its releases moving, and says what to try next.
 func Play(ctx context.Context, kube client.WithWatch, dir *datadir.Dir, out io.Writer) error {
 	repository := dir.Path("demo.git")
 	if err := createRepository(ctx, repository); err != nil {
@@ -48,20 +45,16 @@ func Play(ctx context.Context, kube client.WithWatch, dir *datadir.Dir, out io.W
 		return err
 	}
 
-	screen := terminal.New(out)
-	service := ops.New(kube, clock.RealClock{})
-	bundle, err := release(ctx, service, "1.1.0")
+	show := &show{service: ops.New(kube, clock.RealClock{}), screen: terminal.New(out)}
+	if err := show.first(ctx); err != nil {
+		return err
+	}
+	waiting, err := show.second(ctx)
 	if err != nil {
 		return err
 	}
-	screen.Printf("\n%s\nEach stop is a commit and a rollout, and a gate guards prod.\n\n",
-		terminal.Strong.Of(fmt.Sprintf("Pipeline demo takes %s:%s through test, uat and prod.", image, bundle.Version)))
-	if bundle, err = progress.Follow(ctx, service, bundle, screen); err != nil {
-		return err
-	}
-	progress.Conclude(screen, bundle)
-	suggest(screen, dir.Path(datadir.KubeconfigFile), repository)
-	return screen.Err()
+	suggest(show.screen, dir.Path(datadir.KubeconfigFile), repository, waiting)
+	return show.screen.Err()
 }
 
 func applyObjects(ctx context.Context, kube client.Client, repository string) error {
@@ -80,39 +73,26 @@ func applyObjects(ctx context.Context, kube client.Client, repository string) er
 	return install.Apply(ctx, kube, objects)
 }
 
-// release creates the Bundle of a version. If an earlier run made it, it
-// returns that one.
-func release(ctx context.Context, service *ops.Service, version string) (ops.Bundle, error) {
-	earlier, err := service.Bundles(ctx, ops.Query{Namespace: name, Name: name})
-	if err != nil {
-		return ops.Bundle{}, err
-	}
-	for _, bundle := range earlier.Items {
-		if bundle.Version == version {
-			return bundle, nil
-		}
-	}
-	return service.CreateBundle(ctx, ops.BundleRequest{Namespace: name, Spec: v1alpha1.BundleSpec{
-		Pipeline:   name,
-		Images:     []v1alpha1.Image{{Repository: image, Tag: version}},
-		Provenance: v1alpha1.Provenance{Author: "Sluice demo", Timestamp: new(metav1.Now())},
-	}})
-}
-
-func suggest(screen *terminal.Stream, kubeconfig, repository string) {
+func suggest(screen *terminal.Stream, kubeconfig, repository string, waiting bool) {
 	screen.Printf("\n%s\n\n  export KUBECONFIG=%s\n", terminal.Strong.Of("Try next, in another terminal:"), terminal.ShellWord(kubeconfig))
 	if _, err := exec.LookPath("sluice"); err != nil {
 		if self, err := os.Executable(); err == nil {
 			screen.Printf("  export PATH=%s:\"$PATH\"\n", terminal.ShellWord(filepath.Dir(self)))
 		}
 	}
-	for _, try := range [][2]string{
+	tries := [][2]string{
+		{"Let " + secondVersion + " into prod; 'sluice diff demo -n demo --env prod' shows the change", "sluice approve demo -n demo --env prod --wait"},
 		{"What is live where", "sluice status -n demo"},
 		{"The commits", "git -C " + terminal.ShellWord(repository) + " log --patch"},
-		{"A release of your own", "sluice create bundle demo -n demo --image " + image + ":1.3.0 --wait"},
-		{"One that never becomes healthy, and stops at test", "sluice create bundle demo -n demo --image " + image + ":1.4.0-broken --wait"},
+		{"A release of your own, as far as uat", "sluice create bundle demo -n demo --image " + image + ":1.3.0 --target uat --wait"},
+		{"One that never becomes healthy: after 30 seconds test rolls back", "sluice create bundle demo -n demo --image " + image + ":1.4.0-broken --wait"},
+		{"What happened, and who did it", "sluice history demo -n demo"},
 		{"Why something is not moving", "sluice explain demo -n demo"},
-	} {
+	}
+	if !waiting {
+		tries = tries[1:]
+	}
+	for _, try := range tries {
 		screen.Printf("\n  %s\n  %s\n", terminal.Faint.Of("# "+try[0]), try[1])
 	}
 	screen.Printf("\nSluice keeps running. Press Ctrl-C to stop.\n")

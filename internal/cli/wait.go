@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/cli/progress"
+	"github.com/sluice-cd/sluice/internal/ops"
+)
+
+// waiter is the flags --wait and --timeout.
+type waiter struct {
+	cmd     *cobra.Command
+	wait    bool
+	timeout time.Duration
+}
+
+func newWaiter(cmd *cobra.Command, usage string) *waiter {
+	w := &waiter{cmd: cmd}
+	cmd.Flags().BoolVar(&w.wait, "wait", false, usage)
+	cmd.Flags().DurationVar(&w.timeout, "timeout", 0, "stop waiting after this `DURATION`, such as 30m (default: never)")
+	return w
+}
+
+func (w *waiter) check() error {
+	switch {
+	case w.cmd.Flags().Changed("timeout") && !w.wait:
+		return usagef("--timeout needs --wait")
+	case w.timeout < 0:
+		return usagef("--timeout is negative")
+	}
+	return nil
+}
+
+func (w *waiter) limit(ctx context.Context) (context.Context, context.CancelFunc) {
+	if w.timeout == 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeoutCause(ctx, w.timeout, fmt.Errorf("no verdict after %s", w.timeout))
+}
+
+// deliver follows a new Bundle if it was told to, and prints it. After a wait it
+// returns no error only for a Bundle that is verified.
+func (w *waiter) deliver(a *app, printer *printer, service *ops.Service, bundle ops.Bundle) error {
+	var verdict error
+	if w.wait {
+		ctx, cancel := w.limit(w.cmd.Context())
+		defer cancel()
+		if bundle, verdict = progress.Follow(ctx, service, bundle, a.log); verdict == nil && bundle.Phase != v1alpha1.BundleVerified {
+			verdict = errNegative
+		}
+	}
+	if !errors.Is(verdict, ops.ErrDeleted) {
+		progress.Conclude(a.log, bundle)
+	}
+	if err := printer.print(bundle, func() { a.out.Printf("%s\n", bundle.Name) }); err != nil {
+		return err
+	}
+	return verdict
+}
