@@ -25,7 +25,7 @@ func TestMain(m *testing.M) { testkit.Main(m) }
 // the environments test, uat and prod run registry.example/shop:1.0.
 func TestScripts(t *testing.T) {
 	cluster, server := testkit.SharedCluster(t), gittest.NewServer(t)
-	testkit.Start(t, testkit.Binary(t, "sluice-controller"), "--kubeconfig", cluster.Kubeconfig, "--allow-local-git", "--cache-dir", t.TempDir())
+	testkit.Start(t, testkit.Binary(t, "sluice-controller"), "--kubeconfig", cluster.Kubeconfig, "--allow-local-git", "--poll-interval", "1s", "--cache-dir", t.TempDir())
 	sluice := testkit.Binary(t, "sluice")
 
 	testscript.Run(t, testscript.Params{
