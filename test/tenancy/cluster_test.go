@@ -64,7 +64,12 @@ func testComponents(w world) {
 	other.cluster("own", "Installing", "component first", "Deployment add-ons/first")
 	w.gone(dev, configMap("add-ons", "second"))
 
-	profile(second+beside+first, "1.0.0", workload("first", "1"))
+	const (
+		hook = `{apiVersion: batch/v1, kind: Job, metadata: {name: migrate, annotations: {helm.sh/hook: pre-upgrade}},
+  spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: "registry.example/migrate:%d"}]}}}}`
+		precious = "{apiVersion: v1, kind: ConfigMap, metadata: {name: precious, annotations: {helm.sh/resource-policy: keep}}, data: {greeting: kept}}"
+	)
+	profile(second+beside+first, "1.0.0", workload("first", "1")+", "+precious+", "+fmt.Sprintf(hook, 1))
 	w.says(dev, "add-ons", "second", "own")
 	machinery := other.ready("own").Status.Namespace
 	w.says(w.Cluster.Client, machinery, "beside", "hello")
@@ -74,8 +79,8 @@ func testComponents(w world) {
 	w.must(dev.Delete(w.ctx(), deployment))
 	w.eventually(func() error { return dev.Get(w.ctx(), client.ObjectKeyFromObject(deployment), deployment) })
 
-	// An upgrade prunes what the chart has dropped, and the profile what it has.
-	profile(first, "2.0.0", "")
+	// An upgrade prunes what the chart has dropped, and the profile what it has. A Job cannot be changed, only made anew.
+	profile(first, "2.0.0", fmt.Sprintf(hook, 2))
 	w.gone(dev, deployment)
 	w.gone(dev, configMap("add-ons", "second"))
 	w.gone(w.Cluster.Client, configMap(machinery, "beside"))
@@ -96,6 +101,7 @@ func testComponents(w world) {
 	other.Delete("own", &v1alpha1.Kubernetes{})
 	w.gone(w.Cluster.Client, &v1alpha1.Kubernetes{ObjectMeta: named(other.Namespace, "own")})
 	w.gone(dev, &pools.Items[0])
+	w.says(dev, "add-ons", "precious", "kept")
 }
 
 func testRefusals(w world) {

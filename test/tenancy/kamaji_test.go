@@ -144,6 +144,8 @@ components: [{name: cni, chart: %s/cni, version: 1.0.0, namespace: kube-system}]
 	// Flux cannot uninstall from a cluster that is down, and must not hold its namespace for ever.
 	w.must(management.Patch(w.ctx(), release, mergePatch(`{"metadata": {"finalizers": ["finalizers.fluxcd.io"]}}`)))
 	w.Delete("vm", cluster)
+	w.cluster("vm", "Deleting", "Flux is uninstalling")
+	w.must(management.Status().Patch(w.ctx(), cluster, mergePatch(`{"status": {"deletionDeadline": "2020-01-01T00:00:00Z"}}`)))
 	w.gone(management, cluster)
 	w.holding(home, tenant.HelmReleaseAPI, "HelmRelease", 1, `"suspend":true`)
 	w.holding(home, tenant.ClusterAPI, "Cluster", 0)

@@ -40,7 +40,7 @@ type world struct {
 
 func TestTenancy(t *testing.T) {
 	log.SetLogger(logr.Discard())
-	management := testkit.NewCluster(t, "--simulate-nodes", "1", "--cluster-deletion-timeout", "15s")
+	management := testkit.NewCluster(t, "--simulate-nodes", "1", "--cluster-deletion-timeout", "30s")
 	w := world{scenario.New(t, management, repository()), charttest.NewServer(t)}
 	w.Grant("user", "sluice-tenant-user")
 	w.Grant("boss", "sluice-tenant-admin")

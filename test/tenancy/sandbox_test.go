@@ -130,6 +130,11 @@ func testProfileEdits(w world) {
 	w.refused(`"restricted:latest"`, func() error { return w.tryPrivileged(dev, "default") })
 	other.ready("own")
 
+	// The kubeconfig is taken back, although the new profile refuses the rest of the spec.
+	w.preset("IsolationProfile", "changing", "{podSecurity: restricted, managedDataplane: true}")
+	other.cluster("own", "NotAllowed")
+	w.gone(w.Cluster.Client, &corev1.Secret{ObjectMeta: named(other.Namespace, "own-admin-kubeconfig")})
+
 	other.Delete("own", &v1alpha1.Kubernetes{})
 	w.eventually(func() error { return w.tryPrivileged(dev, "default") })
 }
