@@ -49,7 +49,7 @@ prints the KUBECONFIG to use.`,
 	}
 	// These are for help and completion. sluice-local reads them.
 	flags := cmd.Flags()
-	flags.Bool("demo", false, "promote a release through a demo Pipeline, on simulated nodes")
+	flags.Bool("demo", false, "promote a release through a demo Pipeline on simulated nodes, and leave another waiting for approval")
 	flags.String("data-dir", "", "keep all state in `DIR` (default $XDG_DATA_HOME/sluice or ~/.local/share/sluice)")
 	flags.Int("simulate-nodes", 0, "simulate `N` nodes, on which pods become ready and no container runs")
 	flags.Bool("control-plane-only", false, "run Kubernetes without Sluice's controllers")

@@ -60,7 +60,7 @@ func TestDemoRunsTwice(t *testing.T) {
 			t.Errorf("sluice %s printed no %q:\n%s", args[0], want, output)
 		}
 	}
-	sluice("demo-prod/shop has 2 of 2", "approve", "demo", "--env", "prod", "--wait")
+	sluice("demo-prod/shop has 3 of 3", "approve", "demo", "--env", "prod", "--wait")
 	sluice("Created Bundle", "create", "bundle", "demo", "--image", "registry.example/shop:1.4.0-broken")
 	testkit.Eventually(t, func() error {
 		if all := strings.TrimSpace(commits()); !strings.Contains(all, "1.4.0-broken to test\n") || !strings.Contains(all[strings.LastIndex(all, "\n"):], "1.2.0") {
