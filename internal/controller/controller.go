@@ -19,6 +19,8 @@ import (
 	"github.com/sluice-cd/sluice/internal/forge/forges"
 	"github.com/sluice-cd/sluice/internal/git"
 	"github.com/sluice-cd/sluice/internal/kube"
+	"github.com/sluice-cd/sluice/internal/manifest/fetch"
+	"github.com/sluice-cd/sluice/internal/outbound"
 	"github.com/sluice-cd/sluice/internal/step"
 	"github.com/sluice-cd/sluice/internal/store"
 )
@@ -28,6 +30,9 @@ const Namespace = "sluice-system"
 
 // workers is how many Pipelines each controller works on at once.
 const workers = 16
+
+// maxDownload bounds a remote base or chart.
+const maxDownload = 64 << 20
 
 // Run runs the controllers until the context ends. Sluice's CRDs must exist.
 func Run(ctx context.Context, restConfig *rest.Config, options Options) (err error) {
@@ -52,6 +57,10 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) (err err
 		return err
 	}
 	defer clusters.Close()
+	downloads, err := options.outbound().Client(outbound.Limits{Timeout: step.FetchTimeout, MaxBytes: maxDownload})
+	if err != nil {
+		return err
+	}
 
 	shared := parts{
 		Options: options,
@@ -62,6 +71,7 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) (err err
 			Clusters: clusters,
 			Secrets:  store.NewSecrets(mgr.GetCache(), mgr.GetAPIReader()),
 			Objects:  mgr.GetClient(),
+			Remotes:  fetch.NewRemotes(downloads, options.RemoteSources, options.AllowLocalGit),
 			Outbound: options.outbound(),
 			Clock:    options.Clock,
 		},

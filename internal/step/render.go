@@ -7,15 +7,23 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/git"
 	"github.com/sluice-cd/sluice/internal/kube"
+	"github.com/sluice-cd/sluice/internal/manifest/fetch"
 	"github.com/sluice-cd/sluice/internal/manifest/render"
 	"github.com/sluice-cd/sluice/internal/promotion"
 )
+
+// ReasonSourceUnavailable says that a remote base or chart could not be fetched.
+const ReasonSourceUnavailable = "SourceUnavailable"
+
+// FetchTimeout bounds the downloads of one rendering.
+const FetchTimeout = 2 * time.Minute
 
 var errNoChart = errors.New("the environment's folder holds no Chart.yaml and update.helm.chart names no chart")
 
@@ -38,24 +46,46 @@ func (p *pass) render(files fs.FS) (rendering, error) {
 	return p.renderAs(p.env.Update.Strategy, files)
 }
 
-func (p *pass) renderAs(strategy v1alpha1.UpdateStrategy, files fs.FS) (rendering, error) {
+func (p *pass) renderAs(strategy v1alpha1.UpdateStrategy, files fs.FS) (objects rendering, err error) {
+	// Promotions share a download, so the end of one must not cancel it.
+	ctx, cancel := context.WithTimeout(context.Background(), FetchTimeout)
+	defer cancel()
+	// The review reads the repository alone, and what it has not seen must not look clean.
+	remotes, reviewing := p.Remotes, p.spec.Uses == promotion.StepReview
+	if reviewing {
+		remotes = nil
+	}
 	switch strategy {
 	case v1alpha1.UpdateHelm:
-		dir, err := chartDir(files, p.env)
-		if err != nil {
+		objects, err = p.renderChart(ctx, remotes, files)
+	case v1alpha1.UpdateYAML:
+		objects, err = render.Plain(files, p.env.Dir())
+	default:
+		objects, err = remotes.Kustomize(ctx, files, p.env.Dir())
+	}
+	if remote, ok := errors.AsType[*render.RemoteError](err); ok && reviewing {
+		return nil, fmt.Errorf("the review reads only the repository: %w", remote)
+	}
+	if is[*fetch.UnavailableError](err) {
+		// As with the repository's own files, not having read them says nothing about the release.
+		return nil, &git.Error{Kind: ReasonSourceUnavailable, Message: err.Error()}
+	}
+	return objects, err
+}
+
+func (p *pass) renderChart(ctx context.Context, remotes *fetch.Remotes, files fs.FS) (_ rendering, err error) {
+	dir := helmOf(p.env).Chart
+	if !fetch.IsAddress(dir) {
+		if dir, err = chartDir(files, p.env); err != nil {
 			return nil, err
 		}
-		return render.Helm(files, render.Chart{
-			Dir:         dir,
-			ValuesFiles: []string{valuesFile(p.env)},
-			Release:     cmp.Or(helmOf(p.env).ReleaseName, p.Pipeline.Name+"-"+p.env.Name),
-			Namespace:   p.namespace(),
-		})
-	case v1alpha1.UpdateYAML:
-		return render.Plain(files, p.env.Dir())
-	default:
-		return render.Kustomize(files, p.env.Dir())
 	}
+	return remotes.Helm(ctx, files, render.Chart{
+		Dir:         dir,
+		ValuesFiles: []string{valuesFile(p.env)},
+		Release:     cmp.Or(helmOf(p.env).ReleaseName, p.Pipeline.Name+"-"+p.env.Name),
+		Namespace:   p.namespace(),
+	})
 }
 
 // chartDir finds the chart from the repository's root, or else from the

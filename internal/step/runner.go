@@ -18,6 +18,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/forge/forges"
 	"github.com/sluice-cd/sluice/internal/git"
 	"github.com/sluice-cd/sluice/internal/kube"
+	"github.com/sluice-cd/sluice/internal/manifest/fetch"
 	"github.com/sluice-cd/sluice/internal/outbound"
 	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/store"
@@ -33,6 +34,8 @@ type Runner struct {
 	Secrets  *store.Secrets
 	// Objects reads the management cluster from the cache, with the controller's rights.
 	Objects client.Reader
+	// Remotes fetches remote bases and charts. If it is nil, none is fetched.
+	Remotes *fetch.Remotes
 	// Outbound guards calls to the URLs that tenants give.
 	Outbound outbound.Policy
 	Clock    clock.PassiveClock
