@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/sluice-cd/sluice/internal/cli/terminal"
+	"github.com/sluice-cd/sluice/internal/onboard/doctor"
+)
+
+func newDoctor(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "doctor [PIPELINE]",
+		Short: "Check credentials, paths, rights, targets and branch protection",
+		Long: `Check the cluster, and one Pipeline or all of the namespace's, for what would
+stop a promotion.
+
+It writes nothing. It reads the repository from this machine with the Pipeline's
+Secret, and the cluster as its service account. What you may not read is
+"not checked". The exit status is 1 if a check failed.`,
+		Example:           "  sluice doctor\n  sluice doctor shop -n team-a",
+		Args:              atMost(1),
+		ValidArgsFunction: a.completePipeline,
+	}
+	printer := newPrinter(a, cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		config, err := a.restConfig()
+		if err != nil {
+			return err
+		}
+		var name types.NamespacedName
+		if name.Namespace, _, err = a.flags.ToRawKubeConfigLoader().Namespace(); err != nil {
+			return err
+		}
+		if len(args) > 0 {
+			name.Name = args[0]
+		}
+		report, err := doctor.Run(cmd.Context(), config, name)
+		if err != nil {
+			return err
+		}
+		if err := printer.print(report, func() { a.printChecks(report.Checks) }); err != nil || !report.Failed() {
+			return err
+		}
+		return errNegative
+	}
+	return cmd
+}
+
+// printChecks keeps each check on one line, however long, so that its command can be copied.
+func (a *app) printChecks(checks []doctor.Check) {
+	styles := map[doctor.Result]terminal.Style{doctor.OK: terminal.Good, doctor.Warning: terminal.Caution, doctor.Failed: terminal.Bad, doctor.NotChecked: terminal.Faint}
+	for _, c := range checks {
+		a.out.Printf("%s%*s %s %s: %s\n", styles[c.Result].Of(c.Result), len(doctor.NotChecked)+1-len(c.Result), "", c.Subject, c.Name, c.Message)
+	}
+}

@@ -1,0 +1,99 @@
+package kardinal
+
+import (
+	"cmp"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/forge"
+	"github.com/sluice-cd/sluice/internal/promotion"
+)
+
+func (c *conversion) pipeline() bool {
+	git := c.spec.ensure("git")
+	git.rename("repoURL", "url")
+	git.rename("credentialsSecretRef", "secretRef")
+	c.secretRef(git, "spec.git.secretRef")
+	// Sluice's own default is the remote's HEAD.
+	git.orDefault("branch", "main")
+
+	reviewed := false
+	for i, item := range c.spec.list("environments") {
+		if env := fieldsOf(item); env != nil {
+			c.environment(env, fmt.Sprintf("spec.environments[%d]", i))
+			reviewed = reviewed || v1alpha1.ApprovalMode(env.text("approval")).ByPullRequest()
+		}
+	}
+	if reviewed && cmp.Or(git.text("provider"), forge.Infer(git.text("url"))) == v1alpha1.ProviderGit {
+		c.warn("spec.git", "set git.provider, or reviews will wait for 'sluice approve' and open no pull request")
+	}
+	var spec v1alpha1.PipelineSpec
+	if runtime.DefaultUnstructuredConverter.FromUnstructured(c.spec, &spec) == nil {
+		if _, err := promotion.Validate(&spec); err != nil {
+			c.warn("spec.environments", "it will not be ready until this is corrected: %v", err)
+		}
+	}
+	return true
+}
+
+func (c *conversion) secretRef(holder fields, at string) {
+	holder.reference("secretRef", true)
+	if namespace := holder.in("secretRef").take("namespace"); namespace != "" && namespace != c.meta.text("namespace") {
+		c.warn(at, "Secrets are read from the object's own namespace; copy %q there from %s", holder.in("secretRef").text("name"), namespace)
+	}
+}
+
+func (c *conversion) environment(env fields, at string) {
+	env.rename("approvalMode", "approval")
+	if mode := v1alpha1.ApprovalMode(env.text("approval")); env["approval"] != nil && mode != v1alpha1.ApprovalAuto && !mode.ByPullRequest() {
+		c.warn(at+".approval", "approval %q is not known, and becomes pr-review", mode)
+		env["approval"] = string(v1alpha1.ApprovalPRReview)
+	}
+	if env.in("update").text("strategy") == "argocd" {
+		c.warn(at+".update", "Sluice writes only to Git: commit the Application, and name its file in path and update.helm.valuesFile")
+		helm := fields{}
+		helm.orDefault("imagePathTemplate", env.in("update").in("argocd").text("imageKey"))
+		env["update"] = map[string]any{"strategy": string(v1alpha1.UpdateHelm), "helm": map[string]any(helm)}
+	}
+	for i, item := range env.list("steps") {
+		fieldsOf(item).rename("config", "with")
+		c.secretRef(fieldsOf(item).in("webhook"), fmt.Sprintf("%s.steps[%d].webhook.secretRef", at, i))
+	}
+	if shard := env.text("shard"); shard != "" {
+		c.warn(at+".shard", "this environment waits for a controller with --shard %s", shard)
+	}
+	c.health(env, at+".health")
+}
+
+// health writes out the targets that kardinal-promoter takes by default: an object
+// named after the Pipeline, in a namespace named after the environment. Those for
+// Argo CD and Flux are the same in Sluice.
+func (c *conversion) health(env fields, at string) {
+	health := env.ensure("health")
+	kind := cmp.Or(health.text("type"), string(v1alpha1.HealthResource))
+	if delegate := env.in("delivery").text("delegate"); delegate != "" && delegate != "none" {
+		kind = delegate
+		delete(health, "type")
+	}
+	for _, key := range []string{"resource", "labelSelector", "argocd", "flux", "argoRollouts", "flagger"} {
+		if used := key == kind || key == "labelSelector" && kind == "resource"; !used && health[key] != nil {
+			c.warn(at+"."+key, "health.%s has no effect on a check of type %s, and is left out", key, kind)
+			delete(health, key)
+		}
+	}
+	if kind != "resource" && kind != "argoRollouts" && kind != "flagger" {
+		return
+	}
+	target := health.ensure(kind)
+	target.orDefault("namespace", env.text("name"))
+	if len(health.in("labelSelector")) > 0 {
+		delete(target, "name")
+	} else {
+		target.orDefault("name", c.meta.text("name"))
+	}
+	if target.text("condition") == "Available" {
+		delete(target, "condition")
+	}
+}
