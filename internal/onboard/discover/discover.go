@@ -122,7 +122,9 @@ func survey(repository fs.FS, files []string) map[string]*App {
 		switch {
 		case path.Base(dir) == "flux-system" || within(charts, dir) && strings.Contains("/"+file, "/templates/"):
 		case source.IsKustomization(file):
-			add(name, pattern, dir, v1alpha1.Update{})
+			if name != "" && !isComponent(repository, file) {
+				add(name, pattern, dir, v1alpha1.Update{})
+			}
 		case slices.Contains(overlays, dir):
 		case isValues(repository, file):
 			name, pattern = valuesEnvironment(file)

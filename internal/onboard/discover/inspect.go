@@ -167,3 +167,9 @@ func isValues(repository fs.FS, file string) bool {
 	roots := documentsIn(repository, file)
 	return len(roots) == 1 && roots[0].Get("apiVersion") == nil && (strings.Contains(path.Base(file), "values") || len(tagsIn(roots[0], nil)) > 0)
 }
+
+// isComponent reports whether a kustomization is only a part for others to use.
+func isComponent(repository fs.FS, file string) bool {
+	roots := documentsIn(repository, file)
+	return len(roots) > 0 && roots[0].Get("kind").Text() == "Component"
+}

@@ -16,7 +16,7 @@ var stages = [][]string{
 	{""},
 	{"stage", "staging", "stg"},
 	{"uat", "acc", "acceptance", "perf"},
-	{"pre", "preprod", "preproduction", "non", "nonprod"},
+	{"preprod", "preproduction", "nonprod", "nonproduction"},
 	{"canary"},
 	{"prod", "production", "prd", "live"},
 }
@@ -33,9 +33,9 @@ func label(name string) string {
 }
 
 // stageOf returns a name's place among the stages. Of several words the earliest
-// decides, so that prod-canary and pre-prod come before prod.
+// decides, so that prod-canary comes before prod.
 func stageOf(name string) (rank int, known bool) {
-	words := strings.Split(label(name), "-")
+	words := strings.Split(strings.NewReplacer("pre-prod", "preprod", "non-prod", "nonprod").Replace(label(name)), "-")
 	for i, stage := range stages {
 		if stage[0] == "" {
 			rank = i
