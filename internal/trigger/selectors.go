@@ -57,8 +57,8 @@ func Policy(cache client.Reader, policyNamespaces []string) []Watch {
 	return append(Rules(cache, policyNamespaces),
 		Watch{&v1alpha1.MetricCheck{}, always, governed(cache, policyNamespaces)},
 		Watch{&v1alpha1.PRStatus{}, always, Owning(cache)},
-		Watch{&v1alpha1.Approval{}, Edited, deciding(cache)},
-		Watch{&v1alpha1.GateOverride{}, Edited, deciding(cache)},
+		Watch{&v1alpha1.Approval{}, Edited, Deciding(cache)},
+		Watch{&v1alpha1.GateOverride{}, Edited, Deciding(cache)},
 	)
 }
 
@@ -77,8 +77,8 @@ func Owning(cache client.Reader) Selector {
 	}
 }
 
-// deciding finds the Pipeline of the Bundle that an Approval or a GateOverride names.
-func deciding(cache client.Reader) Selector {
+// Deciding finds the Pipeline of the Bundle that an Approval or a GateOverride names.
+func Deciding(cache client.Reader) Selector {
 	return func(ctx context.Context, object client.Object) []v1alpha1.Pipeline {
 		key := client.ObjectKey{Namespace: object.GetNamespace()}
 		switch object := object.(type) {

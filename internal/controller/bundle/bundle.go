@@ -17,6 +17,7 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -38,15 +39,21 @@ type Reconciler struct {
 
 // Register adds the controller to a manager.
 func (r *Reconciler) Register(mgr manager.Manager) error {
-	// A new Bundle starts at once; changes to its status can wait.
-	bundles := trigger.Pipeline(reportDelay)
-	bundles.CreateFunc = trigger.Pipeline(0).CreateFunc
+	// Of its own reports, only one that ends or revives a Bundle gives this controller more to do.
+	turned := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		before, after := e.ObjectOld.(*v1alpha1.Bundle), e.ObjectNew.(*v1alpha1.Bundle)
+		return before.Status.Phase.Finished() != after.Status.Phase.Finished() || after.DeletionTimestamp != nil
+	}}
+	graphs := trigger.Pipeline(reportDelay)
+	graphs.CreateFunc = nil
 	return trigger.WatchAll(builder.ControllerManagedBy(mgr), trigger.Rules(mgr.GetCache(), r.Store.PolicyNamespaces)...).
 		Named("bundle").
-		Watches(&v1alpha1.Bundle{}, bundles).
-		Watches(&v1alpha1.Graph{}, trigger.Pipeline(reportDelay), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&v1alpha1.Bundle{}, trigger.Pipeline(0), builder.WithPredicates(turned)).
+		Watches(&v1alpha1.Graph{}, graphs, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&v1alpha1.PromotionStep{}, trigger.Pipeline(reportDelay)).
 		Watches(&v1alpha1.PolicyGateInstance{}, trigger.Pipeline(reportDelay)).
+		Watches(&v1alpha1.Approval{}, trigger.Deciding(mgr.GetCache()).Handler()).
+		Watches(&v1alpha1.GateOverride{}, trigger.Deciding(mgr.GetCache()).Handler()).
 		Complete(r)
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -38,7 +39,8 @@ type Reconciler struct {
 func (r *Reconciler) Register(mgr manager.Manager) error {
 	return trigger.WatchAll(builder.ControllerManagedBy(mgr), trigger.Secrets(mgr.GetCache())).
 		For(&v1alpha1.Pipeline{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		Watches(&v1alpha1.Bundle{}, trigger.Pipeline(reportDelay)).
+		Watches(&v1alpha1.Bundle{}, handler.Funcs{DeleteFunc: trigger.Pipeline(reportDelay).DeleteFunc}).
+		Watches(&v1alpha1.Graph{}, handler.Funcs{UpdateFunc: trigger.Pipeline(reportDelay).UpdateFunc}, builder.WithPredicates(trigger.Edited)).
 		Watches(&v1alpha1.PromotionStep{}, trigger.Pipeline(reportDelay)).
 		Watches(&v1alpha1.PolicyGateInstance{}, trigger.Pipeline(reportDelay)).
 		Complete(r)
@@ -65,7 +67,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 
 // validate checks all that can be checked without calling the remote.
 func (r *Reconciler) validate(ctx context.Context, pipeline *v1alpha1.Pipeline) (condition.Outcome, error) {
-	if _, err := promotion.Validate(&pipeline.Spec); err != nil {
+	if err := step.Validate(&pipeline.Spec); err != nil {
 		return condition.Outcome{State: condition.Stalled, Reason: promotion.ReasonInvalidPipeline, Message: err.Error()}, nil
 	}
 	if err := r.Runner.Check(ctx, pipeline, pipeline.Spec.Git); err != nil {

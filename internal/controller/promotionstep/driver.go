@@ -129,7 +129,14 @@ func (d *driver) Checkpoint(ctx context.Context) error {
 	// pointers into current.
 	next := d.current.DeepCopy()
 	next.TypeMeta, next.ObjectMeta = d.stored.TypeMeta, *d.stored.ObjectMeta.DeepCopy()
-	if err := d.Store.WriteStatus(ctx, d.stored, next); err != nil {
+	var err error
+	if next.Phase() == v1alpha1.StepVerified {
+		// The Bundle's own event tells of success.
+		err = d.Store.WriteStatusQuietly(ctx, d.stored, next)
+	} else {
+		err = d.Store.WriteStatus(ctx, d.stored, next)
+	}
+	if err != nil {
 		return err
 	}
 	observe(d.stored, next, d.Clock.Now())

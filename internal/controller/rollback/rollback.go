@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
@@ -34,7 +35,7 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 	edited := builder.WithPredicates(trigger.Edited)
 	return builder.ControllerManagedBy(mgr).
 		Named("rollback").
-		Watches(&v1alpha1.PromotionStep{}, trigger.Pipeline(0)).
+		Watches(&v1alpha1.PromotionStep{}, trigger.Pipeline(0), builder.WithPredicates(predicate.Not(predicate.NewPredicateFuncs(trigger.JustBegun)))).
 		Watches(&v1alpha1.RollbackPolicy{}, trigger.Pipeline(0), edited).
 		Watches(&v1alpha1.Pipeline{}, trigger.Pipeline(0), edited).
 		Complete(r)
