@@ -40,6 +40,10 @@ type BundleReference struct {
 type GraphSpec struct {
 	BundleReference `json:",inline"`
 
+	// Rollback is true for the Graph of a rollback, which never takes another route.
+	// +optional
+	Rollback bool `json:"rollback,omitempty"`
+
 	// Nodes are in the order in which a release reaches them.
 	// +listType=map
 	// +listMapKey=name

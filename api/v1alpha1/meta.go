@@ -21,6 +21,9 @@ const AnnotationCreatedBy = "sluice.dev/created-by"
 // time its value changes.
 const AnnotationRefresh = "sluice.dev/refresh"
 
+// AnnotationRollback on a failed PromotionStep names the rollback that was started for it.
+const AnnotationRollback = "sluice.dev/rollback"
+
 // FieldPipeline is the field selector for the objects of one Pipeline.
 const FieldPipeline = "spec.pipeline"
 

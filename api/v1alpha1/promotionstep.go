@@ -88,6 +88,10 @@ type PromotionStepStatus struct {
 	// +optional
 	Commit string `json:"commit,omitempty"`
 
+	// EarlierCommit is an earlier attempt's, while that is still what is live.
+	// +optional
+	EarlierCommit string `json:"earlierCommit,omitempty"`
+
 	// Branch is where the commit landed.
 	// +optional
 	Branch string `json:"branch,omitempty"`

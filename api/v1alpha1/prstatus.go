@@ -49,6 +49,10 @@ type PRStatusSpec struct {
 type PRStatusStatus struct {
 	CommonStatus `json:",inline"`
 
+	// HandledRefresh is the value of sluice.dev/refresh at the last reading.
+	// +optional
+	HandledRefresh string `json:"handledRefresh,omitempty"`
+
 	// Open is true until it is merged or closed.
 	// +optional
 	Open bool `json:"open"`

@@ -12,7 +12,7 @@ import (
 // GateInput returns what a gate may read about a release at one of the Pipeline's
 // environments.
 func (s *Snapshot) GateInput(r *Release, env string, g *v1alpha1.PolicyGate, now time.Time) gate.Input {
-	spec := s.Pipeline.Environment(env)
+	spec := &s.planOf(env, r.Steps[env]).Environment
 	input := gate.Input{
 		Pipeline:     s.Pipeline,
 		Bundle:       r.Bundle,

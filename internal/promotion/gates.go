@@ -53,41 +53,18 @@ func (s *Snapshot) GatesAt(env string) []*v1alpha1.PolicyGate {
 // GatesFor returns the gates that one release meets at an environment, before or
 // after it is written.
 func (s *Snapshot) GatesFor(r *Release, env string, when v1alpha1.GateTiming) []*v1alpha1.PolicyGate {
-	var written []string
-	if step := r.Steps[env]; step != nil {
-		written = step.Status.Paths
-	}
-	rollback := s.Restores(r) != ""
-	return slices.DeleteFunc(s.applying(env, written), func(g *v1alpha1.PolicyGate) bool {
-		return g.Spec.SkipPermission || rollback && g.Spec.ExemptRollbacks || cmp.Or(g.Spec.When, v1alpha1.GatePreDeploy) != when
+	return slices.DeleteFunc(s.applying(env, r.Steps[env]), func(g *v1alpha1.PolicyGate) bool {
+		return g.Spec.SkipPermission || cmp.Or(g.Spec.When, v1alpha1.GatePreDeploy) != when || s.exempt(r, env, g)
 	})
 }
 
 // applying matches scopes against what the environment is set to write, and
-// against the files that a promotion has found it really does.
-func (s *Snapshot) applying(env string, written []string) []*v1alpha1.PolicyGate {
-	if s.Pipeline == nil || s.Pipeline.Environment(env) == nil {
+// against the files that a promotion, if given, has found it really does.
+func (s *Snapshot) applying(env string, step *v1alpha1.PromotionStep) []*v1alpha1.PolicyGate {
+	plan := s.planOf(env, step)
+	if plan == nil {
 		return nil
 	}
-	plan := v1alpha1.Plan{Git: s.Pipeline.Spec.Git, Environment: *s.Pipeline.Environment(env)}
-	place := gate.Place{
-		Environment:     env,
-		Placement:       cmp.Or(plan.Environment.Placement, v1alpha1.ManagementPlane),
-		Repo:            plan.Git.URL,
-		Branch:          plan.Git.Branch,
-		Paths:           append([]string{plan.Environment.Dir()}, written...),
-		PipelineLabels:  s.Pipeline.Labels,
-		NamespaceLabels: s.NamespaceLabels,
-	}
-	if helm := plan.Environment.Update.Helm; helm != nil {
-		place.Paths = append(place.Paths, path.Join(plan.Environment.Dir(), helm.ValuesFile))
-	}
-	places := []gate.Place{place}
-	if plan.Layout() == v1alpha1.LayoutBranch {
-		place.Branch = plan.RenderedBranch()
-		places = append(places, place)
-	}
-
 	candidates := make([]*v1alpha1.PolicyGate, len(s.Gates))
 	for i := range s.Gates {
 		candidates[i] = &s.Gates[i]
@@ -100,9 +77,43 @@ func (s *Snapshot) applying(env string, written []string) []*v1alpha1.PolicyGate
 			})
 		}
 	}
-	return slices.DeleteFunc(candidates, func(g *v1alpha1.PolicyGate) bool {
-		return !slices.ContainsFunc(places, func(at gate.Place) bool { return gate.Applies(g, at) })
-	})
+	var written []string
+	if step != nil {
+		written = step.Status.Paths
+	}
+	return slices.DeleteFunc(candidates, func(g *v1alpha1.PolicyGate) bool { return !s.applies(g, plan, written) })
+}
+
+// planOf returns the plan that gates judge. Once a release is written that is the
+// one it followed, so that no later edit can take it out of a gate's scope.
+func (s *Snapshot) planOf(env string, step *v1alpha1.PromotionStep) *v1alpha1.Plan {
+	switch {
+	case s.Pipeline == nil:
+		return nil
+	case step.Written() && step.Status.Plan != nil:
+		return step.Status.Plan
+	case s.Pipeline.Environment(env) == nil:
+		return nil
+	}
+	return &v1alpha1.Plan{Git: s.Pipeline.Spec.Git, Environment: *s.Pipeline.Environment(env)}
+}
+
+func (s *Snapshot) applies(g *v1alpha1.PolicyGate, plan *v1alpha1.Plan, written []string) bool {
+	env := &plan.Environment
+	place := gate.Place{
+		Environment:     env.Name,
+		Placement:       cmp.Or(env.Placement, v1alpha1.ManagementPlane),
+		Repo:            plan.Git.URL,
+		Branch:          plan.Git.Branch,
+		Paths:           append([]string{env.Dir(), path.Join(env.Dir(), valuesFile(env))}, written...),
+		PipelineLabels:  s.Pipeline.Labels,
+		NamespaceLabels: s.NamespaceLabels,
+	}
+	if gate.Applies(g, place) {
+		return true
+	}
+	place.Branch = plan.RenderedBranch()
+	return plan.Layout() == v1alpha1.LayoutBranch && gate.Applies(g, place)
 }
 
 // Organisational reports whether a gate is the organisation's and not a team's.

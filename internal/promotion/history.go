@@ -16,7 +16,7 @@ const defaultHistoryLimit = 50
 func (s *Snapshot) Written(env string) []*Release {
 	var written []*Release
 	for _, r := range slices.Backward(s.Releases) {
-		if step := r.Steps[env]; step.Written() {
+		if step := r.Steps[env]; step.Written() || step != nil && step.Status.EarlierCommit != "" {
 			written = append(written, r)
 		}
 	}

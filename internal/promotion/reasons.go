@@ -16,6 +16,7 @@ const (
 	ReasonGateOpen           = "GateOpen"
 	ReasonInvalidGate        = "InvalidGate"
 	ReasonSkipNotPermitted   = "SkipNotPermitted"
+	ReasonNotARollback       = "NotARollback"
 	ReasonHeldBack           = "HeldBack"
 	ReasonPromoting          = "Promoting"
 	ReasonVerified           = "Verified"

@@ -1,6 +1,7 @@
 package promotion
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -25,24 +26,61 @@ func (s *Snapshot) Restores(r *Release) string {
 		return step.Status.Restores
 	}
 
-	plan, restores := s.Plan(env), ""
-	unproved := versions(&r.Bundle.Spec)
+	provers := s.provers(r, env)
+	if len(provers) == 0 {
+		return ""
+	}
+	// One that only shares an artifact with r may be the very release that r undoes.
+	own := versions(&r.Bundle.Spec)
+	for _, other := range provers {
+		if len(without(other.proved(env), own)) == 0 {
+			return other.Bundle.Name
+		}
+	}
+	return provers[len(provers)-1].Bundle.Name
+}
+
+// provers returns the releases that had some of r's artifacts verified in an
+// environment's present files, the latest first. It returns none unless they
+// account for all. A config commit that was rolled back since is no longer there to
+// go back to.
+func (s *Snapshot) provers(r *Release, env string) []*Release {
+	var provers []*Release
+	plan, own := s.Plan(env), versions(&r.Bundle.Spec)
+	unproved, undoneDownTo := own, ""
 	for _, other := range s.Written(env) {
 		step := other.Steps[env]
-		if step.Phase() != v1alpha1.StepVerified || !sameDestination(plan, step.Status.Plan) {
+		if other.Bundle.Name == undoneDownTo {
+			undoneDownTo = ""
+		}
+		undone := undoneDownTo != "" && other.Bundle.Spec.ConfigRef != nil
+		undoneDownTo = cmp.Or(undoneDownTo, step.Status.Restores)
+		if undone || step.Phase() != v1alpha1.StepVerified || !sameDestination(plan, step.Status.Plan) {
 			continue
 		}
-		if rest := without(unproved, other.proved(env)); len(rest) < len(unproved) {
-			unproved = rest
-			if restores == "" {
-				restores = other.Bundle.Name
-			}
+		if proved := other.proved(env); len(without(own, proved)) < len(own) {
+			provers, unproved = append(provers, other), without(unproved, proved)
 		}
 	}
 	if len(unproved) > 0 {
-		return ""
+		return nil
 	}
-	return restores
+	return provers
+}
+
+// exempt reports whether a gate lets a rollback pass. It does only what has been
+// through that gate's scope before: a folder may have been linked elsewhere since.
+func (s *Snapshot) exempt(r *Release, env string, g *v1alpha1.PolicyGate) bool {
+	if !g.Spec.ExemptRollbacks || s.Restores(r) == "" {
+		return false
+	}
+	unproved := versions(&r.Bundle.Spec)
+	for _, other := range s.provers(r, env) {
+		if s.applies(g, other.Steps[env].Status.Plan, other.Steps[env].Status.Paths) {
+			unproved = without(unproved, other.proved(env))
+		}
+	}
+	return len(unproved) == 0 || r.Steps[env].Written()
 }
 
 // proved returns the versions that a verified promotion carried to an environment.
@@ -216,41 +254,58 @@ func (s *Snapshot) RollsBack(env *v1alpha1.Environment) (enabled bool, failureTh
 // environment, fails there for a reason. It is empty if nothing will.
 func (s *Snapshot) Aftermath(r *Release, env *v1alpha1.Environment, reason string) string {
 	enabled, _ := s.RollsBack(env)
-	target := s.RollbackTarget(env.Name)
+	rollback := s.automatic(env.Name)
 	switch {
 	case !enabled || !releaseAtFault(reason):
 		return ""
 	case s.Restores(r) != "":
 		return "this was itself a rollback, so no other is started"
-	case target == nil:
+	case rollback == nil:
 		return "there is no earlier verified release to roll back to"
 	default:
-		return "rolling back to " + target.Bundle.Spec.Version()
+		return "rolling back to " + rollback.Spec.Version()
 	}
 }
 
-// DueRollbacks returns the rollback Bundles that should exist and do not. Each has
-// the same name however often it is asked for.
-func (s *Snapshot) DueRollbacks() []*v1alpha1.Bundle {
+// automatic returns the Bundle that would roll an environment back, or nil if
+// there is nothing that it can go back to.
+func (s *Snapshot) automatic(env string) *v1alpha1.Bundle {
+	if target := s.RollbackTarget(env); target != nil {
+		if bundle := s.NewRollback(env, target); s.Restores(NewRelease(bundle)) != "" {
+			return bundle
+		}
+	}
+	return nil
+}
+
+// Rollback is a Bundle to create, and the failure that it answers.
+type Rollback struct {
+	// Bundle has the same name however often it is asked for.
+	Bundle *v1alpha1.Bundle
+	// Failed is to get [v1alpha1.AnnotationRollback] once the Bundle exists.
+	Failed *v1alpha1.PromotionStep
+}
+
+// DueRollbacks returns the rollbacks that should be started and have not been.
+func (s *Snapshot) DueRollbacks() []Rollback {
 	if s.Pipeline == nil {
 		return nil
 	}
-	var due []*v1alpha1.Bundle
+	var due []Rollback
 	for i := range s.Pipeline.Spec.Environments {
 		env := &s.Pipeline.Spec.Environments[i]
 		written := s.Written(env.Name)
 		if enabled, _ := s.RollsBack(env); !enabled || len(written) == 0 {
 			continue
 		}
-		live, target := written[0], s.RollbackTarget(env.Name)
-		step := live.Steps[env.Name]
-		if !unhealthy(step) || s.Restores(live) != "" || target == nil || s.beingReplaced(env.Name) {
+		step := written[0].Steps[env.Name]
+		name := hashed(s.Name.Name+"-rollback-"+env.Name, fmt.Sprint(step.UID, step.Status.Attempt), validation.LabelValueMaxLength)
+		if !unhealthy(step) || step.Annotations[v1alpha1.AnnotationRollback] == name || s.Restores(written[0]) != "" || s.beingReplaced(env.Name) {
 			continue
 		}
-		bundle := s.NewRollback(env.Name, target)
-		bundle.Name = hashed(s.Name.Name+"-rollback-"+env.Name, fmt.Sprint(step.UID, step.Status.Attempt), validation.LabelValueMaxLength)
-		if s.Release(bundle.Name) == nil {
-			due = append(due, bundle)
+		if bundle := s.automatic(env.Name); bundle != nil {
+			bundle.Name = name
+			due = append(due, Rollback{bundle, step})
 		}
 	}
 	return due

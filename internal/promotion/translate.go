@@ -11,8 +11,12 @@ import (
 // why it has none. A rollback goes to its one environment.
 func (s *Snapshot) Route(r *Release) (*Route, *Block) {
 	route, block := s.route(r.Bundle.Spec.Intent, r.promotedTo())
-	if env := r.Bundle.Spec.Intent.TargetEnvironment; block == nil && s.Restores(r) != "" {
-		return &Route{Order: []string{env}, Upstream: map[string][]string{env: nil}}, nil
+	switch env := r.Bundle.Spec.Intent.TargetEnvironment; {
+	case block != nil:
+	case s.Restores(r) != "":
+		route = &Route{Order: []string{env}, Upstream: map[string][]string{env: nil}}
+	case r.Graph != nil && r.Graph.Spec.Rollback:
+		return nil, stalled(ReasonNotARollback, fmt.Sprintf("%s has moved to other files or another cluster, where this release was never verified", env))
 	}
 	return route, block
 }
@@ -34,7 +38,7 @@ func (s *Snapshot) route(intent v1alpha1.Intent, further []string) (*Route, *Blo
 // Translate turns the Pipeline and its gates into the release's Graph. Where the
 // release has been written, the nodes that can no longer change it stay as they were.
 func (s *Snapshot) Translate(r *Release) (v1alpha1.GraphSpec, *Block) {
-	spec := v1alpha1.GraphSpec{BundleReference: r.Reference()}
+	spec := v1alpha1.GraphSpec{BundleReference: r.Reference(), Rollback: s.Restores(r) != ""}
 	route, block := s.Route(r)
 	if block != nil {
 		return spec, block

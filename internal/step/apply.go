@@ -31,6 +31,10 @@ func apply(ctx context.Context, p *pass) (string, error) {
 		wanted[i] = v1alpha1.ObjectReference(kube.RefOf(object))
 	}
 
+	owner := p.owner()
+	if err := rejected(cluster.Claimable(ctx, owner, objects)); err != nil {
+		return "", err
+	}
 	// The inventory is stored first, so that whatever stops this step, no object
 	// that it made is forgotten.
 	known := slices.Clone(wanted)
@@ -44,12 +48,9 @@ func apply(ctx context.Context, p *pass) (string, error) {
 		return "", err
 	}
 
-	owner := p.owner()
 	applied, err := cluster.Apply(ctx, owner, objects)
-	if is[*kube.InvalidError](err) {
-		return "", fail(ReasonApplyRejected, err)
-	} else if err != nil {
-		return "", err
+	if err != nil {
+		return "", rejected(err)
 	}
 	message := applied.String()
 	if p.env.Apply == nil || ptr.Deref(p.env.Apply.Prune, true) {
@@ -63,6 +64,14 @@ func apply(ctx context.Context, p *pass) (string, error) {
 	}
 	p.Status.Inventory = wanted
 	return message, nil
+}
+
+// rejected fails the promotion for an object that the cluster will never accept.
+func rejected(err error) error {
+	if is[*kube.InvalidError](err) {
+		return fail(ReasonApplyRejected, err)
+	}
+	return err
 }
 
 // Owner names an environment in the marks on what is applied to it, and in the

@@ -26,16 +26,9 @@ type fileChange struct {
 // configMerge merges the config commit's change into the environment's folder. A
 // rollback instead takes out the commits that came after the release it restores.
 func configMerge(ctx context.Context, p *pass) (string, error) {
-	undo := p.Status.Restores != ""
-	var refs []v1alpha1.ConfigRef
-	if undo {
-		refs = p.Snapshot.ConfigUndone(p.Release, p.env.Name)
-	} else if ref := p.Release.Config(p.env.Name); ref != nil {
-		refs = append(refs, *ref)
-	}
 	var changes []fileChange
-	for _, ref := range refs {
-		more, err := p.configChanges(ctx, ref, undo)
+	for _, ref := range p.configRefs() {
+		more, err := p.configChanges(ctx, ref, p.Status.Restores != "")
 		if err != nil {
 			return "", err
 		}
@@ -52,6 +45,17 @@ func configMerge(ctx context.Context, p *pass) (string, error) {
 		return "no configuration to change", err
 	}
 	return "merged into " + strings.Join(changed, ", "), nil
+}
+
+// configRefs returns the commits to merge, or for a rollback those to take out.
+func (p *pass) configRefs() []v1alpha1.ConfigRef {
+	if p.Status.Restores != "" {
+		return p.Snapshot.ConfigUndone(p.Release, p.env.Name)
+	}
+	if ref := p.Release.Config(p.env.Name); ref != nil {
+		return []v1alpha1.ConfigRef{*ref}
+	}
+	return nil
 }
 
 func (p *pass) configChanges(ctx context.Context, ref v1alpha1.ConfigRef, undo bool) ([]fileChange, error) {

@@ -38,6 +38,10 @@ func (p *pass) redo(ctx context.Context, draft *git.Draft) error {
 		used = append(used, images...)
 	}
 	p.used = used
+	if !p.branchLayout() {
+		// Gates judge these, and on this commit a link may lead elsewhere.
+		p.Status.Paths = draft.Changed()
+	}
 	return nil
 }
 

@@ -3,6 +3,7 @@ package step
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,10 +14,14 @@ import (
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/git"
+	"github.com/sluice-cd/sluice/internal/promotion"
 )
 
 // gitCommit describes the promotion's commit. The branch's writer makes it.
 func gitCommit(ctx context.Context, p *pass) (string, error) {
+	if err := p.carriesAll(); err != nil {
+		return "", fail(ReasonInvalidStep, err)
+	}
 	if err := p.preflight(ctx); err != nil {
 		return "", err
 	}
@@ -29,6 +34,18 @@ func gitCommit(ctx context.Context, p *pass) (string, error) {
 		p.change.Edit = func(_ context.Context, draft *git.Draft) error { return replaceRendered(draft, p.env.Dir(), p.output) }
 	}
 	return p.change.Subject, nil
+}
+
+// carriesAll refuses a list of steps that would leave a part of the release
+// unwritten, and then take the old release's health for this one's.
+func (p *pass) carriesAll() error {
+	if len(p.Images) > 0 && len(p.used) == 0 {
+		return errors.New("the release has images, and steps has no step that sets them")
+	}
+	if len(p.configRefs()) > 0 && !p.has(promotion.StepConfigMerge) {
+		return errors.New("the release changes configuration, and steps lacks " + promotion.StepConfigMerge)
+	}
+	return nil
 }
 
 // newChange returns the pass's edits as a change to the source branch.

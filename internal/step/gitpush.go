@@ -3,6 +3,7 @@ package step
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"strings"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
@@ -25,6 +26,26 @@ func gitPush(ctx context.Context, p *pass) (string, error) {
 	p.Status.Images = imageStrings(p.used)
 	p.Status.Commit, p.Status.Branch = landing.Commit, p.change.Branch
 	return pushed(landing, p.change.Branch), nil
+}
+
+// Landed reports whether a promotion that has recorded no commit has made one all
+// the same, as after a crash between its push and its status.
+func (r *Runner) Landed(ctx context.Context, promo *Promotion) bool {
+	p := r.newPass(promo)
+	repo, err := p.repository(ctx)
+	if err != nil {
+		return false
+	}
+	branch := p.Status.Plan.Git.Branch
+	if p.branchLayout() {
+		branch = p.Status.Plan.RenderedBranch()
+	}
+	// The writer looks for the trailers first, and then finds nothing to write.
+	_, err = repo.Land(ctx, git.Change{
+		Branch: branch, Subject: p.title(), Trailers: p.trailers(), MayHaveLanded: true,
+		Edit: func(context.Context, *git.Draft) error { return fs.ErrNotExist },
+	})
+	return err == nil
 }
 
 func pushed(landing git.Landing, branch string) string {

@@ -172,7 +172,7 @@ func (p *pass) mergeItself(ctx context.Context, host forge.Forge) error {
 	case err != nil:
 		return err
 	}
-	return cmp.Or[error](p.Driver.Track(ctx), &halt{Result{Outcome: outcome}})
+	return cmp.Or[error](p.Driver.Track(ctx), &halt{Result{Outcome: outcome, Retry: true}})
 }
 
 // attendBranch lands a change that has no forge, once it is approved.

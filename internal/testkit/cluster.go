@@ -6,14 +6,17 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 
+	"github.com/go-logr/logr"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 )
@@ -131,6 +134,8 @@ func (c *Cluster) logTail() string {
 	return string(log[max(0, len(log)-4096):])
 }
 
+var discardLogs = sync.OnceFunc(func() { log.SetLogger(logr.Discard()) })
+
 func (c *Cluster) connect() error {
 	config, err := clientcmd.BuildConfigFromFlags("", c.Kubeconfig)
 	if err != nil {
@@ -143,9 +148,8 @@ func (c *Cluster) connect() error {
 		return err
 	}
 	c.Config = config
-	// The default handler of warnings needs controller-runtime's global logger.
-	quiet := rest.CopyConfig(config)
-	quiet.WarningHandlerWithContext = rest.NoWarnings{}
-	c.Client, err = client.NewWithWatch(quiet, client.Options{Scheme: scheme})
+	// Without a logger, controller-runtime prints a stack trace.
+	discardLogs()
+	c.Client, err = client.NewWithWatch(config, client.Options{Scheme: scheme})
 	return err
 }

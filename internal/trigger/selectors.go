@@ -5,8 +5,10 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -56,11 +58,19 @@ func Policy(cache client.Reader, policyNamespaces []string) []Watch {
 	always := predicate.ResourceVersionChangedPredicate{}
 	return append(Rules(cache, policyNamespaces),
 		Watch{&v1alpha1.MetricCheck{}, always, governed(cache, policyNamespaces)},
-		Watch{&v1alpha1.PRStatus{}, always, Owning(cache)},
+		Watch{&v1alpha1.PRStatus{}, forgeSaidMore, Owning(cache)},
 		Watch{&v1alpha1.Approval{}, Edited, Deciding(cache)},
 		Watch{&v1alpha1.GateOverride{}, Edited, Deciding(cache)},
 	)
 }
+
+// forgeSaidMore leaves out the asking for a PRStatus to be read again, which would
+// otherwise wake whoever asked.
+var forgeSaidMore = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+	before, after := e.ObjectOld.(*v1alpha1.PRStatus).Status, e.ObjectNew.(*v1alpha1.PRStatus).Status
+	before.HandledRefresh = after.HandledRefresh
+	return !equality.Semantic.DeepEqual(before, after)
+}}
 
 // Owning finds the Pipeline that an object belongs to.
 func Owning(cache client.Reader) Selector {

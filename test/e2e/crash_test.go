@@ -52,6 +52,25 @@ func TestKillAndLostCacheMakeNoSecondCommit(t *testing.T) {
 	}
 }
 
+func TestAbortAfterACrashFindsTheCommit(t *testing.T) {
+	cluster := testkit.SharedCluster(t)
+	tm := scenario.New(t, cluster, scenario.Overlays("test"))
+	tm.Grant("default", "view")
+	tm.Pipeline("environments: [{name: test}]")
+	hold := tm.Server.HoldAnswer(t)
+	controller := startController(t, cluster, t.TempDir())
+	bundle := tm.Release("2")
+	hold.Wait(t)
+	controller.Kill()
+	hold.Release()
+
+	tm.Act(v1alpha1.ActionAbort, bundle, "test")
+	startController(t, cluster, t.TempDir())
+	if progress := tm.AwaitAt(bundle, "test", "Aborted"); progress.Commit != tm.Repo.Git(t, "rev-parse", gittest.Branch) {
+		t.Errorf("the release is live, and its status names the commit %q", progress.Commit)
+	}
+}
+
 func TestControllerInstallsItsAPIInABareCluster(t *testing.T) {
 	cluster := testkit.NewCluster(t, "--control-plane-only")
 	controller := startController(t, cluster, t.TempDir())

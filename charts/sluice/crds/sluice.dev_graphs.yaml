@@ -147,6 +147,10 @@ spec:
               pipeline:
                 description: Pipeline is the Pipeline's name.
                 type: string
+              rollback:
+                description: Rollback is true for the Graph of a rollback, which never
+                  takes another route.
+                type: boolean
             required:
             - bundle
             - bundleUID

@@ -224,6 +224,10 @@ spec:
                   Diff is the change to the rendered objects, without Secrets' values. It is
                   there if the promotion had to render, and is cut if long.
                 type: string
+              earlierCommit:
+                description: EarlierCommit is an earlier attempt's, while that is
+                  still what is live.
+                type: string
               findings:
                 description: Findings are the most severe review findings that are
                   new in this change.

@@ -263,6 +263,10 @@ spec:
                 description: Conflicted is true while it cannot be merged into its
                   base.
                 type: boolean
+              handledRefresh:
+                description: HandledRefresh is the value of sluice.dev/refresh at
+                  the last reading.
+                type: string
               headCommit:
                 description: HeadCommit is the tip of its branch.
                 type: string

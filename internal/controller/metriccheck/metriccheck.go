@@ -23,6 +23,7 @@ import (
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/condition"
+	"github.com/sluice-cd/sluice/internal/gate"
 	"github.com/sluice-cd/sluice/internal/outbound"
 	"github.com/sluice-cd/sluice/internal/prometheus"
 	"github.com/sluice-cd/sluice/internal/step"
@@ -131,7 +132,7 @@ func (r *Reconciler) sample(ctx context.Context, check *v1alpha1.MetricCheck, se
 	}
 	threshold, verb := check.Spec.Threshold, "is"
 	check.Status.Value, check.Status.Result = format(value), v1alpha1.MetricPass
-	if !satisfies(value, threshold) {
+	if !gate.Satisfies(value, threshold) {
 		check.Status.Result, verb = v1alpha1.MetricFail, "is not"
 	}
 	return condition.Outcome{
@@ -142,19 +143,3 @@ func (r *Reconciler) sample(ctx context.Context, check *v1alpha1.MetricCheck, se
 }
 
 func format(value float64) string { return strconv.FormatFloat(value, 'f', -1, 64) }
-
-func satisfies(value float64, threshold v1alpha1.MetricThreshold) bool {
-	switch threshold.Operator {
-	case "lt":
-		return value < threshold.Value
-	case "lte":
-		return value <= threshold.Value
-	case "gt":
-		return value > threshold.Value
-	case "gte":
-		return value >= threshold.Value
-	case "eq":
-		return value == threshold.Value
-	}
-	return false
-}

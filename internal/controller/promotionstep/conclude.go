@@ -9,6 +9,16 @@ import (
 	"github.com/sluice-cd/sluice/internal/step"
 )
 
+// stop ends an attempt from outside, unless its change turns out to have landed.
+// Where the remote cannot say, it is ended: a bad URL must not make it endless.
+func (d *driver) stop(ctx context.Context, phase v1alpha1.StepPhase, outcome condition.Outcome) (step.Result, error) {
+	if d.current.Phase() == v1alpha1.StepPromoting && !d.current.Written() && d.current.Status.Plan != nil && d.Runner.Landed(ctx, d.promotion(true)) {
+		d.landedAnyway = true
+		return step.Result{Phase: d.current.Phase()}, nil
+	}
+	return d.conclude(ctx, step.Result{Phase: phase, Outcome: outcome})
+}
+
 // conclude stores a result, and returns the one that holds. A promotion may let go
 // of its environment only once its pull request is closed.
 func (d *driver) conclude(ctx context.Context, result step.Result) (step.Result, error) {
@@ -22,7 +32,7 @@ func (d *driver) conclude(ctx context.Context, result step.Result) (step.Result,
 				Message: result.Message + ", but its pull request cannot be closed: " + err.Error(),
 			}}
 		case merged:
-			d.mergedAnyway = true
+			d.landedAnyway = true
 			return step.Result{Phase: d.current.Phase(), Retry: true}, d.Track(ctx)
 		case d.release.PullRequest(d.lane.environment) != nil:
 			if err := d.Track(ctx); err != nil {
@@ -40,7 +50,10 @@ func (d *driver) conclude(ctx context.Context, result step.Result) (step.Result,
 // reset forgets all but what must outlast an attempt.
 func (d *driver) reset() {
 	old := d.current.Status
-	status := v1alpha1.PromotionStepStatus{CommonStatus: old.CommonStatus, Attempt: old.Attempt, Handled: old.Handled, Paths: old.Paths}
+	status := v1alpha1.PromotionStepStatus{CommonStatus: old.CommonStatus, Attempt: old.Attempt, Handled: old.Handled, Paths: old.Paths, Inventory: old.Inventory}
+	if live := d.snapshot.Written(d.lane.environment); len(live) > 0 && live[0] == d.release {
+		status.EarlierCommit, status.Turn = cmp.Or(old.Commit, old.EarlierCommit), old.Turn
+	}
 	// The next attempt must not take this one's commit or pull request for its own.
 	if old.Phase == v1alpha1.StepFailed || old.PullRequest != nil && old.PullRequest.Commit != "" {
 		status.Attempt++
@@ -56,6 +69,7 @@ func (d *driver) settle(phase v1alpha1.StepPhase, outcome condition.Outcome) {
 	now, status := d.Clock.Now(), &d.current.Status
 	if phase.Finished() {
 		d.markHandled()
+		status.Restores = d.snapshot.Restores(d.release)
 		status.CompletedAt = condition.Time(now)
 		for i := range status.Steps {
 			if record := &status.Steps[i]; record.State == v1alpha1.StateRunning {

@@ -27,8 +27,8 @@ type driver struct {
 	// stored is the PromotionStep as the API server has it; current is in memory,
 	// and is the one that the snapshot holds.
 	stored, current *v1alpha1.PromotionStep
-	// mergedAnyway is set when a pull request that was to be closed has been merged.
-	mergedAnyway bool
+	// landedAnyway is set when a change that was to be dropped is on its branch.
+	landedAnyway bool
 }
 
 func (r *Reconciler) newDriver(key lane, snapshot *promotion.Snapshot, release *promotion.Release) *driver {
@@ -42,12 +42,10 @@ func (d *driver) drive(ctx context.Context) (step.Result, error) {
 	if !resumed {
 		d.claim()
 	}
-	if !d.current.Written() && !d.mergedAnyway {
-		if !d.replan() {
-			result, err := d.conclude(ctx, step.Result{Phase: v1alpha1.StepPending, Outcome: condition.Outcome{
-				State: condition.Working, Reason: promotion.ReasonPromoting, Message: "starting again, since the Pipeline was edited",
-			}})
-			if err != nil || !d.mergedAnyway {
+	if !d.current.Written() && !d.landedAnyway {
+		if block := d.replan(); block != nil {
+			result, err := d.stop(ctx, v1alpha1.StepPending, block.Outcome)
+			if err != nil || !d.landedAnyway {
 				return result, err
 			}
 		}
@@ -58,7 +56,7 @@ func (d *driver) drive(ctx context.Context) (step.Result, error) {
 		}
 	}
 
-	result := d.Runner.Run(ctx, &step.Promotion{Snapshot: d.snapshot, Release: d.release, Status: &d.current.Status, Resumed: resumed, Driver: d})
+	result := d.Runner.Run(ctx, d.promotion(resumed))
 	if ctx.Err() != nil {
 		// The controller is stopping, which says nothing about the promotion.
 		return step.Result{}, nil
@@ -74,9 +72,7 @@ func (d *driver) drive(ctx context.Context) (step.Result, error) {
 // claim starts the promotion afresh.
 func (d *driver) claim() {
 	env, status := d.lane.environment, &d.current.Status
-	inventory := status.Inventory
 	d.reset()
-	status.Inventory = inventory
 	status.StartedAt = condition.Time(d.Clock.Now())
 	status.Turn = d.snapshot.NextTurn(env)
 	status.Overtaken = d.snapshot.Overtaken(d.release, env)
@@ -86,22 +82,29 @@ func (d *driver) claim() {
 	})
 }
 
-// replan makes a promotion that has not written follow the Pipeline as it is now.
-// It returns false if that takes a new pull request.
-func (d *driver) replan() bool {
+// replan makes a promotion that has not written follow the Pipeline as it is now,
+// or returns why it must go back to Pending for that.
+func (d *driver) replan() *promotion.Block {
 	status := &d.current.Status
 	plan := d.snapshot.Plan(d.lane.environment)
 	if plan == nil || equality.Semantic.DeepEqual(plan, status.Plan) {
-		return true
+		return nil
+	}
+	if _, block := d.snapshot.Route(d.release); block != nil {
+		return block
 	}
 	if status.Plan == nil || !promotion.SameChange(status.Plan, plan, &d.release.Bundle.Spec) {
 		if status.PullRequest != nil {
-			return false
+			return &promotion.Block{Outcome: condition.Outcome{Reason: promotion.ReasonPromoting, Message: "starting again, since the Pipeline was edited"}}
 		}
 		status.Steps = step.Pending(plan, d.release.Bundle)
 	}
 	status.Plan = plan
-	return true
+	return nil
+}
+
+func (d *driver) promotion(resumed bool) *step.Promotion {
+	return &step.Promotion{Snapshot: d.snapshot, Release: d.release, Status: &d.current.Status, Resumed: resumed, Driver: d}
 }
 
 // Admit asks the API server, not the cache: a pause, a gate or a deletion that
@@ -125,6 +128,9 @@ func (d *driver) Admit(ctx context.Context) error {
 
 // Checkpoint stores the status if it has changed.
 func (d *driver) Checkpoint(ctx context.Context) error {
+	if d.current.Written() && d.current.Phase() == v1alpha1.StepWaitingForMerge {
+		d.settle(v1alpha1.StepPromoting, condition.Outcome{Reason: promotion.ReasonPromoting, Message: "merged"})
+	}
 	// The client decodes the server's answer into what it is given, and steps hold
 	// pointers into current.
 	next := d.current.DeepCopy()

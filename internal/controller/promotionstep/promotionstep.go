@@ -71,13 +71,15 @@ func (r *Reconciler) Reconcile(ctx context.Context, key lane) (reconcile.Result,
 func (r *Reconciler) carryOut(ctx context.Context, key lane, snapshot *promotion.Snapshot, order promotion.Lane) (step.Result, error) {
 	for _, decision := range slices.Concat(order.Ended, order.Waiting) {
 		d := r.newDriver(key, snapshot, decision.Release)
-		result, err := d.conclude(ctx, step.Result{Phase: decision.Phase, Outcome: decision.Block.Outcome})
+		result, err := d.stop(ctx, decision.Phase, decision.Block.Outcome)
 		if err != nil {
 			return result, err
 		}
-		// One whose pull request was merged first, or cannot be closed, still holds the lane.
-		if d.mergedAnyway {
-			return d.drive(ctx)
+		// One whose change landed first, or whose pull request cannot be closed, still holds the lane.
+		if d.landedAnyway {
+			result, err := d.drive(ctx)
+			result.Retry = result.Phase.Running()
+			return result, err
 		}
 		if result.Phase.Running() {
 			return result, nil

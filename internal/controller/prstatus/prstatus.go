@@ -56,7 +56,9 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 
 // Reconcile reads one pull request.
 func (r *Reconciler) Reconcile(ctx context.Context, before *v1alpha1.PRStatus) (reconcile.Result, error) {
-	if before.Status.Merged || before.Status.Closed {
+	// A closed pull request may have been opened again and merged.
+	refresh := before.Annotations[v1alpha1.AnnotationRefresh]
+	if before.Status.Merged || before.Status.Closed && (refresh == before.Status.HandledRefresh || before.DeletionTimestamp != nil) {
 		return trigger.Finish(r.letGo(ctx, before))
 	}
 	pipeline := &v1alpha1.Pipeline{}
@@ -69,6 +71,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, before *v1alpha1.PRStatus) (
 
 	pr := before.DeepCopy()
 	readErr := r.read(ctx, pr, step.Remote(pr.Spec.Git, pipeline))
+	if readErr == nil {
+		pr.Status.HandledRefresh = refresh
+	}
 	condition.Set(pr, outcomeOf(&pr.Status, readErr), r.Clock.Now())
 	if err := r.Store.WriteStatusQuietly(ctx, before, pr); err != nil {
 		return trigger.Finish(err)

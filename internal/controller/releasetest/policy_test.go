@@ -182,6 +182,21 @@ func TestPostDeployGateWithholdsTheVerdict(t *testing.T) {
 	tm.WantTag("prod", "2")
 }
 
+func TestEditAfterTheWriteEscapesNoGate(t *testing.T) {
+	tm := newTeam(t, scenario.Overlays("test", "prod"))
+	gate := orgGate(tm, "after", "expression: 'false', when: post-deploy", "targets: [{path: environments/test}]")
+	tm.Pipeline(unchecked("test", "prod"))
+	bundle := tm.Release("2")
+	tm.AwaitAt(bundle, "test", "GateBlocked", gate)
+
+	tm.Pipeline(unchecked("prod"))
+	snapshot := tm.Snapshot()
+	release := snapshot.Release(bundle)
+	if snapshot.Pass(release, "test", snapshot.GatesFor(release, "test", v1alpha1.GatePostDeploy), time.Now()) == nil {
+		t.Error("removing the environment removed its gate")
+	}
+}
+
 func TestGatesReadEarlierEnvironments(t *testing.T) {
 	tm := newTeam(t, scenario.Overlays("test", "prod"))
 	tm.Object("PolicyGate", "record", `

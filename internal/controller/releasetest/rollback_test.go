@@ -13,6 +13,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/testkit"
 	"github.com/sluice-cd/sluice/internal/testkit/forgetest"
 	"github.com/sluice-cd/sluice/internal/testkit/gittest"
@@ -163,6 +164,64 @@ func TestRollbackTakesConfigOutByPullRequest(t *testing.T) {
 	h.Await(rollback, v1alpha1.BundleVerified)
 	if files := h.Repo.Git(t, "ls-tree", "-r", "--name-only", gittest.Branch); strings.Contains(files, "flag") {
 		t.Errorf("the config is still there:\n%s", files)
+	}
+}
+
+func TestRollbackThatCannotGoOnTakesNoOtherRoute(t *testing.T) {
+	tm := newTeam(t, scenario.Overlays("test", "prod", "moved"))
+	tm.Pipeline(unchecked("test", "prod"))
+	tm.Await(tm.Release("1"), v1alpha1.BundleVerified)
+	tm.Await(tm.Release("2"), v1alpha1.BundleVerified)
+	tm.Object("PolicyGate", "hold", "{expression: 'false', appliesTo: {environments: [prod]}}")
+
+	aborted := rollBack(tm, "prod")
+	tm.AwaitAt(aborted, "prod", "GateBlocked")
+	tm.Act(v1alpha1.ActionAbort, aborted, "prod")
+	tm.Await(aborted, v1alpha1.BundleFailed)
+
+	stranded := rollBack(tm, "prod")
+	tm.AwaitAt(stranded, "prod", "GateBlocked")
+	tm.Pipeline(unchecked("test", "prod, path: environments/moved"))
+	tm.AwaitReason(stranded, &v1alpha1.Bundle{}, "NotARollback")
+	tm.WantTag("test", "2")
+}
+
+func TestRollbackUndoesConfigBesideAnUnchangedImage(t *testing.T) {
+	tm := newTeam(t, scenario.Overlays("prod"))
+	source := tm.Server.Repo(t, "config", map[string]string{"README": ""})
+	tm.Pipeline(unchecked("prod"))
+	var last string
+	for _, value := range []string{"one", "two"} {
+		commit := source.Commit(t, "Set the flag", map[string]string{"flag": value})
+		last = tm.Await(tm.Release("1", "type: mixed", "configRef: {gitRepo: '"+source.URL+"', commitSHA: '"+commit+"'}"), v1alpha1.BundleVerified).Name
+	}
+	tm.Await(rollBack(tm, "prod"), v1alpha1.BundleVerified)
+	if got := tm.Repo.File(t, gittest.Branch, "environments/prod/flag"); got != "one" {
+		t.Errorf("the flag is %q", got)
+	}
+	snapshot := tm.Snapshot()
+	if forward := snapshot.NewRollback("prod", snapshot.Release(last)); snapshot.Restores(promotion.NewRelease(forward)) != "" {
+		t.Error("the config that was taken out still counts as something to go back to")
+	}
+}
+
+func TestLinkGivesARollbackNoExemption(t *testing.T) {
+	app := scenario.Deployment(scenario.App, scenario.Image+":0.1")
+	tm := newTeam(t, map[string]string{"sandbox/app.yaml": app, "prod/app.yaml": app})
+	link := func(to string) {
+		tm.Repo.CommitEntries(t, gittest.Branch, "Link", map[string]gittest.Entry{"link": {Mode: 120000, Data: to}})
+	}
+	link("sandbox")
+	gate := orgGate(tm, "prod", "expression: 'false', exemptRollbacks: true", "targets: [{path: prod}]")
+	tm.Pipeline(unchecked("mine, path: link, update: {strategy: yaml}"))
+	tm.Await(tm.Release("9"), v1alpha1.BundleVerified)
+	tm.Await(tm.Release("10"), v1alpha1.BundleVerified)
+
+	// The controller's view of the branch is still the one from before the link moved.
+	link("prod")
+	tm.AwaitAt(rollBack(tm, "mine"), "mine", "GateBlocked", gate)
+	if got := tm.Repo.File(t, gittest.Branch, "prod/app.yaml"); got != app {
+		t.Errorf("prod has:\n%s", got)
 	}
 }
 

@@ -127,6 +127,17 @@ func TestListedSteps(t *testing.T) {
 	}
 }
 
+func TestStepsThatWriteNothingVerifyNothing(t *testing.T) {
+	tm := newTeam(t, scenario.Overlays("prod"))
+	tm.Pipeline(unchecked("prod, path: nowhere"))
+	bundle := tm.Release("2")
+	tm.AwaitAt(bundle, "prod", "PathNotFound")
+	tm.Pipeline(unchecked("prod, steps: [{uses: git-clone}, {uses: kustomize-set-image}]"))
+	tm.AwaitAt(bundle, "prod", "InvalidPipeline")
+	tm.Pipeline(unchecked("prod, steps: [{uses: git-clone}, {uses: git-commit}, {uses: git-push}]"))
+	tm.AwaitAt(bundle, "prod", "InvalidStep", "no step that sets them")
+}
+
 func TestStepTimeoutEndsAHangingPush(t *testing.T) {
 	tm := newTeam(t, scenario.Overlays("prod"))
 	tm.Pipeline(unchecked("prod"))

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -48,13 +49,23 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return trigger.Finish(err)
 	}
 	var failures []error
-	for _, bundle := range snapshot.DueRollbacks() {
-		failures = append(failures, client.IgnoreAlreadyExists(r.Store.Create(ctx, bundle)))
+	for _, rollback := range snapshot.DueRollbacks() {
+		failures = append(failures, r.start(ctx, rollback))
 	}
 	for i := range snapshot.RollbackPolicies {
 		failures = append(failures, r.report(ctx, snapshot, &snapshot.RollbackPolicies[i]))
 	}
 	return trigger.Finish(errors.Join(failures...))
+}
+
+// start creates the Bundle, and notes that, so that deleting it does not bring it back.
+func (r *Reconciler) start(ctx context.Context, rollback promotion.Rollback) error {
+	if err := r.Store.Create(ctx, rollback.Bundle); client.IgnoreAlreadyExists(err) != nil {
+		return err
+	}
+	patch := client.MergeFrom(rollback.Failed.DeepCopy())
+	metav1.SetMetaDataAnnotation(&rollback.Failed.ObjectMeta, v1alpha1.AnnotationRollback, rollback.Bundle.Name)
+	return r.Store.Patch(ctx, rollback.Failed, patch)
 }
 
 func (r *Reconciler) report(ctx context.Context, snapshot *promotion.Snapshot, before *v1alpha1.RollbackPolicy) error {
