@@ -1,9 +1,13 @@
 # Needs only Go, git and GNU make 3.81 or later. `make help` lists the targets.
 
-BIN      ?= $(CURDIR)/bin
-DATA_DIR ?= .demo
-PACKAGES ?= ./...
-VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+BIN       ?= $(CURDIR)/bin
+DATA_DIR  ?= .demo
+DIST      ?= $(CURDIR)/dist
+PACKAGES  ?= ./...
+VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+
+LDFLAGS = -s -X github.com/sluice-cd/sluice/internal/version.version=$(VERSION)
 
 CONTROLLER_GEN_VERSION := v0.23.0
 TOOLS := $(CURDIR)/.tools/bin
@@ -14,14 +18,18 @@ TOOLS := $(CURDIR)/.tools/bin
 export CGO_ENABLED := 0
 export GOFLAGS := -buildvcs=false -gcflags=all=-dwarf=false -ldflags=-s $(GOFLAGS)
 
-.PHONY: build demo test generate typecheck vet golangci-lint lint clean help
+.PHONY: build demo dist test generate typecheck vet golangci-lint lint clean help
 
 build: ## Build every program into bin/
-	@GOGC=400 sh hack/build.sh "$(BIN)" "-s -X github.com/sluice-cd/sluice/internal/version.version=$(VERSION)"
+	@GOGC=400 sh hack/build.sh "$(BIN)" "$(LDFLAGS)" ./cmd/...
 
 # With exec no shell is left to die of Ctrl-C, which make would report as an error.
-demo: build ## Run Sluice with a demo promotion; its state stays in DATA_DIR
+demo: ## Run Sluice with a demo promotion; its state stays in DATA_DIR
+	@GOGC=400 sh hack/build.sh "$(BIN)" "$(LDFLAGS)" ./cmd/sluice ./cmd/sluice-local
 	@exec "$(BIN)/sluice" up --demo --data-dir "$(DATA_DIR)"
+
+dist: ## Make a release archive for each of PLATFORMS, and checksums, in dist/
+	@GOGC=400 sh hack/dist.sh "$(DIST)" "$(or $(VERSION),dev)" "$(LDFLAGS)" $(PLATFORMS)
 
 test: build ## Run the tests; narrow them with PACKAGES and TESTFLAGS
 	SLUICE_TEST_BIN="$(BIN)" go test -vet=off -count=1 -parallel 12 -timeout 30m $(TESTFLAGS) $(PACKAGES)
@@ -45,8 +53,8 @@ vet:
 golangci-lint:
 	golangci-lint run $(PACKAGES)
 
-clean: ## Remove the programs, the tools and the demo's state in .demo/
-	rm -rf bin .tools .demo
+clean: ## Remove the programs, the archives, the tools and the demo's state in .demo/
+	rm -rf bin dist .tools .demo
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1 /p' Makefile | while read -r name text; do printf '  %-10s%s\n' "$$name" "$$text"; done

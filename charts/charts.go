@@ -16,6 +16,9 @@ import (
 //go:embed all:sluice
 var files embed.FS
 
+// Sluice returns the files of Sluice's Helm chart, with Chart.yaml at the root.
+func Sluice() (fs.FS, error) { return fs.Sub(files, "sluice") }
+
 // Base returns what every cluster with Sluice needs, wherever the controller
 // runs, in the order in which to apply it: the CRDs, then the admission
 // policies and roles.

@@ -1,12 +1,13 @@
 #!/bin/sh
-# Usage: build.sh DIR LDFLAGS
+# Usage: build.sh DIR LDFLAGS PACKAGE...
 #
-# Builds every program into DIR and counts the packages as they compile, because
+# Builds the programs into DIR and counts the packages as they compile, because
 # a first build is otherwise silent for minutes. Prints nothing if all is current.
 set -eu
 
 dir=$1
 ldflags=$2
+shift 2
 
 # A terminal gets one line that is rewritten; a log gets every hundredth count.
 report() {
@@ -23,7 +24,7 @@ erase() {
 
 count_stale() {
 	# shellcheck disable=SC2046 # One word a package.
-	set -- $(go list -e -deps -f '{{if .Stale}}x{{end}}' ./cmd/...)
+	set -- $(go list -e -deps -f '{{if .Stale}}x{{end}}' "$@")
 	echo $#
 }
 
@@ -46,7 +47,7 @@ follow() {
 		*)
 			# Counted only once there is work, to keep a warm build quick. The
 			# compiler runs on meanwhile, so the total may fall a little short.
-			if [ "$count" -eq 0 ]; then total=$(count_stale); fi
+			if [ "$count" -eq 0 ]; then total=$(count_stale "$@"); fi
 			count=$((count + 1))
 			if [ "$count" -gt "$total" ]; then total=$count; fi
 			report "$line"
@@ -58,6 +59,6 @@ follow() {
 
 {
 	status=0
-	go build -v -ldflags "$ldflags" -o "$dir/" ./cmd/... 2>&1 || status=$?
+	go build -v -ldflags "$ldflags" -o "$dir/" "$@" 2>&1 || status=$?
 	echo "exit $status"
-} | follow
+} | follow "$@"

@@ -1,0 +1,97 @@
+image:
+  # No image is published yet. Build one from the Dockerfile, and name it here.
+  repository: sluice-cd/sluice
+  # Empty means the chart's appVersion; with `sluice install`, that program's version.
+  tag: ""
+  # If set, it is used in place of the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# One replica leads. All serve HTTP.
+replicas: 2
+
+# The flags of sluice-controller. Empty or zero means the controller's own default.
+controller:
+  # --log-level: debug, info, warn or error.
+  logLevel: info
+  # --policy-namespaces: their gates apply to every Pipeline.
+  policyNamespaces: []
+  # --poll-interval: how often an open pull request is read, in case no webhook comes.
+  pollInterval: ""
+  # --rate-limit: HTTP requests a second for each caller.
+  rateLimit: 0
+  # --allow-remote-sources: the hosts from which rendering may fetch bases and charts.
+  allowRemoteSources: []
+  # --allow-local-git: admit file:// and plain HTTP remotes.
+  allowLocalGit: false
+  # --allow-loopback, --allow-link-local: let the URLs that tenants give reach these addresses.
+  allowLoopback: false
+  allowLinkLocal: false
+  # --default-provisioner of tenant clusters: kamaji or existing.
+  defaultProvisioner: ""
+  # --cluster-deletion-timeout: how long deleting a tenant cluster waits for what was placed on it.
+  clusterDeletionTimeout: ""
+
+# A further Deployment for each key, with --shard. It may set its own replicas,
+# resources, nodeSelector, tolerations and affinity:
+#   shards:
+#     eu: {nodeSelector: {topology.kubernetes.io/region: eu-west-1}}
+shards: {}
+
+service:
+  type: ClusterIP
+  port: 8080
+  annotations: {}
+
+tls:
+  # A Secret of type kubernetes.io/tls in sluice-system. With it the port speaks HTTPS only.
+  secretName: ""
+
+serviceAccount:
+  annotations: {}
+
+monitoring:
+  # These two need the Prometheus Operator's CRDs.
+  serviceMonitor:
+    enabled: false
+    labels: {}
+    # How Prometheus is to trust the certificate, when tls.secretName is set.
+    tlsConfig: {}
+  prometheusRule:
+    enabled: false
+    labels: {}
+  # A ConfigMap for Grafana's sidecar.
+  dashboard:
+    enabled: false
+    labels:
+      grafana_dashboard: "1"
+
+# A pod that outgrows one of these is evicted, which loses nothing.
+storage:
+  cacheSizeLimit: 10Gi
+  tempSizeLimit: 2Gi
+
+resources:
+  requests:
+    cpu: 100m
+    memory: 256Mi
+  limits:
+    memory: 2Gi
+podSecurityContext:
+  runAsNonRoot: true
+  # ssh needs a passwd entry for the user, and the image has one for this id.
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+podAnnotations: {}
+podLabels: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
+# For a proxy, or a private certificate authority.
+env: []
+extraVolumes: []
+extraVolumeMounts: []

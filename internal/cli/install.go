@@ -1,0 +1,156 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/discovery"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"github.com/sluice-cd/sluice/internal/cli/terminal"
+	"github.com/sluice-cd/sluice/internal/install"
+)
+
+const howToBuildImage = `No image is published yet. Build one in a checkout, push it where the cluster
+can pull it, and name it:
+  docker build -t registry.example/sluice:1 .
+  docker push registry.example/sluice:1
+  sluice install --image registry.example/sluice:1`
+
+// installation is the command line of sluice install.
+type installation struct {
+	*app
+	install.Settings
+	dryRun, wait bool
+	timeout      time.Duration
+}
+
+func newInstall(a *app) *cobra.Command {
+	i := &installation{app: a}
+	cmd := &cobra.Command{
+		Use:   "install",
+		Short: "Install or upgrade Sluice in a cluster",
+		Long: `Install or upgrade Sluice in a cluster, in the namespace ` + install.Namespace + `.
+
+This applies the Helm chart that is built into this program, CRDs included.
+Values are not remembered: give the same ones each time. The exit status is 1 if
+the controller is not ready in time.
+
+` + howToBuildImage,
+		Example: `  # Install, and wait until the controller is ready
+  sluice install --image registry.example/sluice:1
+
+  # Print the objects for a GitOps repository
+  sluice install --dry-run --values sluice.yaml --set replicas=3`,
+		Args:              needs(),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              func(cmd *cobra.Command, _ []string) error { return i.run(cmd.Context()) },
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&i.Files, "values", "f", nil, "read the chart's values from `FILE`; later files win")
+	flags.StringArrayVar(&i.Set, "set", nil, "set a value, as `KEY=VALUE` in Helm's notation")
+	flags.StringVar(&i.Image, "image", "", "run this `IMAGE`; its tag defaults to this program's version")
+	flags.BoolVar(&i.dryRun, "dry-run", false, "print the objects, and contact no cluster")
+	flags.BoolVar(&i.wait, "wait", true, "wait until the controller has rolled out")
+	flags.DurationVar(&i.timeout, "timeout", 5*time.Minute, "wait for at most this `DURATION`")
+	return cmd
+}
+
+func (i *installation) run(ctx context.Context) error {
+	if namespace := *i.flags.Namespace; namespace != "" && namespace != install.Namespace {
+		return usagef("--namespace: Sluice is always installed in %s", install.Namespace)
+	}
+	if i.timeout <= 0 {
+		return usagef("--timeout must be more than zero")
+	}
+	values, err := i.Values()
+	if err != nil {
+		return err
+	}
+	if i.dryRun {
+		return i.print(values)
+	}
+	return i.apply(ctx, values)
+}
+
+func (i *installation) render(values map[string]any, kubeVersion string) ([]*unstructured.Unstructured, error) {
+	objects, err := install.Render(values, kubeVersion)
+	if install.Unpublished(objects) {
+		i.log.Printf("%s the pods will not start unless their nodes have the image %s.\n", terminal.Caution.Of("warning:"), install.UnpublishedImage)
+		i.log.Paragraph("", howToBuildImage)
+	}
+	return objects, err
+}
+
+func (i *installation) print(values map[string]any) error {
+	objects, err := i.render(values, "")
+	if err != nil {
+		return err
+	}
+	for _, object := range objects {
+		data, err := yaml.Marshal(object.Object)
+		if err == nil {
+			_, err = fmt.Fprintf(i.out, "---\n%s", data)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (i *installation) apply(ctx context.Context, values map[string]any) error {
+	kube, kubeVersion, err := i.cluster(ctx)
+	if err != nil {
+		return err
+	}
+	objects, err := i.render(values, kubeVersion)
+	if err != nil {
+		return err
+	}
+	i.log.Printf("Applying %d objects to %s\n", len(objects), i.host)
+	removed, err := install.Release(ctx, kube, objects)
+	for _, name := range removed {
+		i.log.Printf("Deleted %s, which these values leave out\n", name)
+	}
+	if err != nil {
+		return err
+	}
+	if !i.wait {
+		i.out.Printf("Sluice is installed in %s.\n", install.Namespace)
+		return nil
+	}
+	i.log.Printf("Waiting for the controller\n")
+	err = install.Await(ctx, kube, objects, i.timeout)
+	if late, ok := errors.AsType[*install.NotReadyError](err); ok {
+		i.out.Printf("Sluice is installed, but after %s %s\n", i.timeout.String(), late.Error())
+		i.log.Printf("See: kubectl -n %s describe pods\n", install.Namespace)
+		return errNegative
+	} else if err == nil {
+		i.out.Printf("Sluice is ready in %s.\n", install.Namespace)
+	}
+	return err
+}
+
+// cluster returns a client, and the version of Kubernetes that it talks to.
+func (i *installation) cluster(ctx context.Context) (client.Client, string, error) {
+	config, err := i.restConfig()
+	if err != nil {
+		return nil, "", err
+	}
+	server, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return nil, "", err
+	}
+	info, err := server.ServerVersionWithContext(ctx)
+	if err != nil {
+		return nil, "", fmt.Errorf("asking for the cluster's version: %w", err)
+	}
+	kube, err := client.New(config, client.Options{})
+	return kube, info.GitVersion, err
+}

@@ -1,0 +1,79 @@
+package install
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const operatorGroup = "monitoring.coreos.com"
+
+// optionalKinds are those of the objects that the values can add and take away.
+var optionalKinds = []schema.GroupVersionKind{
+	{Group: "apps", Version: "v1", Kind: "Deployment"},
+	{Version: "v1", Kind: "Service"},
+	{Version: "v1", Kind: "ConfigMap"},
+	{Group: "policy", Version: "v1", Kind: "PodDisruptionBudget"},
+	{Group: operatorGroup, Version: "v1", Kind: "ServiceMonitor"},
+	{Group: operatorGroup, Version: "v1", Kind: "PrometheusRule"},
+}
+
+// Release makes a cluster hold the objects that [Render] gave. It deletes what an
+// earlier call made for other values, and returns that as KIND/NAME. A cluster
+// that lacks a kind, or in which Helm manages Sluice, is refused untouched.
+func Release(ctx context.Context, c client.Client, objects []*unstructured.Unstructured) (removed []string, err error) {
+	var leftovers []*unstructured.Unstructured
+	for _, kind := range optionalKinds {
+		found, err := survey(ctx, c, kind, objects)
+		if err != nil {
+			return nil, err
+		}
+		leftovers = append(leftovers, found...)
+	}
+	if err := Apply(ctx, c, objects); err != nil {
+		return nil, err
+	}
+	for _, object := range leftovers {
+		name := object.GetKind() + "/" + object.GetName()
+		if err := c.Delete(ctx, object); client.IgnoreNotFound(err) != nil {
+			return removed, fmt.Errorf("deleting %s: %w", name, err)
+		}
+		removed = append(removed, name)
+	}
+	return removed, nil
+}
+
+// survey returns the objects of one kind that [Release] made and no longer wants.
+func survey(ctx context.Context, c client.Client, kind schema.GroupVersionKind, objects []*unstructured.Unstructured) (leftovers []*unstructured.Unstructured, _ error) {
+	var wanted []string
+	for _, object := range objects {
+		if object.GroupVersionKind() == kind {
+			wanted = append(wanted, object.GetName())
+		}
+	}
+	var live unstructured.UnstructuredList
+	live.SetGroupVersionKind(kind)
+	switch err := c.List(ctx, &live, client.InNamespace(Namespace), client.MatchingLabels{"app.kubernetes.io/name": "sluice"}); {
+	case meta.IsNoMatchError(err) && len(wanted) > 0:
+		return nil, fmt.Errorf("the values ask for a %s, and the cluster has no such kind; install the Prometheus Operator first", kind.Kind)
+	case err != nil && !meta.IsNoMatchError(err):
+		return nil, fmt.Errorf("looking for an earlier installation: %w", err)
+	}
+	for _, object := range live.Items {
+		needed := slices.Contains(wanted, object.GetName())
+		if release := object.GetAnnotations()["meta.helm.sh/release-name"]; needed && release != "" {
+			return nil, fmt.Errorf("%s %s belongs to the Helm release %q; use helm upgrade", kind.Kind, object.GetName(), release)
+		}
+		ours := slices.ContainsFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == fieldManager })
+		if ours && !needed {
+			leftovers = append(leftovers, &object)
+		}
+	}
+	return leftovers, nil
+}
