@@ -1,0 +1,192 @@
+package e2e_test
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sluice-cd/sluice/internal/install"
+	"github.com/sluice-cd/sluice/internal/testkit"
+)
+
+const (
+	ourImage = "registry.example/sluice:1"
+	// restrictedNamespace makes the API server refuse pods that are less than restricted.
+	restrictedNamespace = "{apiVersion: v1, kind: Namespace, metadata: {name: sluice-system, labels: {pod-security.kubernetes.io/enforce: restricted}}}"
+)
+
+// sluiceExits runs the CLI in the checkout, and wants an exit status and words in its output.
+func sluiceExits(t *testing.T, kubeconfig string, status int, words string, args ...string) {
+	t.Helper()
+	command := exec.CommandContext(t.Context(), testkit.Binary(t, "sluice"), args...)
+	command.Dir, command.Env = testkit.Root(t), append(os.Environ(), "KUBECONFIG="+kubeconfig)
+	output, err := command.CombinedOutput()
+	if command.ProcessState.ExitCode() != status || !strings.Contains(string(output), words) {
+		t.Fatalf("sluice %s: want status %d and %q, got %v:\n%s", strings.Join(args, " "), status, words, err, output)
+	}
+}
+
+func ownObject(name string) client.ObjectKey {
+	return client.ObjectKey{Namespace: install.Namespace, Name: name}
+}
+
+func TestInstall(t *testing.T) {
+	t.Parallel()
+	cluster := testkit.NewCluster(t, "--control-plane-only", "--simulate-nodes", "2")
+	installs := func(status int, words string, args ...string) {
+		t.Helper()
+		sluiceExits(t, cluster.Kubeconfig, status, words, append([]string{"install", "--image", ourImage}, args...)...)
+	}
+	installs(2, "Prometheus Operator", "--set", "monitoring.serviceMonitor.enabled=true")
+	if err := cluster.Client.Get(t.Context(), client.ObjectKey{Name: install.Namespace}, &corev1.Namespace{}); !apierrors.IsNotFound(err) {
+		t.Fatalf("a refused installation left its namespace: %v", err)
+	}
+	installs(0, "Sluice is installed", "--wait=false", "--set", "shards.eu.replicas=1,monitoring.dashboard.enabled=true")
+
+	cluster.Apply(t, restrictedNamespace)
+	cluster.Apply(t, "{apiVersion: v1, kind: ConfigMap, metadata: {namespace: sluice-system, name: theirs, labels: {app.kubernetes.io/name: sluice}}}")
+	installs(0, "Deleted Deployment/sluice-shard-eu", "--set", "controller.allowLocalGit=true,controller.allowLoopback=true,controller.clusterDeletionTimeout=5s")
+	var deployment appsv1.Deployment
+	if err := cluster.Client.Get(t.Context(), ownObject("sluice-controller"), &deployment); err != nil || deployment.Status.AvailableReplicas != 2 {
+		t.Fatalf("after the wait: %+v: %v", deployment.Status, err)
+	}
+	if err := cluster.Client.Get(t.Context(), ownObject("theirs"), &corev1.ConfigMap{}); err != nil {
+		t.Errorf("someone else's object was not spared: %v", err)
+	}
+	// The old pods are still available, and must not pass for the new ones.
+	installs(1, "sluice-controller is not ready", "--image", ourImage+"-broken", "--timeout", "1s")
+
+	// Pods are simulated, so the controller runs here, with the pod's flags and identity.
+	address := freeAddress(t)
+	controller := testkit.Start(t, testkit.Binary(t, "sluice-controller"), append(deployment.Spec.Template.Spec.Containers[0].Args,
+		"--kubeconfig", accountKubeconfig(t, cluster, deployment.Spec.Template.Spec.ServiceAccountName), "--listen", address, "--cache-dir", t.TempDir())...)
+	t.Run("promotion", func(t *testing.T) { promoteAsInstalled(t, cluster, address) })
+	t.Run("tenancy", func(t *testing.T) { hostTenantAsInstalled(t, cluster) })
+	if code, _ := fetch(t, "http://"+address+deployment.Spec.Template.Spec.Containers[0].ReadinessProbe.HTTPGet.Path); code != http.StatusOK {
+		t.Errorf("the readiness probe gets %d", code)
+	}
+	if err := controller.Stop(); err != nil {
+		t.Errorf("stopping: %v", err)
+	}
+	if refusals := regexp.MustCompile(`(?im)^.*forbidden.*$`).FindAllString(controller.Output(), 5); refusals != nil {
+		t.Errorf("the controller lacks rights:\n%s", strings.Join(refusals, "\n"))
+	}
+}
+
+// accountKubeconfig writes a kubeconfig that holds nothing but a token of the account.
+func accountKubeconfig(t *testing.T, cluster *testkit.Cluster, name string) string {
+	t.Helper()
+	account, request := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: install.Namespace, Name: name}}, &authenticationv1.TokenRequest{}
+	config, err := clientcmd.LoadFromFile(cluster.Kubeconfig)
+	if err := errors.Join(err, cluster.Client.SubResource("token").Create(t.Context(), account, request)); err != nil {
+		t.Fatal(err)
+	}
+	config.AuthInfos = map[string]*clientcmdapi.AuthInfo{config.Contexts[config.CurrentContext].AuthInfo: {Token: request.Status.Token}}
+	path := filepath.Join(t.TempDir(), "kubeconfig")
+	if err := clientcmd.WriteToFile(*config, path); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestInstallWithHelm(t *testing.T) {
+	t.Parallel()
+	program, chart := testkit.Program(t, "helm"), filepath.Join(testkit.Root(t), "charts", "sluice")
+	cluster := testkit.NewCluster(t, "--control-plane-only", "--simulate-nodes", "2")
+	helm := func(args ...string) { run(t, cluster, "", program, append(args, "-n", install.Namespace)...) }
+	helm("lint", "--strict", chart)
+	helm("install", "sluice", chart, "--create-namespace")
+	cluster.Apply(t, restrictedNamespace)
+	helm("upgrade", "sluice", chart, "--wait", "--set", "image.tag=next,monitoring.dashboard.enabled=true")
+	sluiceExits(t, cluster.Kubeconfig, 2, `belongs to the Helm release "sluice"`, "install")
+	helm("uninstall", "sluice")
+	if err := cluster.Client.Get(t.Context(), ownObject("sluice-controller"), &corev1.ServiceAccount{}); !apierrors.IsNotFound(err) {
+		t.Errorf("the service account has outlived the release: %v", err)
+	}
+}
+
+func TestInstallWithoutACluster(t *testing.T) {
+	t.Parallel()
+	absent, values := filepath.Join(t.TempDir(), "absent"), filepath.Join(t.TempDir(), "values.yaml")
+	if err := os.WriteFile(values, []byte("\uFEFF# Ours.\r\nreplicas: 5\r\nimage: {repository: registry.example/mine, tag: old}\r\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	digest := "@sha256:" + strings.Repeat("a", 64)
+	for why, tc := range map[string]struct {
+		args   string
+		status int
+		words  string
+	}{
+		"the default image cannot be pulled": {"--dry-run", 0, "No image is published"},
+		"a file as Windows saves it":         {"--dry-run -f " + values, 0, "image: registry.example/mine:old"},
+		"--set wins over a file":             {"--dry-run --set replicas=7 -f " + values, 0, "replicas: 7"},
+		"--image wins over a file":           {"--dry-run --image registry.example/x" + digest + " -f " + values, 0, "image: registry.example/x" + digest},
+		"a misspelt value is not ignored":    {"--dry-run --set controller.loglevel=debug", 2, "loglevel"},
+		"an image given as a value":          {"--dry-run --set image=x:1", 2, "use --image x:1"},
+		"an image that no registry takes":    {"--dry-run --image UPPER", 2, "--image"},
+		"a file that is not there":           {"--dry-run -f " + absent, 2, absent},
+		"the namespace is not a choice":      {"--dry-run -n other", 2, "always installed in sluice-system"},
+		"only a dry run needs no cluster":    {"", 2, "no cluster is configured"},
+	} {
+		t.Run(why, func(t *testing.T) {
+			sluiceExits(t, absent, tc.status, tc.words, append([]string{"install"}, strings.Fields(tc.args)...)...)
+		})
+	}
+}
+
+func TestChartAndControllerHaveTheSameFlags(t *testing.T) {
+	t.Parallel()
+	values, err := install.Settings{Set: []string{
+		"shards.eu.replicas=1,tls.secretName=tls,controller.policyNamespaces={a,b},controller.pollInterval=1m,controller.rateLimit=5",
+		"controller.allowRemoteSources={git.example},controller.allowLocalGit=true,controller.allowLoopback=true,controller.allowLinkLocal=true",
+		"controller.defaultProvisioner=existing,controller.clusterDeletionTimeout=1m",
+	}}.Values()
+	if err != nil {
+		t.Fatal(err)
+	}
+	objects, err := install.Render(values, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The last object is the shard's Deployment. A pod has no use for the other three flags.
+	rendered := fmt.Sprint(objects[len(objects)-1].Object, " --kubeconfig --context --help")
+	help, err := exec.CommandContext(t.Context(), testkit.Binary(t, "sluice-controller"), "--help").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, want := matches(`(--[a-z-]+)`, rendered), matches(`(?m)^ +(?:-\w, )?(--[a-z-]+)`, string(help)); !slices.Equal(got, want) {
+		t.Errorf("the chart sets\n%q, and the controller takes\n%q", got, want)
+	}
+}
+
+// matches returns what a pattern's group finds, sorted and without repeats.
+func matches(pattern, text string) (found []string) {
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
+		found = append(found, match[1])
+	}
+	slices.Sort(found)
+	return slices.Compact(found)
+}
+
+func TestOurManifestsPassOurChecks(t *testing.T) {
+	t.Parallel()
+	sluiceExits(t, os.DevNull, 0, "", "review", "--fail-on", "P1", "--pod-security", "restricted", "charts")
+	sluiceExits(t, os.DevNull, 0, "", "review", "--fail-on", "P1", "examples")
+	sluiceExits(t, os.DevNull, 0, "", "fmt", "--check", "examples")
+}
