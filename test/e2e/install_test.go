@@ -61,7 +61,7 @@ func TestInstall(t *testing.T) {
 
 	cluster.Apply(t, restrictedNamespace)
 	cluster.Apply(t, "{apiVersion: v1, kind: ConfigMap, metadata: {namespace: sluice-system, name: theirs, labels: {app.kubernetes.io/name: sluice}}}")
-	installs(0, "Deleted Deployment/sluice-shard-eu", "--set", "controller.allowLocalGit=true,controller.allowLoopback=true,controller.clusterDeletionTimeout=5s")
+	installs(0, "Deleted Deployment/sluice-shard-eu", "--set", "controller.clusterDeletionTimeout=5s")
 	var deployment appsv1.Deployment
 	if err := cluster.Client.Get(t.Context(), ownObject("sluice-controller"), &deployment); err != nil || deployment.Status.AvailableReplicas != 2 {
 		t.Fatalf("after the wait: %+v: %v", deployment.Status, err)
@@ -73,13 +73,17 @@ func TestInstall(t *testing.T) {
 	installs(1, "sluice-controller is not ready", "--image", ourImage+"-broken", "--timeout", "1s")
 
 	// Pods are simulated, so the controller runs here, with the pod's flags and identity.
-	address := freeAddress(t)
-	controller := testkit.Start(t, testkit.Binary(t, "sluice-controller"), append(deployment.Spec.Template.Spec.Containers[0].Args,
-		"--kubeconfig", accountKubeconfig(t, cluster, deployment.Spec.Template.Spec.ServiceAccountName), "--listen", address, "--cache-dir", t.TempDir())...)
-	t.Run("promotion", func(t *testing.T) { promoteAsInstalled(t, cluster, address) })
+	pod := deployment.Spec.Template.Spec
+	args := slices.DeleteFunc(pod.Containers[0].Args, func(arg string) bool {
+		return strings.HasPrefix(arg, "--listen=") || strings.HasPrefix(arg, "--cache-dir=")
+	})
+	controller := cluster.StartController(t, t.TempDir(), append(args, "--kubeconfig", accountKubeconfig(t, cluster, pod.ServiceAccountName))...)
+	t.Run("promotion", func(t *testing.T) { promoteAsInstalled(t, cluster, controller.Address) })
 	t.Run("tenancy", func(t *testing.T) { hostTenantAsInstalled(t, cluster) })
-	if code, _ := fetch(t, "http://"+address+deployment.Spec.Template.Spec.Containers[0].ReadinessProbe.HTTPGet.Path); code != http.StatusOK {
-		t.Errorf("the readiness probe gets %d", code)
+	for _, probe := range []*corev1.Probe{pod.Containers[0].LivenessProbe, pod.Containers[0].ReadinessProbe} {
+		if code, _ := fetch(t, "http://"+controller.Address+probe.HTTPGet.Path); code != http.StatusOK {
+			t.Errorf("the probe of %s gets %d", probe.HTTPGet.Path, code)
+		}
 	}
 	if err := controller.Stop(); err != nil {
 		t.Errorf("stopping: %v", err)
