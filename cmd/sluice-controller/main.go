@@ -52,6 +52,9 @@ admission policies and roles that go with them.`,
 			if options.Controller.Log, err = newLogger(level); err != nil {
 				return err
 			}
+			if err := options.Validate(address != ""); err != nil {
+				return err
+			}
 			config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(loading, &overrides).ClientConfig()
 			if err != nil {
 				return fmt.Errorf("finding a cluster (give --kubeconfig): %w", err)
@@ -71,7 +74,7 @@ admission policies and roles that go with them.`,
 	flags.StringVar(&loading.ExplicitPath, "kubeconfig", "", "kubeconfig file; the default is $KUBECONFIG, ~/.kube/config or the pod's own account")
 	flags.StringVar(&overrides.CurrentContext, "context", "", "kubeconfig context")
 	flags.StringVar(&level, "log-level", "info", "debug, info, warn or error")
-	flags.StringVar(&address, "listen", "", "serve HTTP at this `ADDRESS`, such as :8080; the default is not to")
+	flags.StringVar(&address, "listen", "", "serve the UI, the API, probes and metrics at this `ADDRESS`, such as :8080; the default is not to")
 	options.AddFlags(flags)
 	return command
 }

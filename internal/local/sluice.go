@@ -67,7 +67,8 @@ func runSluice(ctx context.Context, admin *rest.Config, dir *datadir.Dir, o Opti
 	defer tenants.Stop()
 
 	ready := make(chan struct{})
-	options := server.Options{Listener: listener, Controller: o.Controller}
+	address, link := "http://"+listener.Addr().String(), ""
+	options := server.Options{Listener: listener, Controller: o.Controller, Link: func(path string) { link = address + path }}
 	options.Controller.CacheDir = dir.Path("cache")
 	options.Controller.AllowLocalGit, options.Controller.AllowLoopback = true, true
 	options.Controller.Tenancy.Local = tenants
@@ -80,8 +81,12 @@ func runSluice(ctx context.Context, admin *rest.Config, dir *datadir.Dir, o Opti
 			return nil
 		case <-ready:
 		}
-		if err := announce("http://" + listener.Addr().String()); err != nil || !o.Demo {
+		if err := announce(address); err != nil {
 			return err
+		}
+		o.say("Open the UI. This link signs in once, as the administrator; 'sluice ui' makes another:\n  %s", link)
+		if !o.Demo {
+			return nil
 		}
 		// Sluice works without its demo, and whoever changed that may want to go on.
 		if err := demo.Play(ctx, kube, dir, o.Out); err != nil && ctx.Err() == nil {

@@ -3,24 +3,23 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"sync/atomic"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/certwatcher"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/sluice-cd/sluice/internal/controller"
-)
-
-const (
-	headerTimeout   = 10 * time.Second
-	shutdownTimeout = 2 * time.Second
+	"github.com/sluice-cd/sluice/internal/ratelimit"
+	"github.com/sluice-cd/sluice/internal/web"
 )
 
 // Options configure [Run].
@@ -28,11 +27,34 @@ type Options struct {
 	Controller controller.Options
 	// Listener is the HTTP port. With none, nothing is served.
 	Listener net.Listener
+	// CertFile and KeyFile make the port speak TLS. They are read again when they change.
+	CertFile, KeyFile string
+	// RateLimit is the requests a second that one caller may keep up. Zero means the default.
+	RateLimit int
+	// Link, if set, is called once, before the controllers start, with the path of a
+	// one-time link that signs in with Run's own credentials. The Listener must be on loopback.
+	Link func(path string)
 }
 
 // AddFlags binds the options to a program's flags.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	o.Controller.AddFlags(flags)
+	flags.StringVar(&o.CertFile, "tls-cert-file", "", "serve HTTPS with the PEM certificate chain in this `FILE`, read again when it changes")
+	flags.StringVar(&o.KeyFile, "tls-key-file", "", "`FILE` with the certificate's private key")
+	flags.IntVar(&o.RateLimit, "rate-limit", ratelimit.Default, "HTTP `REQUESTS` a second that one caller may keep up; ten times as many may come at once")
+}
+
+// Validate says which of the flags cannot work. listening tells whether there will be a Listener.
+func (o *Options) Validate(listening bool) error {
+	switch {
+	case (o.CertFile == "") != (o.KeyFile == ""):
+		return errors.New("--tls-cert-file and --tls-key-file go together")
+	case o.CertFile != "" && !listening:
+		return errors.New("--tls-cert-file needs --listen")
+	case o.RateLimit < 1:
+		return fmt.Errorf("--rate-limit must be 1 or more, not %d", o.RateLimit)
+	}
+	return nil
 }
 
 // Run serves until the context ends or a part fails.
@@ -42,14 +64,34 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	options.Controller.Metrics = metrics.Registry
 
 	tasks, ctx := errgroup.WithContext(ctx)
-	tasks.Go(func() error { return controller.Run(ctx, config, options.Controller) })
 	if options.Listener != nil {
-		tasks.Go(func() error { return serve(ctx, options.Listener, routes(&shared)) })
+		handler, err := options.routes(ctx, config, &shared)
+		if err != nil {
+			return err
+		}
+		tlsConfig, err := options.watchCertificate(ctx, tasks)
+		if err != nil {
+			return err
+		}
+		tasks.Go(func() error { return web.Serve(ctx, options.Listener, handler, tlsConfig, options.Controller.Log) })
 	}
+	tasks.Go(func() error { return controller.Run(ctx, config, options.Controller) })
 	return tasks.Wait()
 }
 
-func routes(shared *atomic.Pointer[controller.Shared]) http.Handler {
+func (o *Options) routes(ctx context.Context, config *rest.Config, shared *atomic.Pointer[controller.Shared]) (http.Handler, error) {
+	site, err := web.New(config, web.Options{Tokens: true, Links: o.Link != nil, RateLimit: o.RateLimit, Log: o.Controller.Log})
+	if err != nil {
+		return nil, err
+	}
+	if o.Link != nil {
+		path, err := site.Link(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("making a link to the UI: %w", err)
+		}
+		o.Link(path)
+	}
+
 	ok := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) })
 	whenReady := func(handler func(controller.Shared) http.Handler) http.HandlerFunc {
 		return func(w http.ResponseWriter, r *http.Request) {
@@ -60,29 +102,26 @@ func routes(shared *atomic.Pointer[controller.Shared]) http.Handler {
 			}
 		}
 	}
+	forges := ratelimit.New(o.RateLimit)
 	mux := http.NewServeMux()
 	mux.Handle("GET /healthz", ok)
 	mux.Handle("GET /readyz", whenReady(func(controller.Shared) http.Handler { return ok }))
-	mux.Handle("POST /webhook/scm", whenReady(func(s controller.Shared) http.Handler { return webhook{s} }))
+	mux.Handle("POST /webhook/scm", whenReady(func(s controller.Shared) http.Handler { return webhook{s, forges} }))
 	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics.Registry, promhttp.HandlerOpts{}))
-	return mux
+	mux.Handle("/", site)
+	return mux, nil
 }
 
-func serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
-	server := &http.Server{
-		Handler:           handler,
-		ReadHeaderTimeout: headerTimeout,
-		BaseContext:       func(net.Listener) context.Context { return ctx },
+// watchCertificate returns nil for plain HTTP. A pair that cannot be read is an
+// error now; later, as when only one file has been replaced, the last good pair stays.
+func (o *Options) watchCertificate(ctx context.Context, tasks *errgroup.Group) (*tls.Config, error) {
+	if o.CertFile == "" {
+		return nil, nil
 	}
-	defer context.AfterFunc(ctx, func() {
-		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
-		defer cancel()
-		if server.Shutdown(grace) != nil {
-			_ = server.Close()
-		}
-	})()
-	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-		return err
+	watcher, err := certwatcher.New(o.CertFile, o.KeyFile)
+	if err != nil {
+		return nil, fmt.Errorf("reading --tls-cert-file and --tls-key-file: %w", err)
 	}
-	return nil
+	tasks.Go(func() error { return watcher.Start(ctx) })
+	return &tls.Config{GetCertificate: watcher.GetCertificate, MinVersion: tls.VersionTLS12}, nil
 }

@@ -14,18 +14,25 @@ import (
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/controller"
 	"github.com/sluice-cd/sluice/internal/forge"
+	"github.com/sluice-cd/sluice/internal/ratelimit"
+	"github.com/sluice-cd/sluice/internal/web"
 )
-
-// maxBody caps every request's body.
-const maxBody = 1 << 20
 
 // webhook takes a forge's delivery as a hint to read pull requests again. Nothing
 // in the body is believed, and the hint goes through the API, so any replica may
 // receive it.
-type webhook struct{ controller.Shared }
+type webhook struct {
+	controller.Shared
+	senders *ratelimit.Limiter
+}
 
 func (h webhook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
+	if !h.senders.Allow(ratelimit.Address(r)) {
+		w.Header().Set("Retry-After", "1")
+		http.Error(w, "too many deliveries; wait a moment and try again", http.StatusTooManyRequests)
+		return
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, web.MaxBody))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		http.Error(w, "the body is over 1 MiB", http.StatusRequestEntityTooLarge)
 		return

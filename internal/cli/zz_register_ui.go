@@ -1,0 +1,3 @@
+package cli
+
+func init() { register("Look", newUI) }
