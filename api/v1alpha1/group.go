@@ -16,23 +16,31 @@ import (
 // GroupVersion names this API.
 var GroupVersion = schema.GroupVersion{Group: "sluice.dev", Version: "v1alpha1"}
 
-var kinds = []runtime.Object{
-	&Approval{}, &ApprovalList{},
-	&GateOverride{}, &GateOverrideList{},
-	&PRStatus{}, &PRStatusList{},
-	&PromotionAction{}, &PromotionActionList{},
-	&RollbackPolicy{}, &RollbackPolicyList{},
-	&Bundle{}, &BundleList{},
-	&Graph{}, &GraphList{},
-	&Pipeline{}, &PipelineList{},
-	&PolicyGate{}, &PolicyGateList{},
-	&PolicyGateInstance{}, &PolicyGateInstanceList{},
-	&PromotionStep{}, &PromotionStepList{},
-}
-
 // AddToScheme registers every kind of this API.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, kinds...)
+	scheme.AddKnownTypes(GroupVersion,
+		&ApplicationDefinition{}, &ApplicationDefinitionList{},
+		&Approval{}, &ApprovalList{},
+		&Bundle{}, &BundleList{},
+		&ChangeWindow{}, &ChangeWindowList{},
+		&ComponentProfile{}, &ComponentProfileList{},
+		&GateOverride{}, &GateOverrideList{},
+		&Graph{}, &GraphList{},
+		&IsolationProfile{}, &IsolationProfileList{},
+		&Kubernetes{}, &KubernetesList{},
+		&MetricCheck{}, &MetricCheckList{},
+		&NotificationHook{}, &NotificationHookList{},
+		&Pipeline{}, &PipelineList{},
+		&PolicyGate{}, &PolicyGateList{},
+		&PolicyGateInstance{}, &PolicyGateInstanceList{},
+		&PromotionAction{}, &PromotionActionList{},
+		&PromotionStep{}, &PromotionStepList{},
+		&PRStatus{}, &PRStatusList{},
+		&RollbackPolicy{}, &RollbackPolicyList{},
+		&ScheduleClock{}, &ScheduleClockList{},
+		&Subscription{}, &SubscriptionList{},
+		&TenantMeshLink{}, &TenantMeshLinkList{},
+	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

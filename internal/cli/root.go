@@ -24,6 +24,11 @@ var groups = []struct {
 }{
 	{"Get started", []constructor{
 		newUp,
+		newInstall,
+		newInit,
+		newImport,
+		newValidate,
+		newDoctor,
 	}},
 	{"Release", []constructor{
 		newCreate,
@@ -44,6 +49,21 @@ var groups = []struct {
 		newDiff,
 		newMetrics,
 		newPolicy,
+		newUI,
+	}},
+	{"Manifests", []constructor{
+		newFmt,
+		newReview,
+		newDetect,
+		newGuide,
+		newProfile,
+	}},
+	{"Tenant clusters", []constructor{
+		newCluster,
+		newApps,
+	}},
+	{"Capacity", []constructor{
+		newHost,
 	}},
 	{otherGroup, []constructor{
 		newVersion,
@@ -107,17 +127,4 @@ promotion, and 2 for an error.`,
 	root.SetHelpCommandGroupID(otherGroup)
 	root.SetCompletionCommandGroupID(otherGroup)
 	return root
-}
-
-// register adds commands under a heading, ahead of the last one.
-func register(title string, commands ...constructor) {
-	for i := range groups {
-		if groups[i].title == title {
-			groups[i].commands = append(groups[i].commands, commands...)
-			return
-		}
-	}
-	last := groups[len(groups)-1]
-	groups = append(groups, last)
-	groups[len(groups)-2].title, groups[len(groups)-2].commands = title, commands
 }

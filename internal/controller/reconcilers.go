@@ -6,12 +6,18 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/sluice-cd/sluice/internal/controller/bundle"
+	"github.com/sluice-cd/sluice/internal/controller/census"
+	"github.com/sluice-cd/sluice/internal/controller/changewindow"
 	"github.com/sluice-cd/sluice/internal/controller/graph"
+	"github.com/sluice-cd/sluice/internal/controller/metriccheck"
+	"github.com/sluice-cd/sluice/internal/controller/notificationhook"
 	"github.com/sluice-cd/sluice/internal/controller/pipeline"
 	"github.com/sluice-cd/sluice/internal/controller/policygate"
 	"github.com/sluice-cd/sluice/internal/controller/promotionstep"
 	"github.com/sluice-cd/sluice/internal/controller/prstatus"
 	"github.com/sluice-cd/sluice/internal/controller/rollback"
+	"github.com/sluice-cd/sluice/internal/controller/scheduleclock"
+	"github.com/sluice-cd/sluice/internal/controller/subscription"
 	"github.com/sluice-cd/sluice/internal/step"
 	"github.com/sluice-cd/sluice/internal/store"
 )
@@ -33,11 +39,7 @@ func (p parts) reconcilers() []reconciler {
 	if p.Shard != "" {
 		return []reconciler{promotions}
 	}
-	var more []reconciler
-	for _, area := range areas {
-		more = append(more, area(p)...)
-	}
-	return append(more,
+	return append(p.tenancy(),
 		promotions,
 		&pipeline.Reconciler{Store: p.store, Runner: p.runner, Clock: p.Clock},
 		&bundle.Reconciler{Store: p.store, Clock: p.Clock},
@@ -45,7 +47,11 @@ func (p parts) reconcilers() []reconciler {
 		&prstatus.Reconciler{Store: p.store, Runner: p.runner, Clock: p.Clock, PollInterval: cmp.Or(p.PollInterval, defaultPollInterval)},
 		&rollback.Reconciler{Store: p.store, Clock: p.Clock},
 		&policygate.Reconciler{Store: p.store, Clock: p.Clock},
+		&changewindow.Reconciler{Store: p.store, Clock: p.Clock},
+		&scheduleclock.Reconciler{Store: p.store, Clock: p.Clock},
+		&metriccheck.Reconciler{Store: p.store, Secrets: p.runner.Secrets, Outbound: p.outbound(), Clock: p.Clock},
+		&notificationhook.Reconciler{Store: p.store, Secrets: p.runner.Secrets, Outbound: p.outbound(), Clock: p.Clock},
+		&subscription.Reconciler{Store: p.store, Runner: p.runner, Outbound: p.outbound(), Clock: p.Clock},
+		&census.Collector{Cache: p.store, Registry: p.Metrics, Log: p.Log},
 	)
 }
-
-var areas []func(parts) []reconciler

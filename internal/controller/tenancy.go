@@ -53,7 +53,7 @@ func (f *provisionerFlag) Set(name string) error {
 	return nil
 }
 
-func tenancy(p parts) []reconciler {
+func (p parts) tenancy() []reconciler {
 	// Only the operator names charts, and a mirror may well be on this machine.
 	client, err := outbound.Policy{Loopback: true, LinkLocal: p.AllowLinkLocal}.Client(chartLimits)
 	utilruntime.Must(err) // Only a CA can be wrong, and there is none.

@@ -1,3 +1,0 @@
-package cli
-
-func init() { register("Get started", newInit, newImport, newValidate, newDoctor) }

@@ -1,3 +1,0 @@
-package cli
-
-func init() { register("Look", newUI) }
