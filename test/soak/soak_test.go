@@ -17,6 +17,7 @@ import (
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/install"
 	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/forgetest"
 	"github.com/sluice-cd/sluice/internal/testkit/gittest"
 	"github.com/sluice-cd/sluice/internal/testkit/scenario"
 )
@@ -50,7 +51,7 @@ func versionOf(tag string) int {
 func manifest(app, env string) string { return app + "/" + env + "/app.yaml" }
 
 type soak struct {
-	*scenario.Team
+	*scenario.Hosted
 	random     *rand.Rand
 	cache      string
 	controller *testkit.Controller
@@ -61,6 +62,8 @@ type soak struct {
 }
 
 func TestFaults(t *testing.T) {
+	t.Parallel()
+	forge := forgetest.Gitea(t)
 	cluster := testkit.NewCluster(t, "--control-plane-only", "--simulate-nodes=2")
 	if err := install.Base(t.Context(), cluster.Client); err != nil {
 		t.Fatal(err)
@@ -72,11 +75,12 @@ func TestFaults(t *testing.T) {
 			files[manifest(app, env)] = strings.Replace(scenario.Deployment(app, scenario.Image+":v0"), "spec:\n", "spec:\n  revisionHistoryLimit: 1\n", 1)
 		}
 	}
-	s := &soak{Team: scenario.New(t, cluster, files), random: rand.New(rand.NewPCG(*seed, 0)), cache: t.TempDir(), faults: map[string]int{}}
+	s := &soak{Hosted: scenario.New(t, cluster, nil).On(forge, files), random: rand.New(rand.NewPCG(*seed, 0)), cache: t.TempDir(), faults: map[string]int{}}
 	s.Grant("default", "edit")
 	s.Object("PolicyGate", "fifth", `{expression: "!bundle.version.matches('[05]$')", appliesTo: {environments: [prod]}}`)
 	for i := range apps {
 		s.NamedPipeline(fmt.Sprint("app", i), fmt.Sprintf(`
+git: {url: $URL, secretRef: {name: git}}
 historyLimit: 1000
 environments:
 - {name: test, path: app%[1]d/test, update: {strategy: yaml}, apply: {}, health: {timeout: 8s}}
@@ -119,18 +123,14 @@ var faults = []struct {
 		s.controller = s.Cluster.StartController(s.T, s.cache)
 	}},
 	{"deleted cache", func(s *soak) { _ = os.RemoveAll(s.cache) }},
-	{"lost answer", func(s *soak) { s.Server.LoseAnswer() }},
+	{"lost answer", func(s *soak) { s.Forge.LosePushAnswer() }},
 	{"competing pushes", func(s *soak) {
-		for range 5 {
+		for range 3 {
 			s.notes++
 			s.Repo.Commit(s.T, "Take a note", map[string]string{fmt.Sprint("notes/", s.notes): "kept"})
 		}
 	}},
-	{"git server down", func(s *soak) {
-		s.Server.Down()
-		time.Sleep(time.Duration(s.random.IntN(1500)) * time.Millisecond)
-		s.Server.Up()
-	}},
+	{"Gitea killed", func(s *soak) { forgetest.RestartGitea(s.T) }},
 	{"API server killed", func(s *soak) {
 		s.Cluster.Kill(s.T)
 		s.Cluster.Start(s.T)

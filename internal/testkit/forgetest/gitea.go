@@ -69,11 +69,15 @@ func (g *giteaRepo) write(t testing.TB, branch string, commit func(*gittest.Repo
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	remote := strings.Replace(g.process.url, "://", "://"+Alice+":"+g.process.adminToken+"@", 1) + "/" + Owner + "/" + g.name + ".git"
-	if tip(t, g.clone, gittest.Branch) != "" || branch != gittest.Branch {
-		g.clone.Git(t, "fetch", "--quiet", "--prune", remote, "+refs/heads/*:refs/heads/*")
-	}
-	id := commit(g.clone)
-	g.clone.Git(t, "push", "--quiet", remote, "refs/heads/"+branch)
+	var id string
+	// Sluice may push between the fetch and the push.
+	testkit.Eventually(t, func() error {
+		if tip(t, g.clone, gittest.Branch) != "" || branch != gittest.Branch {
+			g.clone.Git(t, "fetch", "--quiet", "--prune", remote, "+refs/heads/*:refs/heads/*")
+		}
+		id = commit(g.clone)
+		return g.clone.Push(remote, branch)
+	})
 	// Gitea learns of a first push from a queue, and until then has no pull requests to offer.
 	testkit.Eventually(t, func() error {
 		repo, _, err := g.api.GetRepo(Owner, g.name)

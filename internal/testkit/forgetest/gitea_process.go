@@ -67,8 +67,16 @@ LEVEL = Warn
 `
 
 // supervisor runs Gitea until its input ends, which it does when the test binary
-// does, however that happens. Then it clears Gitea's folder away.
-const supervisor = `"$@" >"$0/log" 2>&1 </dev/null & read -r _; kill -9 $!; wait; rm -rf "$0" || { sleep 2; rm -rf "$0"; }`
+// does, however that happens. Then it clears Gitea's folder away. For each line of
+// input it kills Gitea, answers with a line, and starts it again.
+const supervisor = `while :; do
+	"$@" >"$0/log" 2>&1 </dev/null &
+	read -r _; ended=$?
+	kill -9 $!; wait
+	[ $ended = 0 ] || break
+	echo
+done
+rm -rf "$0" || { sleep 2; rm -rf "$0"; }`
 
 // giteaProcess is the test binary's one Gitea.
 type giteaProcess struct {
@@ -76,8 +84,9 @@ type giteaProcess struct {
 	// account is who it runs as: not root, which Gitea refuses.
 	account    *user.User
 	credential *syscall.Credential
-	// leash is the supervisor's input.
-	leash io.Closer
+	// leash is the supervisor's input, and killed its output.
+	leash  io.Writer
+	killed io.Reader
 	// The tokens of Alice and of Bot.
 	adminToken, botToken string
 	repos                atomic.Int64
@@ -100,6 +109,17 @@ func sharedGitea(t testing.TB) *giteaProcess {
 	return shared.gitea
 }
 
+// RestartGitea ends the test binary's Gitea as kill -9 does, and returns when it serves again.
+func RestartGitea(t testing.TB) {
+	t.Helper()
+	g := sharedGitea(t)
+	_, err := io.WriteString(g.leash, "\n")
+	must(t, err)
+	_, err = g.killed.Read(make([]byte, 1))
+	must(t, err)
+	must(t, g.await())
+}
+
 func (g *giteaProcess) start() error {
 	if err := g.configure(); err != nil {
 		return fmt.Errorf("configure Gitea: %w", err)
@@ -107,6 +127,9 @@ func (g *giteaProcess) start() error {
 	cmd := g.command("/bin/sh", "-c", supervisor, g.dir, g.program, "web", "--config", g.config())
 	var err error
 	if g.leash, err = cmd.StdinPipe(); err != nil {
+		return err
+	}
+	if g.killed, err = cmd.StdoutPipe(); err != nil {
 		return err
 	}
 	if err := cmd.Start(); err != nil {
@@ -152,7 +175,18 @@ func (g *giteaProcess) configure() error {
 	uid, errUID := strconv.Atoi(g.account.Uid)
 	gid, errGID := strconv.Atoi(g.account.Gid)
 	g.credential = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
-	return errors.Join(errUID, errGID, os.Chown(g.config(), uid, gid), os.Chown(g.dir, uid, gid))
+	return errors.Join(errUID, errGID, os.Chown(g.config(), uid, gid), os.Chown(g.dir, uid, gid), g.copyProgram())
+}
+
+// copyProgram puts Gitea where its account can run it, which root's home is not.
+func (g *giteaProcess) copyProgram() error {
+	original := g.program
+	g.program = filepath.Join(g.dir, "gitea")
+	// A copy that this process wrote could be held open by any child that it forks meanwhile.
+	if out, err := exec.Command("cp", original, g.program).CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, out)
+	}
+	return os.Chmod(g.program, 0o755)
 }
 
 // command has a process group of its own, so that Ctrl-C spares the supervisor.

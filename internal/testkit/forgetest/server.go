@@ -16,6 +16,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -34,7 +35,8 @@ type Server struct {
 	// URL is the server's address, with no trailing slash.
 	URL string
 
-	backend backend
+	backend  backend
+	losePush atomic.Bool
 
 	mu sync.Mutex
 	// tokens are those that work, and token the newest that a person issued.
@@ -124,6 +126,9 @@ func (s *Server) LoseAnswer() {
 	})
 }
 
+// LosePushAnswer carries out the next git push, and answers it with 502.
+func (s *Server) LosePushAnswer() { s.losePush.Store(true) }
+
 // BeforeWrite runs act just before the next API request that writes, as a rival would.
 func (s *Server) BeforeWrite(act func()) {
 	s.addFault(func(w http.ResponseWriter, r *http.Request) bool {
@@ -179,6 +184,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	case !valid:
 		w.Header().Set("WWW-Authenticate", `Basic realm="forge"`)
 		refuse(w, http.StatusUnauthorized, fmt.Sprintf("the token %s is not valid", token))
+	case strings.HasSuffix(r.URL.Path, "/git-receive-pack") && s.losePush.Swap(false):
+		s.backend.ServeHTTP(httptest.NewRecorder(), r)
+		w.WriteHeader(http.StatusBadGateway)
 	default:
 		s.backend.ServeHTTP(w, r)
 	}

@@ -184,6 +184,12 @@ func (r *Repo) Git(t testing.TB, args ...string) string {
 	return strings.TrimSpace(out)
 }
 
+// Push sends a branch to another repository.
+func (r *Repo) Push(remote, branch string) error {
+	_, err := r.run("", "push", "--quiet", remote, "refs/heads/"+branch)
+	return err
+}
+
 func (r *Repo) run(stdin string, args ...string) (string, error) {
 	var stderr bytes.Buffer
 	cmd := exec.Command("git", args...)
