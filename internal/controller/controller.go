@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/go-logr/logr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -30,6 +31,14 @@ const Namespace = "sluice-system"
 
 // workers is how many Pipelines each controller works on at once.
 const workers = 16
+
+// A standby looks at the Lease up to 2.2 retry periods late, both when it sees the
+// last renewal and when it takes over. So a dead leader is replaced within 17 seconds.
+const (
+	leaseDuration = 12 * time.Second
+	renewDeadline = 10 * time.Second
+	retryPeriod   = time.Second
+)
 
 // maxDownload bounds a remote base or chart.
 const maxDownload = 64 << 20
@@ -119,6 +128,9 @@ func newManager(ctx context.Context, restConfig *rest.Config, options Options) (
 		LeaderElectionID:              lease,
 		LeaderElectionNamespace:       Namespace,
 		LeaderElectionReleaseOnCancel: true,
+		LeaseDuration:                 new(leaseDuration),
+		RenewDeadline:                 new(renewDeadline),
+		RetryPeriod:                   new(retryPeriod),
 	})
 	if err != nil {
 		return nil, fmt.Errorf("connecting to %s: %w", restConfig.Host, err)
