@@ -27,10 +27,6 @@ const (
 	maxOutputs, maxOutputBytes       = 64, 16 << 10
 )
 
-// conversations holds a *conversation by idempotency key. It is only a cache:
-// after a restart the same call is made again.
-var conversations sync.Map
-
 // conversation is the calls of one custom step. They run beside the passes, so
 // that a service may take its time and an abort need not wait for it.
 type conversation struct {
@@ -50,17 +46,17 @@ func customStep(ctx context.Context, p *pass) (string, error) {
 	timeout := time.Duration(cmp.Or(p.spec.Webhook.TimeoutSeconds, defaultWebhookSeconds)) * time.Second
 	now, deadline := p.Clock.Now(), p.allowing(timeout)
 	key := p.runID()
-	c := conversationFor(key, timeout)
+	c := p.conversationFor(key, timeout)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.wake = p.Driver.Wake
 
 	if c.last.Result == resultPass || c.last.Result == resultFail || c.last.invalid {
-		conversations.Delete(key)
+		p.conversations.Delete(key)
 		return p.conclude(c.last)
 	}
 	if !now.Before(deadline) {
-		conversations.Delete(key)
+		p.conversations.Delete(key)
 		return "", fail(ReasonWebhookTimeout, fmt.Errorf("%s gave no verdict in %s: %s", p.spec.Uses, timeout, c.state()))
 	}
 	if !c.calling && !now.Before(c.next) {
@@ -80,11 +76,11 @@ func customStep(ctx context.Context, p *pass) (string, error) {
 	return "", wait(ReasonWebhookPending, fmt.Sprintf("waiting for %s: %s", p.spec.Uses, c.state()), deadline)
 }
 
-func conversationFor(key string, timeout time.Duration) *conversation {
-	c, known := conversations.LoadOrStore(key, &conversation{})
+func (r *Runner) conversationFor(key string, timeout time.Duration) *conversation {
+	c, known := r.conversations.LoadOrStore(key, &conversation{})
 	if !known {
 		// No pass comes back to one whose promotion was aborted.
-		time.AfterFunc(timeout+time.Minute, func() { conversations.CompareAndDelete(key, c) })
+		time.AfterFunc(timeout+time.Minute, func() { r.conversations.CompareAndDelete(key, c) })
 	}
 	return c.(*conversation)
 }

@@ -9,6 +9,7 @@ package step
 
 import (
 	"context"
+	"sync"
 
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -39,6 +40,10 @@ type Runner struct {
 	// Outbound guards calls to the URLs that tenants give.
 	Outbound outbound.Policy
 	Clock    clock.PassiveClock
+
+	// conversations holds a *conversation by idempotency key. It is only a cache:
+	// after a restart the same call is made again.
+	conversations sync.Map
 }
 
 // Promotion is one Bundle on its way into one environment.
