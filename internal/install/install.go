@@ -34,18 +34,16 @@ func Base(ctx context.Context, c client.Client) error {
 
 // Present reports whether the cluster serves Sluice's API.
 func Present(c client.Client) (bool, error) {
-	return served(c, v1alpha1.GroupVersion.WithKind("Pipeline").GroupKind())
+	return served(c, v1alpha1.GroupVersion.WithKind("Pipeline"))
 }
 
 // Apply applies objects server-side, in order. It returns once the kinds that
 // they define are served.
 func Apply(ctx context.Context, c client.Client, objects []*unstructured.Unstructured) error {
-	var defined []schema.GroupKind
+	var defined []schema.GroupVersionKind
 	for _, object := range objects {
 		if object.GetKind() == "CustomResourceDefinition" {
-			group, _, _ := unstructured.NestedString(object.Object, "spec", "group")
-			kind, _, _ := unstructured.NestedString(object.Object, "spec", "names", "kind")
-			defined = append(defined, schema.GroupKind{Group: group, Kind: kind})
+			defined = append(defined, servedKinds(object)...)
 		} else {
 			if err := awaitKinds(ctx, c, defined); err != nil {
 				return err
@@ -57,6 +55,19 @@ func Apply(ctx context.Context, c client.Client, objects []*unstructured.Unstruc
 		}
 	}
 	return awaitKinds(ctx, c, defined)
+}
+
+func servedKinds(crd *unstructured.Unstructured) (kinds []schema.GroupVersionKind) {
+	group, _, _ := unstructured.NestedString(crd.Object, "spec", "group")
+	kind, _, _ := unstructured.NestedString(crd.Object, "spec", "names", "kind")
+	versions, _, _ := unstructured.NestedSlice(crd.Object, "spec", "versions")
+	for _, item := range versions {
+		version, _ := item.(map[string]any)
+		if name, ok := version["name"].(string); ok && version["served"] == true {
+			kinds = append(kinds, schema.GroupVersionKind{Group: group, Version: name, Kind: kind})
+		}
+	}
+	return kinds
 }
 
 // apply leaves alone a preset in which the operator has changed something that Sluice ships.
@@ -72,7 +83,7 @@ func apply(ctx context.Context, c client.Client, object *unstructured.Unstructur
 }
 
 // awaitKinds polls, because discovery has no watch.
-func awaitKinds(ctx context.Context, c client.Client, kinds []schema.GroupKind) error {
+func awaitKinds(ctx context.Context, c client.Client, kinds []schema.GroupVersionKind) error {
 	for _, kind := range kinds {
 		err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, servedWithin, true, func(context.Context) (bool, error) {
 			return served(c, kind)
@@ -84,8 +95,9 @@ func awaitKinds(ctx context.Context, c client.Client, kinds []schema.GroupKind) 
 	return nil
 }
 
-func served(c client.Client, kind schema.GroupKind) (bool, error) {
-	_, err := c.RESTMapper().RESTMapping(kind)
+// served asks by version: of a group that it knows, the mapper looks for no others.
+func served(c client.Client, kind schema.GroupVersionKind) (bool, error) {
+	_, err := c.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version)
 	if meta.IsNoMatchError(err) {
 		return false, nil
 	}
