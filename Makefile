@@ -1,9 +1,11 @@
 # Needs only Go, git and GNU make 3.81 or later. `make help` lists the targets.
 
+BENCH     ?= Promotion
 BIN       ?= $(CURDIR)/bin
 DATA_DIR  ?= .demo
 DIST      ?= $(CURDIR)/dist
 PACKAGES  ?= ./...
+SEED      ?= 1
 VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
@@ -18,7 +20,7 @@ TOOLS := $(CURDIR)/.tools/bin
 export CGO_ENABLED := 0
 export GOFLAGS := -buildvcs=false -gcflags=all=-dwarf=false -ldflags=-s $(GOFLAGS)
 
-.PHONY: build demo dist test generate typecheck vet golangci-lint lint clean help
+.PHONY: build demo dist test race soak bench generate typecheck vet golangci-lint lint clean help
 
 build: ## Build every program into bin/
 	@GOGC=400 sh hack/build.sh "$(BIN)" "$(LDFLAGS)" ./cmd/...
@@ -33,6 +35,17 @@ dist: ## Make a release archive for each of PLATFORMS, and checksums, in dist/
 
 test: build ## Run the tests; narrow them with PACKAGES and TESTFLAGS
 	SLUICE_TEST_BIN="$(BIN)" go test -vet=off -count=1 -parallel 12 -timeout 30m $(TESTFLAGS) $(PACKAGES)
+
+# The detector needs cgo, and so a C compiler. These tests run the controllers in their own process.
+race: PACKAGES = ./internal/git ./internal/controller/...
+race: build ## Run the git engine's and the controllers' tests under the race detector
+	SLUICE_TEST_BIN="$(BIN)" CGO_ENABLED=1 GOGC=400 go test -race -vet=off -count=1 -parallel 6 -timeout 30m $(TESTFLAGS) $(PACKAGES)
+
+soak: build ## Make 1,000 promotions amid random faults; SEED picks them
+	SLUICE_TEST_BIN="$(BIN)" CI=true go test -vet=off -count=1 -v -timeout 2h ./test/soak -promotions 1000 -seed $(SEED)
+
+bench: build ## Measure promotion; BENCH=Format or BENCH=Review measures those
+	SLUICE_TEST_BIN="$(BIN)" CI=true go test -vet=off -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 1h $(TESTFLAGS) ./test/bench
 
 generate: .tools/bin/controller-gen ## Regenerate deep copies, CRDs and generated docs
 	"$(TOOLS)/controller-gen" object crd paths=./api/v1alpha1 output:crd:dir=charts/sluice/crds
