@@ -33,7 +33,7 @@ var engineKinds = map[string]struct{ apiVersion, crd, spec string }{
 
 var engineCRDs sync.Map
 
-func installEngine(t *testing.T, cluster *testkit.Cluster, kind string) {
+func installEngine(t testing.TB, cluster *testkit.Cluster, kind string) {
 	t.Helper()
 	crd, err := os.ReadFile(testkit.Shared(t, "crds/"+engineKinds[kind].crd))
 	if err != nil {
@@ -45,7 +45,7 @@ func installEngine(t *testing.T, cluster *testkit.Cluster, kind string) {
 
 // engine is an object of Argo's, Flux's or Flagger's. The test plays its controller.
 type engine struct {
-	t                     *testing.T
+	t                     testing.TB
 	cluster               *testkit.Cluster
 	kind, namespace, name string
 }

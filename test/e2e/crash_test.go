@@ -30,7 +30,7 @@ func TestKillAndLostCacheMakeNoSecondCommit(t *testing.T) {
 			tm.Grant("default", "edit")
 			tm.Pipeline("environments: [{name: test, apply: {}}, {name: prod, apply: {}}]")
 			hold := tc.hold(tm.Server, t)
-			controller := startController(t, cluster, cache)
+			controller := cluster.StartController(t, cache)
 			bundle := tm.Release("2")
 
 			hold.Wait(t)
@@ -39,7 +39,7 @@ func TestKillAndLostCacheMakeNoSecondCommit(t *testing.T) {
 				t.Fatal(err)
 			}
 			tc.meanwhile(tm)
-			startController(t, cluster, cache)
+			cluster.StartController(t, cache)
 			hold.Release()
 
 			verified := tm.Await(bundle, v1alpha1.BundleVerified)
@@ -58,14 +58,14 @@ func TestAbortAfterACrashFindsTheCommit(t *testing.T) {
 	tm.Grant("default", "view")
 	tm.Pipeline("environments: [{name: test}]")
 	hold := tm.Server.HoldAnswer(t)
-	controller := startController(t, cluster, t.TempDir())
+	controller := cluster.StartController(t, t.TempDir())
 	bundle := tm.Release("2")
 	hold.Wait(t)
 	controller.Kill()
 	hold.Release()
 
 	tm.Act(v1alpha1.ActionAbort, bundle, "test")
-	startController(t, cluster, t.TempDir())
+	cluster.StartController(t, t.TempDir())
 	if progress := tm.AwaitAt(bundle, "test", "Aborted"); progress.Commit != tm.Repo.Git(t, "rev-parse", gittest.Branch) {
 		t.Errorf("the release is live, and its status names the commit %q", progress.Commit)
 	}
@@ -73,7 +73,7 @@ func TestAbortAfterACrashFindsTheCommit(t *testing.T) {
 
 func TestControllerInstallsItsAPIInABareCluster(t *testing.T) {
 	cluster := testkit.NewCluster(t, "--control-plane-only")
-	controller := startController(t, cluster, t.TempDir())
+	controller := cluster.StartController(t, t.TempDir())
 	tm := scenario.New(t, cluster, scenario.Overlays("test"))
 	testkit.Eventually(t, func() error { return cluster.Client.List(t.Context(), &v1alpha1.PromotionStepList{}) })
 	tm.Pipeline("environments: [{name: test, health: {type: none}}]")

@@ -24,10 +24,3 @@ func run(t *testing.T, cluster *testkit.Cluster, stdin, program string, args ...
 	}
 	return string(output)
 }
-
-// startController runs sluice-controller beside a cluster.
-func startController(t *testing.T, cluster *testkit.Cluster, cacheDir string, args ...string) *testkit.Process {
-	t.Helper()
-	return testkit.Start(t, testkit.Binary(t, "sluice-controller"),
-		append([]string{"--kubeconfig", cluster.Kubeconfig, "--allow-local-git", "--cache-dir", cacheDir}, args...)...)
-}

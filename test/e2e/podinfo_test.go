@@ -16,7 +16,7 @@ func TestPodinfoWithKubectlAndTheCLI(t *testing.T) {
 	cluster := testkit.SharedCluster(t)
 	tm := scenario.New(t, cluster, map[string]string{"README.md": ""})
 	tm.Repo.CommitDir(t, "Add podinfo", podinfo, ".")
-	startController(t, cluster, t.TempDir())
+	cluster.StartController(t, t.TempDir())
 	// The overlays make their own namespaces.
 	run(t, cluster, "", kubectl, "create", "clusterrolebinding", tm.Namespace, "--clusterrole=cluster-admin", "--serviceaccount="+tm.Namespace+":default")
 

@@ -76,7 +76,7 @@ func (w world) stage(t *testing.T, name string, tests map[string]func(world)) {
 	})
 }
 
-func (w world) in(t *testing.T) world {
+func (w world) in(t testing.TB) world {
 	team := *w.Team
 	team.T, w.Team = t, &team
 	return w

@@ -152,7 +152,7 @@ func (w *world) instance(b *v1alpha1.Bundle, gate v1alpha1.BoundGate) *v1alpha1.
 	return instance
 }
 
-func want[T comparable](t *testing.T, value T, get func() T) {
+func want[T comparable](t testing.TB, value T, get func() T) {
 	t.Helper()
 	testkit.Eventually(t, func() error {
 		if got := get(); got != value {
@@ -164,7 +164,7 @@ func want[T comparable](t *testing.T, value T, get func() T) {
 
 // daemon is an outside server on loopback, with TLS and the user "ci".
 type daemon struct {
-	t                *testing.T
+	t                testing.TB
 	dir, address, ca string
 	program          string
 	args             []string
@@ -172,7 +172,7 @@ type daemon struct {
 }
 
 // newDaemon writes a configuration in which $DIR, $ADDRESS and $HASH are filled in, as they are in args.
-func newDaemon(t *testing.T, program string, files map[string]string, args ...string) *daemon {
+func newDaemon(t testing.TB, program string, files map[string]string, args ...string) *daemon {
 	t.Helper()
 	check := func(err error) {
 		if err != nil {

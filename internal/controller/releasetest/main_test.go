@@ -3,47 +3,26 @@
 package releasetest_test
 
 import (
-	"context"
 	"fmt"
-	"os"
-	"sync"
 	"testing"
 	"time"
-
-	"github.com/go-logr/logr"
-	"k8s.io/klog/v2"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/controller"
 	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/controllertest"
 	"github.com/sluice-cd/sluice/internal/testkit/scenario"
 )
 
 const org = v1alpha1.DefaultPolicyNamespace
 
-func TestMain(m *testing.M) {
-	log.SetLogger(logr.Discard())
-	klog.SetLogger(logr.Discard())
-	testkit.Main(m)
-}
-
-var startControllers sync.Once
+func TestMain(m *testing.M) { testkit.Main(m) }
 
 func newTeam(t *testing.T, files map[string]string) *scenario.Team {
 	t.Helper()
 	t.Parallel()
-	cluster := testkit.SharedCluster(t)
-	startControllers.Do(func() {
-		cluster.Apply(t, "{apiVersion: v1, kind: Namespace, metadata: {name: "+org+"}}")
-		go func() {
-			err := controller.Run(context.Background(), cluster.Config, controller.Options{
-				CacheDir: cluster.DataDir + "/git", AllowLocalGit: true, AllowLoopback: true,
-				PolicyNamespaces: []string{org}, PollInterval: time.Second, Log: logr.Discard(),
-			})
-			_, _ = fmt.Fprintln(os.Stderr, "the controllers stopped:", err)
-		}()
-	})
+	cluster := controllertest.SharedCluster(t, controller.Options{AllowLoopback: true, PolicyNamespaces: []string{org}, PollInterval: time.Second})
+	cluster.Apply(t, "{apiVersion: v1, kind: Namespace, metadata: {name: "+org+"}}")
 	return scenario.New(t, cluster, files)
 }
 

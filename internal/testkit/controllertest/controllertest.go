@@ -1,0 +1,36 @@
+// Package controllertest runs Sluice's controllers in the test binary, where the
+// race detector sees them.
+package controllertest
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"github.com/go-logr/logr"
+	"k8s.io/klog/v2"
+
+	"github.com/sluice-cd/sluice/internal/controller"
+	"github.com/sluice-cd/sluice/internal/testkit"
+)
+
+var start sync.Once
+
+// SharedCluster returns [testkit.SharedCluster], with controllers that run until
+// the process ends and may reach local git remotes. The first call's options count.
+func SharedCluster(t testing.TB, options controller.Options) *testkit.Cluster {
+	t.Helper()
+	cluster := testkit.SharedCluster(t)
+	start.Do(func() {
+		klog.SetLogger(logr.Discard())
+		options.CacheDir, options.AllowLocalGit, options.Log = filepath.Join(cluster.DataDir, "git"), true, logr.Discard()
+		go func() {
+			err := controller.Run(context.Background(), cluster.Config, options)
+			_, _ = fmt.Fprintln(os.Stderr, "the controllers stopped:", err)
+		}()
+	})
+	return cluster
+}
