@@ -1,7 +1,11 @@
 package cli
 
 import (
+	"cmp"
+	"context"
+
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sluice-cd/sluice/internal/cli/terminal"
@@ -36,7 +40,9 @@ Secret, and the cluster as its service account. What you may not read is
 			name.Name = args[0]
 		}
 		report, err := doctor.Run(cmd.Context(), config, name)
-		if err != nil {
+		if apierrors.IsNotFound(err) {
+			return cmp.Or(a.findPipeline(cmd.Context(), name.Name), err)
+		} else if err != nil {
 			return err
 		}
 		if err := printer.print(report, func() { a.printChecks(report.Checks) }); err != nil || !report.Failed() {
@@ -45,6 +51,15 @@ Secret, and the cluster as its service account. What you may not read is
 		return errNegative
 	}
 	return cmd
+}
+
+// findPipeline fails as the other commands do for a wrong name, with the names that there are.
+func (a *app) findPipeline(ctx context.Context, name string) error {
+	service, key, err := a.connectTo(name)
+	if err == nil {
+		_, err = service.Pipeline(ctx, key)
+	}
+	return err
 }
 
 // printChecks keeps each check on one line, however long, so that its command can be copied.

@@ -173,7 +173,9 @@ func TestDoctor(t *testing.T) {
 	hosted := tm.On(forgetest.GitHub(t), scenario.Overlays("test", "uat", "prod"))
 	hosted.Pipeline("environments: [{name: test, apply: {}}, {name: typo}, {name: uat, placement: absent}, {name: prod}]")
 	sluice(t, 1, doctor(tm), `^ok +cluster connection`, `^ok +cluster CRDs`, `^ok +shop credentials`, `^ok +shop branch`, `^ok +shop protection`,
-		`^failed +shop/test rights: .*kubectl create role`, `^failed +shop/typo path`, `^failed +shop/uat placement`, `^failed +shop/prod health: .*kubectl create role`)
+		`^failed +shop/test rights: .*kubectl create role`, `^failed +shop/typo path`, `^failed +shop/uat placement`,
+		// Both environments lack the same right, and its commands would fail a second time.
+		`^failed +shop/test health: .*run: kubectl create role`, `^failed +shop/prod health: .*run: the commands above$`)
 
 	tm.Grant("reader", "sluice-viewer")
 	hosted.Pipeline("environments: [{name: test, apply: {}}]")

@@ -4,6 +4,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -81,6 +82,8 @@ type doctor struct {
 	runner *step.Runner
 	// local says that the cluster is on this machine, so that loopback means the same to both.
 	local bool
+	// commands are those that the report has given so far, to grant rights.
+	commands []string
 }
 
 // Run checks the cluster and one Pipeline or, if the name is empty, all of the namespace's.
@@ -133,9 +136,21 @@ func (d *doctor) judge(subject, name string, err error, fine string, args ...any
 	case apierrors.IsForbidden(err), refused, errors.Is(err, step.ErrNotRendered), errors.Is(err, step.ErrPlaced):
 		d.add(subject, name, NotChecked, "%v", err)
 	default:
-		d.add(subject, name, Failed, "%v", err)
+		d.add(subject, name, Failed, "%s", d.withNewCommands(err))
 	}
 	return err == nil
+}
+
+// withNewCommands words an error without the commands that the report has already
+// given. Environments often lack the same right, and a role can be created only once.
+func (d *doctor) withNewCommands(err error) string {
+	forbidden, ok := errors.AsType[*kube.ForbiddenError](err)
+	if !ok || len(forbidden.Commands) == 0 {
+		return err.Error()
+	}
+	fresh := slices.DeleteFunc(slices.Clone(forbidden.Commands), func(command string) bool { return slices.Contains(d.commands, command) })
+	d.commands = append(d.commands, fresh...)
+	return strings.Replace(err.Error(), strings.Join(forbidden.Commands, "; "), cmp.Or(strings.Join(fresh, "; "), "the commands above"), 1)
 }
 
 // checkAPI reports whether the cluster answers and serves every kind.
