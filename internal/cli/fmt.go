@@ -39,7 +39,7 @@ Exit status is 1 if --check lists a file, and 2 if a file could not be formatted
 	flags.BoolVar(&run.check, "check", false, "list the files that are not formatted, and exit 1 if there are any")
 	flags.BoolVar(&run.diff, "diff", false, "print the changes as a patch")
 	flags.BoolVar(&run.ignoreUnknown, "ignore-unknown", false, "skip a named file that is not a manifest, instead of refusing it")
-	indent := flags.IntP("indent", "i", format.Default().Indent, "spaces for each level, whatever the configuration says")
+	indent := flags.IntP("indent", "i", format.Default().Indent, "indent each level by `N` spaces, whatever the configuration says")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		if flags.Changed("indent") {
 			if err := format.Default().WithIndent(*indent).Validate(); err != nil {
