@@ -1,5 +1,6 @@
 # Save as .github/workflows/manifests.yaml. A pull request fails if a manifest is
 # not formatted, or if it adds a P0 or P1 finding. Findings show on their lines.
+# docs/ci.md lists the settings.
 name: manifests
 on: pull_request
 permissions:
@@ -12,14 +13,16 @@ jobs:
       with:
         fetch-depth: 0 # --base needs the commit at which the branch began
         persist-credentials: false
-    - uses: actions/setup-go@v5
-      with:
-        go-version: stable
-        cache: false
     - name: Install Sluice
-      run: go install "github.com/sluice-cd/sluice/cmd/sluice@$SLUICE_VERSION"
+      run: |
+        mkdir "$RUNNER_TEMP/sluice" && cd "$RUNNER_TEMP/sluice"
+        curl -fsSL -o sluice.tar.gz "$SLUICE_ARCHIVE_URL"
+        echo "$SLUICE_ARCHIVE_SHA256  sluice.tar.gz" | sha256sum -c -
+        tar -xzf sluice.tar.gz --strip-components=1
+        pwd >>"$GITHUB_PATH"
       env:
-        SLUICE_VERSION: latest # Pin this: a new release may bring new checks.
+        SLUICE_ARCHIVE_URL: ${{ vars.SLUICE_ARCHIVE_URL }}
+        SLUICE_ARCHIVE_SHA256: ${{ vars.SLUICE_ARCHIVE_SHA256 }}
     - name: Check the format
       run: sluice fmt --check --diff
     - name: Review the change

@@ -1,13 +1,17 @@
 # Add to .gitlab-ci.yml. A merge request fails if a manifest is not formatted, or
-# if it adds a P0 or P1 finding.
+# if it adds a P0 or P1 finding. docs/ci.md lists the settings.
 manifests:
-  image: golang:1.26
+  image: buildpack-deps:stable-scm
   rules:
   - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   variables:
     GIT_DEPTH: "0" # --base needs the commit at which the branch began
-    SLUICE_VERSION: latest # Pin this: a new release may bring new checks.
+  before_script:
+  - dir=$(mktemp -d)
+  - curl -fsSL -o "$dir/sluice.tar.gz" "$SLUICE_ARCHIVE_URL"
+  - echo "$SLUICE_ARCHIVE_SHA256  $dir/sluice.tar.gz" | sha256sum -c -
+  - tar -xzf "$dir/sluice.tar.gz" -C "$dir" --strip-components=1
+  - export PATH="$dir:$PATH"
   script:
-  - go install "github.com/sluice-cd/sluice/cmd/sluice@$SLUICE_VERSION"
   - sluice fmt --check --diff
   - sluice review --base "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --fail-on P1

@@ -1,0 +1,11 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+nameSuffix: -prod
+labels:
+- pairs: {app.kubernetes.io/instance: shop-prod}
+  includeSelectors: true
+resources:
+- ../../base
+images:
+- name: registry.example/shop
+  newTag: 1.0.0
