@@ -18,9 +18,9 @@ func followTutorial(t *testing.T, sluice instance, commands []command) {
 	terminal := newShell(t, sluice.home, programs(t))
 	for _, c := range commands {
 		attempt := func() error {
-			// The page says so where a command is meant to fail.
+			// The one command that is meant to fail is a doctor's, and the page shows it.
 			want := 0
-			if strings.Contains(c.script, "# exits with 1") {
+			if strings.Contains(c.output, "\nfailed ") {
 				want = 1
 			}
 			output, status := terminal.try(t, c.script)

@@ -177,6 +177,10 @@ func TestDoctor(t *testing.T) {
 		// Both environments lack the same right, and its commands would fail a second time.
 		`^failed +shop/test health: .*run: kubectl create role`, `^failed +shop/prod health: .*run: the commands above$`)
 
+	// A role cannot be made in a namespace that is not there.
+	hosted.Pipeline("environments: [{name: test, apply: {namespace: not-yet}}]")
+	sluice(t, 1, doctor(tm), `^failed +shop/test rights: .*run: [^;]*kubectl create namespace not-yet; kubectl create role`)
+
 	tm.Grant("reader", "sluice-viewer")
 	hosted.Pipeline("environments: [{name: test, apply: {}}]")
 	sluice(t, 0, doctor(tm, "--as", "system:serviceaccount:"+tm.Namespace+":reader"), `^not checked +shop credentials`, `^not checked +shop/test rights`, `^not checked +shop/test health`)
