@@ -92,6 +92,10 @@ func runSluice(ctx context.Context, admin *rest.Config, dir *datadir.Dir, o Opti
 		if err := demo.Play(ctx, kube, dir, o.Out); err != nil && ctx.Err() == nil {
 			o.say("The demo stopped: %v", err)
 		}
+		if ctx.Err() == nil {
+			// The demo has scrolled the link out of sight.
+			o.say("\nSee it all, and approve, in the browser:\n  %s", link)
+		}
 		return nil
 	})
 	return tasks.Wait()

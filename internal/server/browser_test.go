@@ -2,6 +2,8 @@ package server_test
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -19,6 +21,7 @@ func TestInABrowser(t *testing.T) {
 		"a release is watched, let through, approved and rolled back": releaseAndRollBack,
 		"updates leave typing and dialogs alone":                      undisturbed,
 		"users' text stays text":                                      textStaysText,
+		"another site can link to a page, and cannot act":             fromAnotherSite,
 	} {
 		t.Run(name, func(t *testing.T) {
 			tm := newTeam(t)
@@ -66,10 +69,11 @@ appliesTo: {environments: [prod]}`)
 	approve("2.0")
 	b.see("#verdict", "Verified")
 	tm.WantTag("prod", "2.0")
+	b.see("#heading [data-action=rollback]", "Roll back")
 
 	b.press(".crumbs a:last-child")
 	b.press("#environments [data-key=prod] [data-action=rollback]")
-	b.see("dialog[open]", "Roll back prod?", "2.0 is live now", "1.0, verified")
+	b.see("dialog[open]", "Roll back prod?", "2.0 is live now", "1.0, deployed")
 	b.press("dialog button")
 	approve("1.0")
 	b.see(prod, "Live: 1.0", "Verified")
@@ -79,6 +83,7 @@ appliesTo: {environments: [prod]}`)
 
 	b.do(chromedp.EmulateViewport(360, 700))
 	b.await("document.documentElement.scrollWidth <= 360 && "+element(".narrow")+".checkVisibility()", "true")
+	b.see(".narrow [data-key=prod]", "signed-off", "1.0", "Verified")
 }
 
 func undisturbed(tm team, b *tab, site string) {
@@ -111,6 +116,28 @@ func undisturbed(tm team, b *tab, site string) {
 	b.press("#theme")
 	b.do(chromedp.Reload())
 	b.await(fmt.Sprintf("%s != %q", background, light), "true")
+}
+
+func fromAnotherSite(tm team, b *tab, site string) {
+	tm.Pipeline(unchecked)
+	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = fmt.Fprintf(w, `<!doctype html><a href="%[1]s">shop</a><form method=post action="%[1]s/pause"><button>go</button></form>`, site+tm.page())
+	}))
+	defer other.Close()
+	// To a browser, localhost and 127.0.0.1 are two sites.
+	elsewhere := strings.Replace(other.URL, "127.0.0.1", "localhost", 1)
+	b.signIn(site, tm.token("editor", "sluice-editor"))
+
+	b.do(chromedp.Navigate(elsewhere))
+	b.press("a")
+	b.see("#graph", "Nothing live")
+
+	b.do(chromedp.Navigate(elsewhere))
+	b.press("button")
+	b.see("#problem", "other sites are refused")
+	if tm.Snapshot().Pipeline.Spec.Paused {
+		tm.T.Error("another site paused the Pipeline")
+	}
 }
 
 func textStaysText(tm team, b *tab, site string) {

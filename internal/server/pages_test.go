@@ -13,6 +13,7 @@ import (
 	testingclock "k8s.io/utils/clock/testing"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/testkit"
 	"github.com/sluice-cd/sluice/internal/web"
 )
@@ -117,7 +118,7 @@ func TestNobodySeesAnotherNamespace(t *testing.T) {
 	call(t, "GET", "/", "", session).want(http.StatusOK, tm.page()).without(other.Namespace)
 	call(t, "GET", tm.page(), "", session).want(http.StatusOK, "You may not patch pipelines").without("data-action")
 	call(t, "POST", tm.page()+"/pause", "", session).want(http.StatusForbidden, "cannot patch")
-	call(t, "GET", "/", "", signIn(t, tm.token("nobody"))).want(http.StatusOK, "Choose a namespace").without("shop")
+	call(t, "GET", "/", "", signIn(t, tm.token("nobody"))).want(http.StatusOK, "Choose a namespace", "nor in "+tm.Namespace).without("shop")
 	for _, path := range []string{"/?namespace=" + other.Namespace, "/clusters?namespace=" + other.Namespace, other.page(), other.page() + "/rollback", other.page() + "/bundles/b/test"} {
 		call(t, "GET", path, "", session).want(http.StatusForbidden)
 		call(t, "GET", path, "", session, asEvents).want(http.StatusForbidden)
@@ -186,6 +187,26 @@ func TestTheOverviewPutsTroubleFirst(t *testing.T) {
 	call(t, "GET", "/?q=CAL+prod", "", session).want(http.StatusOK, "/calm").without("tangled")
 	// A graph that cannot be ordered is still drawn.
 	call(t, "GET", "/pipelines/"+tm.Namespace+"/tangled", "", session).want(http.StatusOK, "in a cycle", `class="dag"`)
+}
+
+func TestAClosedGateComesFirstAndSaysWhenItOpens(t *testing.T) {
+	tm := newTeam(t)
+	tm.Object("PolicyGate", "always", "{expression: 'true'}")
+	tm.Object("PolicyGate", "soak", "{expression: bundle.upstreamSoakMinutes >= 600, appliesTo: {environments: [prod]}}")
+	tm.Pipeline(unchecked)
+	bundle, session := tm.Release("1.0"), signIn(t, tm.token("viewer", "sluice-viewer"))
+	tm.AwaitAt(bundle, "prod", promotion.ReasonGateBlocked, "soak")
+
+	testkit.Eventually(t, func() error {
+		return call(t, "GET", tm.page(), "", session).check(http.StatusOK, "opens <time", "in 9h")
+	})
+	got := call(t, "GET", tm.page()+"/bundles/"+bundle+"/prod", "", session).want(http.StatusOK, "the gates open", "/soak", "/always")
+	if strings.Index(got.body, "/soak") > strings.Index(got.body, "/always") {
+		t.Error("the open gate is above the closed one")
+	}
+	// The first release has nothing before it.
+	call(t, "GET", tm.page()+"/bundles/"+bundle+"/test", "", session).want(http.StatusOK).without("Roll back")
+	call(t, "GET", tm.page()+"/rollback?environment=test", "", session).want(http.StatusOK, "No earlier release")
 }
 
 func TestClusters(t *testing.T) {

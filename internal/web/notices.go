@@ -21,8 +21,20 @@ type notice struct {
 	Offers        []offer
 	// Others counts further environments in which the release waits for the same cause.
 	Others int
-	// live is true if the release is the one that the environment has.
-	live bool
+	// Live is true if the release is the one that the environment has.
+	Live bool
+	// OnItsPage is true on the Pipeline's own page.
+	OnItsPage bool
+	// OpensAt is set where time alone is known to open the gates.
+	OpensAt *moment
+}
+
+// rank puts a failure that is live before one that wrote nothing.
+func (n notice) rank() int {
+	if n.Tone == bad && n.Live {
+		return urgency[bad] + 1
+	}
+	return urgency[n.Tone]
 }
 
 // urgency ranks the tones of what is stuck. The others are not.
@@ -42,7 +54,7 @@ func noticesOf(name types.NamespacedName, problem *ops.Cause, environments []ops
 			}
 			n := notice{
 				look: lookOf(r.Progress), Pipeline: name, Environment: env.Name, Release: r, Message: why(r.Progress),
-				Href: promotionPath(name, r.Bundle, env.Name), live: r == env.Live,
+				Href: promotionPath(name, r.Bundle, env.Name), Live: r == env.Live,
 			}
 			if i := slices.IndexFunc(notices, n.repeats); i >= 0 {
 				notices[i].Others++
@@ -70,7 +82,7 @@ func why(p ops.Progress) string {
 }
 
 func byUrgency(notices []notice) {
-	slices.SortStableFunc(notices, func(a, b notice) int { return urgency[b.Tone] - urgency[a.Tone] })
+	slices.SortStableFunc(notices, func(a, b notice) int { return b.rank() - a.rank() })
 }
 
 // addOffers gives each notice the actions that answer it.
@@ -81,7 +93,7 @@ func (v *visit) addOffers(ctx context.Context, notices []notice) {
 			continue
 		}
 		at := request{Pipeline: n.Pipeline, Environment: n.Environment}
-		if n.Release.State == ops.StateFailed && n.live {
+		if n.Release.State == ops.StateFailed && n.Live {
 			n.Offers = append(n.Offers, v.offer(ctx, "rollback", at))
 		}
 		at.Bundle = n.Release.Bundle

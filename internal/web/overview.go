@@ -172,5 +172,5 @@ func (r row) rank() int {
 	if len(r.notices) == 0 {
 		return 0
 	}
-	return urgency[r.notices[0].Tone]
+	return r.notices[0].rank()
 }

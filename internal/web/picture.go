@@ -11,15 +11,15 @@ import (
 	"github.com/sluice-cd/sluice/internal/web/draw"
 )
 
-// wideGraph is the room that the page has on a desktop. A phone gets a second
-// picture, with no width to speak of, which therefore runs downward.
-const wideGraph = 1200
+// graphWidth is the room that the page has on a desktop.
+const graphWidth = 1200
 
 // picture is a Pipeline's graph, ready for the template.
 type picture struct {
 	draw.Graph
 	Nodes []pictureNode
-	Gates []pictureGate
+	// Stages hold the nodes by column. A phone shows them as a list that runs downward.
+	Stages [][]pictureNode
 }
 
 type pictureNode struct {
@@ -31,7 +31,13 @@ type pictureNode struct {
 	Arriving string
 	// After names what the node waits for, for those who cannot see the lines.
 	After string
+	// Branches is true where the node does not wait for just the whole stage before it.
+	Branches                bool
+	GatesBefore, GatesAfter []pictureGate
 }
+
+// Room is how many characters fit beside the label in the node's strip.
+func (n pictureNode) Room() int { return max(23-len(n.Label), 8) }
 
 type pictureGate struct {
 	draw.Point
@@ -40,13 +46,13 @@ type pictureGate struct {
 	Href string
 }
 
-func newPicture(name types.NamespacedName, stops []ops.Stop, width int) picture {
+func newPicture(name types.NamespacedName, stops []ops.Stop) picture {
 	nodes := make([]draw.Node, len(stops))
 	for i, stop := range stops {
 		before, after := splitGates(stop.Gates)
 		nodes[i] = draw.Node{Name: stop.Name, Upstream: stop.Upstream, GatesBefore: len(before), GatesAfter: len(after)}
 	}
-	p := picture{Graph: draw.NewGraph(nodes, width)}
+	p := picture{Graph: draw.NewGraph(nodes, graphWidth)}
 	for i, stop := range stops {
 		place := p.Places[i]
 		node := pictureNode{Point: place.Point, Stop: stop, look: look{"No release", "ring", quiet}, After: strings.Join(stop.Upstream, ", ")}
@@ -58,15 +64,34 @@ func newPicture(name types.NamespacedName, stops []ops.Stop, width int) picture 
 		} else if stop.Live != nil {
 			node.look = look{"Not on its route", "dash", quiet}
 		}
-		p.Nodes = append(p.Nodes, node)
-
-		points := slices.Concat(place.Before, place.After)
 		before, after := splitGates(stop.Gates)
-		for j, g := range slices.Concat(before, after) {
-			p.Gates = append(p.Gates, pictureGate{Point: points[j], GateCheck: g, look: gateLook(g), Href: node.Href})
+		node.GatesBefore, node.GatesAfter = node.gates(before, place.Before), node.gates(after, place.After)
+		node.Branches = !slices.Equal(slices.Sorted(slices.Values(stop.Upstream)), p.namesAt(place.Stage-1, stops))
+		if place.Stage == len(p.Stages) {
+			p.Stages = append(p.Stages, nil)
 		}
+		p.Nodes, p.Stages[place.Stage] = append(p.Nodes, node), append(p.Stages[place.Stage], node)
 	}
 	return p
+}
+
+// namesAt returns the sorted names of one stage's environments.
+func (p picture) namesAt(stage int, stops []ops.Stop) (names []string) {
+	for i, place := range p.Places {
+		if place.Stage == stage {
+			names = append(names, stops[i].Name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+func (n pictureNode) gates(checks []ops.GateCheck, points []draw.Point) []pictureGate {
+	gates := make([]pictureGate, len(checks))
+	for i, g := range checks {
+		gates[i] = pictureGate{Point: points[i], GateCheck: g, look: gateLook(g), Href: n.Href}
+	}
+	return gates
 }
 
 func splitGates(gates []ops.GateCheck) (before, after []ops.GateCheck) {

@@ -23,7 +23,7 @@ type pipelineView struct {
 	Focus        *releaseRow
 	Offers       []offer
 	Notices      []notice
-	Wide, Narrow picture
+	Picture      picture
 	Environments []environmentRow
 	Delivery     deliveryView
 	Releases     []releaseRow
@@ -66,8 +66,7 @@ func pipelinePage(ctx context.Context, v *visit) (page, error) {
 	}
 	view := pipelineView{
 		Board: board, Now: v.now, Href: pipelinePath(name),
-		Wide: newPicture(name, board.Stops, wideGraph), Narrow: newPicture(name, board.Stops, 0),
-		Delivery: newDelivery(name, board.Stops, v.query("environment"), v.now),
+		Picture: newPicture(name, board.Stops), Delivery: newDelivery(name, board.Stops, v.query("environment"), v.now),
 	}
 	toggle := "pause"
 	if board.Paused {
@@ -82,8 +81,22 @@ func pipelinePage(ctx context.Context, v *visit) (page, error) {
 	}
 	view.Notices = slices.Concat(noticesOf(name, board.Problem, environments), unstarted(name, board.Waits))
 	v.addOffers(ctx, view.Notices)
+	view.refineNotices()
 	view.addPast(name, history.Items, focus, v.query("history") == "all")
 	return page{template: "pipeline", sources: ops.PipelineSources(name), Title: name.Name, Section: "pipelines", View: view}, nil
+}
+
+// refineNotices uses what this page knows and the overview does not.
+func (view *pipelineView) refineNotices() {
+	for i := range view.Notices {
+		n := &view.Notices[i]
+		n.OnItsPage = true
+		for _, stop := range view.Stops {
+			if stop.Name == n.Environment && stop.Shown != nil && stop.Shown.Bundle == n.Release.Bundle {
+				n.OpensAt = opening(view.Now, stop.Gates)
+			}
+		}
+	}
 }
 
 // unstarted returns the Bundles that cannot start, which no environment shows.

@@ -18,11 +18,14 @@ type promotionView struct {
 	PipelineHref string
 	// HolderHref leads to the release that this one waits behind.
 	HolderHref string
-	Offers     []offer
-	Route      []routeStop
-	GateRows   []gateRow
-	StepRows   []stepRow
-	DiffLines  []diffLine
+	// OpensAt is set where time alone opens the gates.
+	OpensAt *moment
+	Offers  []offer
+	Route   []routeStop
+	// GateRows have the closed gates first.
+	GateRows  []gateRow
+	StepRows  []stepRow
+	DiffLines []diffLine
 }
 
 // routeStop is one environment on the Bundle's way.
@@ -56,6 +59,9 @@ func promotionPage(ctx context.Context, v *visit) (page, error) {
 		view.HolderHref = promotionPath(name, detail.Holder.Bundle, detail.Environment)
 	}
 	at := request{Pipeline: name, Environment: detail.Environment, Bundle: detail.Bundle}
+	if v.canUndo(ctx, name, detail) {
+		view.Offers = append(view.Offers, v.offer(ctx, "rollback", request{Pipeline: name, Environment: detail.Environment}))
+	}
 	for _, verb := range detail.Actions {
 		if verb != ops.VerbOverride {
 			view.Offers = append(view.Offers, v.offer(ctx, string(verb), at))
@@ -64,7 +70,9 @@ func promotionPage(ctx context.Context, v *visit) (page, error) {
 	for _, env := range detail.Source.Environments {
 		view.Route = append(view.Route, routeStop{env, promotionPath(name, detail.Bundle, env.Name)})
 	}
-	for _, g := range detail.Gates {
+	view.OpensAt = opening(v.now, detail.Gates)
+	closed := slices.DeleteFunc(slices.Clone(detail.Gates), func(g ops.GateCheck) bool { return !g.Closed() })
+	for _, g := range slices.Concat(closed, slices.DeleteFunc(slices.Clone(detail.Gates), ops.GateCheck.Closed)) {
 		row := gateRow{GateCheck: g}
 		if g.Closed() && slices.Contains(detail.Actions, ops.VerbOverride) {
 			row.Offer = new(v.offerOverride(ctx, at, g))
@@ -76,6 +84,17 @@ func promotionPage(ctx context.Context, v *visit) (page, error) {
 	}
 	title := name.Name + " " + detail.Version + " to " + detail.Environment
 	return page{template: "promotion", sources: ops.PipelineSources(name), Title: title, Section: "pipelines", View: view}, nil
+}
+
+// canUndo reports whether the release is the live one, with an earlier one to go back to.
+func (v *visit) canUndo(ctx context.Context, name types.NamespacedName, detail ops.PromotionDetail) bool {
+	if detail.Commit == "" {
+		return false
+	}
+	board, err := v.Board(ctx, name, "")
+	return err == nil && slices.ContainsFunc(board.Stops, func(stop ops.Stop) bool {
+		return stop.Name == detail.Environment && stop.Live != nil && stop.Live.Bundle == detail.Bundle && stop.RollbackTo != nil
+	})
 }
 
 func (v *visit) offerOverride(ctx context.Context, at request, g ops.GateCheck) offer {
@@ -110,13 +129,22 @@ func newStepRow(step ops.Step, whole look) stepRow {
 	return row
 }
 
+// diffLines turns each pair of file names into one heading, and the line numbers
+// between two hunks into a gap: they count lines of a rendering that nobody sees.
 func diffLines(diff string) []diffLine {
 	var lines []diffLine
 	for line := range strings.Lines(diff) {
 		kind := "same"
 		switch {
-		case strings.HasPrefix(line, "--- ") || strings.HasPrefix(line, "+++ ") || strings.HasPrefix(line, "@@"):
-			kind = "place"
+		case strings.HasPrefix(line, "--- a/"):
+			continue
+		case strings.HasPrefix(line, "+++ b/"):
+			kind, line = "object", strings.TrimPrefix(line, "+++ b/")
+		case strings.HasPrefix(line, "@@"):
+			if len(lines) > 0 && lines[len(lines)-1].Kind == "object" {
+				continue
+			}
+			kind, line = "gap", "⋯"
 		case line[0] == '+':
 			kind = "added"
 		case line[0] == '-':

@@ -15,6 +15,8 @@ type scope struct {
 	Choices []string
 	// Unchosen is true where the caller may not see all, and none is known to try.
 	Unchosen bool
+	// Refused are the namespaces that were then tried in vain.
+	Refused []string
 }
 
 // inScope lists the namespace that the URL names, or else all. For a caller who may
@@ -36,6 +38,7 @@ func inScope[T any](ctx context.Context, v *visit, list func(context.Context, st
 			s.Namespace = namespace
 			return items, s, err
 		}
+		s.Refused = append(s.Refused, namespace)
 	}
 	s.Unchosen = true
 	return items, s, nil

@@ -135,6 +135,22 @@ func gateLook(g ops.GateCheck) look {
 	return look{"Closed", "lock", caution}
 }
 
+// opening returns when the last of the closed gates opens, or nil unless time alone opens them all.
+func opening(now time.Time, gates []ops.GateCheck) *moment {
+	var last time.Time
+	for _, g := range gates {
+		if g.Closed() && g.OpensAt.IsZero() {
+			return nil
+		} else if g.Closed() && g.OpensAt.After(last) {
+			last = g.OpensAt
+		}
+	}
+	if last.IsZero() {
+		return nil
+	}
+	return new(momentOf(now, last))
+}
+
 // moment is a time as a page shows it.
 type moment struct{ Exact, Relative string }
 
@@ -182,7 +198,7 @@ func clip(limit int, text string) string {
 	if len(runes) <= limit {
 		return text
 	}
-	return string(runes[:limit/2]) + "…" + string(runes[len(runes)-(limit-1)/2:])
+	return strings.TrimRight(string(runes[:limit/2]), ".") + "…" + strings.TrimLeft(string(runes[len(runes)-(limit-1)/2:]), ".")
 }
 
 // sentence starts a message with a capital, unless it starts with a name or code.

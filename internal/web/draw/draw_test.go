@@ -52,7 +52,7 @@ func TestBoxesStayApartInsideTheGraphAndInOrder(t *testing.T) {
 	}
 }
 
-func TestWavesMeetAtOneTrunk(t *testing.T) {
+func TestWavesMeetAtOneWaist(t *testing.T) {
 	var nodes []draw.Node
 	var wave []string
 	for i := range 10 {
@@ -62,7 +62,7 @@ func TestWavesMeetAtOneTrunk(t *testing.T) {
 		nodes = append(nodes, draw.Node{Name: fmt.Sprint("b", i), Upstream: wave})
 	}
 	if edges := draw.NewGraph(nodes, 1200).Edges; len(edges) != 21 {
-		t.Errorf("got %d edges, want a trunk and 20 branches", len(edges))
+		t.Errorf("got %d edges, want a waist and 20 branches", len(edges))
 	}
 }
 

@@ -24,6 +24,9 @@ const (
 	gatePitch = GateHeight + 6
 	// Edges that run up or down keep apart in this many lanes.
 	lanes, lanePitch = 3, 4
+	// waist is the length of the one edge between two trunks.
+	waist  = 16
+	corner = 6
 )
 
 // Point is a position.
@@ -41,6 +44,8 @@ type Node struct {
 type Place struct {
 	Point
 	Before, After []Point
+	// Stage is one more than the highest among the nodes that it waits for, from zero.
+	Stage int
 }
 
 // Graph is a directed acyclic graph, laid out from left to right.
@@ -182,7 +187,7 @@ func (g *Graph) position(columns []*column, maxWidth int) {
 // place adds a node's boxes, and the edges among them.
 func (g *Graph) place(c *cell) {
 	left := c.column.x + c.column.before
-	place := Place{Point: Point{left, c.y - NodeHeight/2}}
+	place := Place{Point: Point{left, c.y - NodeHeight/2}, Stage: c.column.index}
 	place.Before = stack(c.column.x, c.y, c.node.GatesBefore)
 	place.After = stack(left+NodeWidth+gateGap, c.y, c.node.GatesAfter)
 	for _, gate := range place.Before {
@@ -206,7 +211,7 @@ func stack(x, middle, count int) []Point {
 }
 
 // connect draws the edges into a column. Cells that wait for the same cells share
-// one trunk, so two waves of ten take twenty branches and not a hundred lines.
+// a trunk, so two waves of ten take twenty branches and not a hundred lines.
 func (g *Graph) connect(col *column) {
 	var groups [][]*cell
 	for _, c := range col.cells {
@@ -271,12 +276,19 @@ func (g *Graph) join(from, to []Point, lane int) {
 		}
 		return
 	}
-	x, top, bottom := (from[0].X+to[0].X)/2-lane, from[0].Y, from[0].Y
-	for _, p := range slices.Concat(from, to) {
-		g.path("M%d %dH%d", p.X, p.Y, x)
-		top, bottom = min(top, p.Y), max(bottom, p.Y)
+	// All pass through one waist. Lines straight across would read as pairs.
+	x, y := (from[0].X+to[0].X-waist)/2-lane, (from[0].Y+from[len(from)-1].Y)/2
+	g.trunk(from, Point{x, y})
+	g.path("M%d %dh%d", x, y, waist)
+	g.trunk(to, Point{x + waist, y})
+}
+
+// trunk leads each point across to the root's x, and then up or down to the root.
+func (g *Graph) trunk(points []Point, root Point) {
+	for _, p := range points {
+		across, down := corner*cmp.Compare(root.X, p.X), corner*cmp.Compare(root.Y, p.Y)
+		g.path("M%d %dH%dq%d 0 %d %dV%d", p.X, p.Y, root.X-across, across, across, down, root.Y)
 	}
-	g.path("M%d %dV%d", x, top, bottom)
 }
 
 // wrap leads edges down the right of one band, back between the two, and down the
