@@ -3,7 +3,9 @@ package store
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 
+	"golang.org/x/sync/singleflight"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
@@ -32,6 +34,10 @@ type Store struct {
 	Events events.EventRecorder
 	// PolicyNamespaces hold the organisation's gates.
 	PolicyNamespaces []string
+	Pace             Pace
+
+	policyReads    singleflight.Group
+	policyReadings atomic.Int64
 }
 
 // Load reads a Pipeline and all that belongs to it from the cache. A Pipeline that
@@ -41,21 +47,12 @@ func (s *Store) Load(ctx context.Context, pipeline types.NamespacedName) (*promo
 	if err != nil {
 		return nil, err
 	}
-	return s.complete(ctx, s.Client, *m.snapshot(pipeline))
-}
-
-// Refresh returns a snapshot with the same releases, and with the Pipeline, the
-// gates and the windows read again from the API server.
-func (s *Store) Refresh(ctx context.Context, snapshot *promotion.Snapshot) (*promotion.Snapshot, error) {
-	return s.complete(ctx, s.Live, *snapshot)
-}
-
-func (s *Store) complete(ctx context.Context, reader client.Reader, snapshot promotion.Snapshot) (_ *promotion.Snapshot, err error) {
-	if snapshot.Pipeline, err = readPipeline(ctx, reader, snapshot.Name); err != nil || snapshot.Pipeline == nil {
-		return &snapshot, err
+	snapshot := m.snapshot(pipeline)
+	if snapshot.Pipeline, err = readPipeline(ctx, s.Client, pipeline); err != nil || snapshot.Pipeline == nil {
+		return snapshot, err
 	}
-	snapshot.Policy, err = policyReader{rules: reader, facts: s.Client}.read(ctx, snapshot.Name.Namespace, s.PolicyNamespaces)
-	return &snapshot, err
+	snapshot.Policy, err = policyReader{rules: s.Client, facts: s.Client}.read(ctx, pipeline.Namespace, s.PolicyNamespaces)
+	return snapshot, err
 }
 
 // Remove deletes an object, unless it has changed since it was read.

@@ -7,8 +7,6 @@ import (
 
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
-
-	"github.com/sluice-cd/sluice/internal/promotion"
 )
 
 // Alarms is a source of requests at exact times on a given clock, which a work
@@ -59,6 +57,3 @@ func (a *Alarms[K]) Set(key K, at time.Time) {
 		queue.Add(key)
 	}
 }
-
-// Earliest returns the earlier of two times, where zero means never.
-func Earliest(a, b time.Time) time.Time { return promotion.Earliest(a, b) }

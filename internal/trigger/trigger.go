@@ -4,6 +4,7 @@ package trigger
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -65,6 +66,15 @@ func Finish(err error) (reconcile.Result, error) {
 		return reconcile.Result{RequeueAfter: 100 * time.Millisecond}, nil
 	}
 	return reconcile.Result{}, err
+}
+
+// FinishAndReturn is [Finish] for a reconcile that wants another after the first
+// of some waits, where zero is no wait.
+func FinishAndReturn(err error, waits ...time.Duration) (reconcile.Result, error) {
+	if waits = slices.DeleteFunc(waits, func(wait time.Duration) bool { return wait == 0 }); err != nil || len(waits) == 0 {
+		return Finish(err)
+	}
+	return reconcile.Result{RequeueAfter: slices.Min(waits)}, nil
 }
 
 // Edited passes what people change, an object's spec or labels, and not its status.

@@ -1,6 +1,7 @@
 package bench_test
 
 import (
+	"context"
 	"fmt"
 	"net/url"
 	"os"
@@ -16,6 +17,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
@@ -114,8 +117,7 @@ func (w *workload) release(pipelines []v1alpha1.Pipeline) time.Duration {
 	w.version++
 	ctx, tag := w.b.Context(), fmt.Sprint("v", w.version)
 	selector := client.MatchingLabels{"version": tag}
-	events, err := w.Cluster.Client.Watch(ctx, &v1alpha1.BundleList{}, selector)
-	must(w.b, err)
+	events := w.watch(selector)
 	defer events.Stop()
 
 	start := time.Now()
@@ -150,6 +152,19 @@ func (w *workload) release(pipelines []v1alpha1.Pipeline) time.Duration {
 		}
 	}
 	return time.Since(start)
+}
+
+// watch follows Bundles from now on. A busy API server may drop a watch, so it resumes.
+func (w *workload) watch(selector client.MatchingLabels) watch.Interface {
+	var now v1alpha1.BundleList
+	must(w.b, w.Cluster.Client.List(w.b.Context(), &now, selector))
+	events, err := watchtools.NewRetryWatcherWithContext(w.b.Context(), now.ResourceVersion, &cache.ListWatch{
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			return w.Cluster.Client.Watch(ctx, &v1alpha1.BundleList{}, &client.ListOptions{Raw: &options}, selector)
+		},
+	})
+	must(w.b, err)
+	return events
 }
 
 // settle waits until the controller has stopped writing.

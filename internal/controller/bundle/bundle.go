@@ -64,14 +64,16 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return trigger.Finish(err)
 	}
 	var failures []error
+	var waits []time.Duration
 	for _, release := range snapshot.Releases {
 		block, err := r.translate(ctx, snapshot, release)
 		failures = append(failures, err)
 		// No newer Bundle may get its sequence before this one has.
-		if err := r.report(ctx, snapshot, release, block); err != nil {
+		wait, err := r.report(ctx, snapshot, release, block)
+		if err != nil {
 			return trigger.Finish(err)
 		}
-		failures = append(failures, r.adoptAll(ctx, snapshot.Pipeline, release))
+		failures, waits = append(failures, r.adoptAll(ctx, snapshot.Pipeline, release)), append(waits, wait)
 	}
 	for _, release := range snapshot.Expired() {
 		failures = append(failures, r.Store.Remove(ctx, release.Bundle))
@@ -79,7 +81,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	for _, action := range snapshot.ExpiredActions() {
 		failures = append(failures, r.Store.Remove(ctx, &action))
 	}
-	return trigger.Finish(errors.Join(failures...))
+	return trigger.FinishAndReturn(errors.Join(failures...), waits...)
 }
 
 // translate creates the release's Graph or brings it up to date, unless
@@ -118,8 +120,9 @@ func (r *Reconciler) translate(ctx context.Context, snapshot *promotion.Snapshot
 	return nil, nil
 }
 
-// report writes the Bundle's status, and leaves the snapshot knowing it.
-func (r *Reconciler) report(ctx context.Context, snapshot *promotion.Snapshot, release *promotion.Release, block *promotion.Block) error {
+// report writes the Bundle's status, and leaves the snapshot knowing it; or returns
+// how long that should wait.
+func (r *Reconciler) report(ctx context.Context, snapshot *promotion.Snapshot, release *promotion.Release, block *promotion.Block) (time.Duration, error) {
 	bundle := release.Bundle.DeepCopy()
 	status := &bundle.Status
 	if status.Sequence == 0 {
@@ -139,9 +142,19 @@ func (r *Reconciler) report(ctx context.Context, snapshot *promotion.Snapshot, r
 		condition.Set(bundle, outcome, r.Clock.Now())
 	}
 
+	if moving(release.Bundle) && moving(bundle) {
+		if wait := r.Store.Pace.Postpone(bundle.UID, r.Clock.Now()); wait > 0 {
+			return wait, nil
+		}
+	}
 	err := r.Store.WriteStatus(ctx, release.Bundle, bundle)
 	release.Bundle = bundle
-	return err
+	return 0, err
+}
+
+// moving reports whether a Bundle's status says that it is on its way, and held up by nothing.
+func moving(bundle *v1alpha1.Bundle) bool {
+	return bundle.Status.Phase == v1alpha1.BundlePromoting && condition.Of(bundle).State == condition.Working
 }
 
 // adoptAll has a Bundle deleted along with its Pipeline, and what people have said

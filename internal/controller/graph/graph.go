@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -47,12 +48,15 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return trigger.Finish(err)
 	}
 	var failures []error
+	var waits []time.Duration
 	for _, release := range snapshot.Releases {
 		if release.Graph != nil && release.Graph.DeletionTimestamp == nil {
-			failures = append(failures, r.advance(ctx, snapshot, release), r.report(ctx, release))
+			failures = append(failures, r.advance(ctx, snapshot, release))
+			wait, err := r.report(ctx, release)
+			failures, waits = append(failures, err), append(waits, wait)
 		}
 	}
-	return trigger.Finish(errors.Join(failures...))
+	return trigger.FinishAndReturn(errors.Join(failures...), waits...)
 }
 
 func (r *Reconciler) advance(ctx context.Context, snapshot *promotion.Snapshot, release *promotion.Release) error {
@@ -84,7 +88,14 @@ func (r *Reconciler) realize(ctx context.Context, release *promotion.Release, no
 	return r.Store.Update(ctx, instance)
 }
 
-func (r *Reconciler) report(ctx context.Context, release *promotion.Release) error {
+// report writes the Graph's status, or returns how long that should wait.
+func (r *Reconciler) report(ctx context.Context, release *promotion.Release) (time.Duration, error) {
+	summary := release.Summary()
+	if summary.Outcome.State == condition.Working {
+		if wait := r.Store.Pace.Postpone(release.Graph.UID, r.Clock.Now()); wait > 0 {
+			return wait, nil
+		}
+	}
 	graph := release.Graph.DeepCopy()
 	states := release.NodeStates()
 	graph.Status.Nodes = nil
@@ -97,11 +108,10 @@ func (r *Reconciler) report(ctx context.Context, release *promotion.Release) err
 	}
 
 	// The details are on the Bundle. Repeating them here would double the writes.
-	summary := release.Summary()
 	outcome := condition.Outcome{Reason: string(summary.Phase), Message: fmt.Sprintf("%d of %d nodes are ready", ready, len(states))}
 	if summary.Phase.Finished() {
 		outcome.State = summary.Outcome.State
 	}
 	condition.Set(graph, outcome, r.Clock.Now())
-	return r.Store.WriteStatusQuietly(ctx, release.Graph, graph)
+	return 0, r.Store.WriteStatusQuietly(ctx, release.Graph, graph)
 }

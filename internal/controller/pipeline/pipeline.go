@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -57,12 +58,23 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return trigger.Finish(err)
 	}
 
+	judged := condition.Of(snapshot.Pipeline) == outcome && snapshot.Pipeline.Status.ObservedGeneration == snapshot.Pipeline.Generation
+	if judged && slices.ContainsFunc(snapshot.Releases, moving) {
+		if wait := r.Store.Pace.Postpone(snapshot.Pipeline.UID, r.Clock.Now()); wait > 0 {
+			return reconcile.Result{RequeueAfter: wait}, nil
+		}
+	}
+
 	pipeline := snapshot.Pipeline.DeepCopy()
 	pipeline.Status.PolicyNamespaces = snapshot.PolicyNamespaces
 	pipeline.Status.Environments = snapshot.Environments()
 	pipeline.Status.Summary = summary(pipeline.Status.Environments)
 	condition.Set(pipeline, outcome, r.Clock.Now())
 	return trigger.Finish(r.Store.WriteStatus(ctx, snapshot.Pipeline, pipeline))
+}
+
+func moving(release *promotion.Release) bool {
+	return release.Graph != nil && release.Summary().Outcome.State == condition.Working
 }
 
 // validate checks all that can be checked without calling the remote.

@@ -73,6 +73,7 @@ func (d *driver) drive(ctx context.Context) (step.Result, error) {
 func (d *driver) claim() {
 	env, status := d.lane.environment, &d.current.Status
 	d.reset()
+	d.Store.Pace.Begin(d.Clock.Now())
 	status.StartedAt = condition.Time(d.Clock.Now())
 	status.Turn = d.snapshot.NextTurn(env)
 	status.Overtaken = d.snapshot.Overtaken(d.release, env)

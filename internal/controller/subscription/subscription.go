@@ -23,6 +23,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/condition"
 	"github.com/sluice-cd/sluice/internal/git"
 	"github.com/sluice-cd/sluice/internal/outbound"
+	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/registry"
 	"github.com/sluice-cd/sluice/internal/step"
 	"github.com/sluice-cd/sluice/internal/store"
@@ -91,7 +92,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		if failure.RetryAfter > 0 {
 			next = r.Clock.Now().Add(failure.RetryAfter)
 		} else if failure.Temporary && failure.Reason != outbound.ReasonRateLimited {
-			next = trigger.Earliest(next, r.Clock.Now().Add(retryInterval))
+			next = promotion.Earliest(next, r.Clock.Now().Add(retryInterval))
 		}
 	}
 	r.alarms.Set(request, next)
