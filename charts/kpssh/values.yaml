@@ -1,6 +1,6 @@
 image:
-  # An image that has kpssh-controller on its PATH.
-  repository: ghcr.io/sluice-cd/sluice
+  # No image is published yet. Build one from Sluice's Dockerfile, and name it here.
+  repository: sluice-cd/sluice
   # Empty means the chart's appVersion.
   tag: ""
   pullPolicy: IfNotPresent
