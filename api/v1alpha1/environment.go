@@ -253,8 +253,9 @@ type Update struct {
 
 // HelmUpdate says where a chart's image values are.
 type HelmUpdate struct {
-	// Chart is the chart's folder from the repository's root, for rendering. The
-	// default is the environment's folder, if that holds a Chart.yaml.
+	// Chart is the chart to render: its folder from the repository's root, or
+	// ADDRESS@VERSION for a remote one. The default is the environment's folder,
+	// if that holds a Chart.yaml.
 	// +optional
 	// +kubebuilder:validation:MaxLength=512
 	Chart string `json:"chart,omitempty"`

@@ -452,8 +452,9 @@ spec:
                           properties:
                             chart:
                               description: |-
-                                Chart is the chart's folder from the repository's root, for rendering. The
-                                default is the environment's folder, if that holds a Chart.yaml.
+                                Chart is the chart to render: its folder from the repository's root, or
+                                ADDRESS@VERSION for a remote one. The default is the environment's folder,
+                                if that holds a Chart.yaml.
                               maxLength: 512
                               type: string
                             imagePathTemplate:
