@@ -1,8 +1,11 @@
 package step
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,6 +21,17 @@ type gateAnswer struct {
 	promotion.Answer
 }
 
+func (a gateAnswer) name() string {
+	return code(strings.TrimPrefix(promotion.GateID(a.gate.Namespace, a.gate.Name), "/"))
+}
+
+func (a gateAnswer) opening() string {
+	if a.OpensAt.IsZero() {
+		return ""
+	}
+	return ". It opens at " + moment(a.OpensAt) + "."
+}
+
 func (p *pass) gateAnswers() []gateAnswer {
 	var answers []gateAnswer
 	for _, g := range p.Snapshot.GatesFor(p.Release, p.env.Name, v1alpha1.GatePreDeploy) {
@@ -26,7 +40,8 @@ func (p *pass) gateAnswers() []gateAnswer {
 	return answers
 }
 
-// evidence returns the pull request's body: all that a reviewer needs to decide.
+// evidence returns the pull request's body: all that a reviewer needs to decide,
+// first in short and then in full.
 // Whatever a user wrote goes through [code], so it is never Markdown or a mention.
 func (p *pass) evidence(answers []gateAnswer) string {
 	var doc document
@@ -40,15 +55,24 @@ func (p *pass) evidence(answers []gateAnswer) string {
 	default:
 		doc.say("Merging this takes %s in %s to %s.", code(p.Pipeline.Name), env, version)
 	}
-	if p.has(promotion.StepHealthCheck) {
-		doc.say("Sluice then checks that this release becomes healthy. Closing it rejects the release here.")
-	} else {
-		doc.say("Health is **not checked** here. Closing it rejects the release.")
+	for _, a := range answers {
+		if a.Override != nil {
+			doc.say("**A gate is overridden.** Gate %s is %s", a.name(), code(a.Reason))
+		} else if !a.Open {
+			doc.say("**Do not merge yet.** Gate %s is closed: %s%s", a.name(), code(a.Reason), a.opening())
+		}
 	}
+	afterwards := "Sluice checks that this release becomes healthy"
+	if !p.has(promotion.StepHealthCheck) {
+		afterwards = "health is **not checked**"
+	}
+	earlier := p.earlierStops()
+	doc.say("- **So far:** %s\n- **Gates:** %s\n- **Review:** %s\n- **If merged:** %s\n- **If closed:** the release is rejected in %s",
+		summariseStops(earlier, p.Bundle.Spec.Intent.SkipEnvironments), summariseGates(answers), p.summariseReview(), afterwards, env)
 
 	p.describeRelease(&doc)
-	p.describeUpstream(&doc)
-	describeGates(&doc, answers)
+	describeUpstream(&doc, earlier)
+	p.describeGates(&doc, answers)
 	p.describeChange(&doc)
 	doc.say("### To roll back")
 	doc.fenced("sh", fmt.Sprintf("sluice rollback %s --env %s -n %s", p.Pipeline.Name, p.env.Name, p.Pipeline.Namespace))
@@ -63,7 +87,9 @@ func (p *pass) describeRelease(doc *document) {
 		}
 	}
 	for _, img := range p.Bundle.Spec.Images {
-		add("Image", image.Ref(img).String(), code)
+		// On one line with its digest, an image is wider than a forge's page.
+		add("Image", image.Ref{Repository: img.Repository, Tag: img.Tag}.String(), code)
+		add("Digest", img.Digest, code)
 	}
 	if ref := p.Bundle.Spec.ConfigRef; ref != nil {
 		add("Config commit", strings.TrimSpace(ref.GitRepo+" "+ref.CommitSHA), code)
@@ -75,46 +101,100 @@ func (p *pass) describeRelease(doc *document) {
 	if from.Timestamp != nil {
 		rows = append(rows, []string{"Built at", moment(from.Timestamp.Time)})
 	}
-	doc.table("Release", rows[0], rows[1:], "")
+	doc.table("Release", rows[0], rows[1:])
 }
 
-func (p *pass) describeUpstream(doc *document) {
+// earlierStop is an environment in which the release has had its verdict.
+type earlierStop struct {
+	name, result string
+	step         *v1alpha1.PromotionStep
+}
+
+// earlierStops are, for a rollback, those of the release that it restores.
+func (p *pass) earlierStops() []earlierStop {
 	release := p.Release
 	if restored := p.Snapshot.Release(p.Status.Restores); restored != nil {
 		release = restored
 	}
-	var rows [][]string
+	var stops []earlierStop
 	for _, env := range p.Pipeline.Spec.Environments {
 		if step := release.Steps[env.Name]; step.Phase().Finished() && step.Status.CompletedAt != nil {
-			result, outcome := string(step.Phase()), condition.Of(step)
-			if outcome.Reason == promotion.ReasonUnchecked {
+			result := string(step.Phase())
+			if condition.Of(step).Reason == promotion.ReasonUnchecked {
 				result = "Unchecked"
 			}
-			rows = append(rows, []string{code(env.Name), result, moment(step.Status.CompletedAt.Time), code(short(step.Status.Commit)), code(outcome.Message)})
+			stops = append(stops, earlierStop{env.Name, result, step})
 		}
 	}
-	doc.table("Earlier environments", []string{"Environment", "Result", "At", "Commit", "Proof"}, rows, "This is the release's first stop.")
-	if skipped := p.Bundle.Spec.Intent.SkipEnvironments; len(skipped) > 0 {
-		doc.say("**Skipped:** %s", code(strings.Join(skipped, ", ")))
-	}
+	return stops
 }
 
-func describeGates(doc *document, answers []gateAnswer) {
+// summariseStops groups the environments by result, and stresses all results but one.
+func summariseStops(stops []earlierStop, skipped []string) string {
+	names := map[string][]string{}
+	for _, stop := range stops {
+		names[stop.result] = append(names[stop.result], code(stop.name))
+	}
+	var parts []string
+	for _, result := range slices.Sorted(maps.Keys(names)) {
+		word := strings.ToLower(result)
+		if result != string(v1alpha1.StepVerified) {
+			word = "**" + word + "**"
+		}
+		parts = append(parts, word+" in "+strings.Join(names[result], ", "))
+	}
+	if len(skipped) > 0 {
+		parts = append(parts, "**skipped** "+code(strings.Join(skipped, ", ")))
+	}
+	return cmp.Or(strings.Join(parts, "; "), "this is the release's first stop")
+}
+
+func summariseGates(answers []gateAnswer) string {
+	if len(answers) == 0 {
+		return "none applies here"
+	}
+	open := slices.DeleteFunc(slices.Clone(answers), func(a gateAnswer) bool { return !a.Open })
+	return fmt.Sprintf("%d of %d open", len(open), len(answers))
+}
+
+func (p *pass) summariseReview() string {
+	if findings := p.Status.Findings; len(findings) > 0 {
+		worst := slices.MinFunc(findings, func(a, b v1alpha1.Finding) int { return strings.Compare(a.Severity, b.Severity) })
+		return "**new findings**, the worst of them " + worst.Severity
+	}
+	if record := p.recordOf(promotion.StepReview); record != nil && record.Message != notReviewed {
+		return "no new findings"
+	}
+	return "the change was **not reviewed**"
+}
+
+func describeUpstream(doc *document, stops []earlierStop) {
+	var rows [][]string
+	for _, stop := range stops {
+		status := &stop.step.Status
+		rows = append(rows, []string{code(stop.name), stop.result, moment(status.CompletedAt.Time), code(short(status.Commit)), code(condition.Of(stop.step).Message)})
+	}
+	doc.table("Earlier environments", []string{"Environment", "Result", "At", "Commit", "Proof"}, rows)
+}
+
+func (p *pass) describeGates(doc *document, answers []gateAnswer) {
 	var rows [][]string
 	for _, a := range answers {
 		state := "Open"
 		if a.Override != nil {
-			state = "**Overridden**: " + code(a.Reason)
+			state = "**Overridden**"
 		} else if !a.Open {
-			state = "**Closed**: " + code(a.Reason)
+			state = "**Closed**"
 		}
 		var values []string
 		for _, v := range a.Values {
 			values = append(values, code(v.Name+" = "+v.Value))
 		}
-		rows = append(rows, []string{code(strings.TrimPrefix(promotion.GateID(a.gate.Namespace, a.gate.Name), "/")), state, code(a.gate.Spec.Expression), strings.Join(values, ", ")})
+		rows = append(rows, []string{a.name(), state, code(a.gate.Spec.Expression), strings.Join(values, ", ")})
 	}
-	doc.table("Gates", []string{"Gate", "State", "Expression", "Values read"}, rows, "No gate applies here.")
+	if doc.table("Gates", []string{"Gate", "State", "Expression", "Values read"}, rows); len(rows) > 0 {
+		doc.say("Read at %s, and again whenever a gate opens or closes.", moment(p.Clock.Now()))
+	}
 }
 
 func (p *pass) describeChange(doc *document) {
@@ -122,11 +202,7 @@ func (p *pass) describeChange(doc *document) {
 	for _, f := range p.Status.Findings {
 		rows = append(rows, []string{f.Severity, code(f.Check), code(fmt.Sprintf("%s:%d", f.File, f.Line)), code(f.Message)})
 	}
-	none := "The change was not reviewed."
-	if record := p.recordOf(promotion.StepReview); record != nil && record.Message != notReviewed {
-		none = "None."
-	}
-	doc.table("New review findings", []string{"Severity", "Check", "Where", "Finding"}, rows, none)
+	doc.table("New review findings", []string{"Severity", "Check", "Where", "Finding"}, rows)
 
 	doc.say("### Rendered change")
 	if p.Status.Diff == "" {
@@ -143,12 +219,12 @@ type document struct{ strings.Builder }
 
 func (d *document) say(format string, args ...any) { _, _ = fmt.Fprintf(d, format+"\n\n", args...) }
 
-func (d *document) table(title string, header []string, rows [][]string, ifEmpty string) {
-	d.say("### %s", title)
+// table adds a section, unless it would be empty.
+func (d *document) table(title string, header []string, rows [][]string) {
 	if len(rows) == 0 {
-		d.say("%s", ifEmpty)
 		return
 	}
+	d.say("### %s", title)
 	line := func(cells []string) string {
 		text := "|"
 		for _, cell := range cells {

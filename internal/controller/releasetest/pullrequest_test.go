@@ -161,6 +161,7 @@ func TestEvidenceKeepsTextAsTextAndSecretsHidden(t *testing.T) {
 		"| Author | `` @team `x` \\| **b** # h `` |", "| Build | `javascript:alert(1)` |", "| `test` | Unchecked |",
 		"`bundle.upstreamSoakMinutes >= 0 \\|\\| false` | `bundle.upstreamSoakMinutes = ", "+  password: (hidden)",
 		"+      - image: " + scenario.Image + ":2", "| P0 |", "environments/prod/secret.yaml:", "sluice rollback shop --env prod",
+		"**So far:** **unchecked** in `test`", "**Gates:** 1 of 1 open", "the worst of them P0", "health is **not checked**",
 	} {
 		if !strings.Contains(body, want) {
 			t.Errorf("the body lacks %q", want)
@@ -179,6 +180,12 @@ func TestMergePastAClosedGateStopsWhatIsDownstream(t *testing.T) {
 	awaitGates(h, pull.Number, "success")
 	h.Object("PolicyGate", "freeze", "{expression: 'false', message: frozen, appliesTo: {environments: [prod]}}")
 	awaitGates(h, pull.Number, "pending")
+	testkit.Eventually(t, func() error {
+		if body := h.Repo.Pull(t, pull.Number).Body; !strings.Contains(body, "**Do not merge yet.** Gate `"+h.Namespace+"/freeze` is closed: `frozen`") {
+			return fmt.Errorf("the body does not warn:\n%s", body)
+		}
+		return nil
+	})
 
 	h.Repo.Merge(t, pull.Number, forgetest.MergeCommit)
 	h.AwaitAt(bundle, "prod", "GateBypassed", "frozen")
