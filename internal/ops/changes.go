@@ -70,6 +70,8 @@ func (s *Service) Changes(ctx context.Context, sources []Source) <-chan struct{}
 				if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || meta.IsNoMatchError(err) {
 					return
 				}
+				// Reading again is how the caller learns that the API server has gone.
+				signal(changed)
 				select {
 				case <-ctx.Done():
 					return
@@ -95,10 +97,14 @@ func (s *Service) signalChanges(ctx context.Context, source Source, changed chan
 		if event.Type == watch.Error {
 			return apierrors.FromObject(event.Object)
 		}
-		select {
-		case changed <- struct{}{}:
-		default:
-		}
+		signal(changed)
 	}
 	return nil
+}
+
+func signal(changed chan<- struct{}) {
+	select {
+	case changed <- struct{}{}:
+	default:
+	}
 }
