@@ -12,6 +12,7 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 // Right is the permission to use a verb on a resource. With no Namespace it
@@ -58,8 +59,9 @@ func (r *review) forbidden() *ForbiddenError {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Group, b.Group),
 			cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Verb, b.Verb))
 	})
-	for _, namespace := range r.newNamespaces {
-		if slices.ContainsFunc(e.Missing, func(right Right) bool { return right.Namespace == namespace }) {
+	for _, namespace := range slices.Compact(slices.Sorted(slices.Values(r.newNamespaces))) {
+		// A repository chooses the name, which must not pass for an option.
+		if len(validation.IsDNS1123Label(namespace)) == 0 && slices.ContainsFunc(e.Missing, func(right Right) bool { return right.Namespace == namespace }) {
 			e.Commands = append(e.Commands, kubectl("get", "namespace", namespace)+" || "+kubectl("create", "namespace", namespace))
 		}
 	}

@@ -40,7 +40,8 @@ type review struct {
 	cluster *Cluster
 	answers map[Right]bool
 	missing map[Right]bool
-	// newNamespaces may have to be made before a right can be granted in them.
+	// newNamespaces may have to be made before a right can be granted in them. An
+	// account without rights cannot see whether they exist.
 	newNamespaces []string
 }
 
@@ -105,6 +106,8 @@ func (r *review) applying(ctx context.Context, changes []*change) error {
 		}
 		if ch.live == nil && ch.kind() == namespaceKind {
 			r.newNamespaces = append(r.newNamespaces, ch.ref.Name)
+		} else if ch.live == nil && ch.ref.Namespace != r.cluster.account.namespace {
+			r.newNamespaces = append(r.newNamespaces, ch.ref.Namespace)
 		}
 		if err := r.requireOn(ctx, ch.resource, ch.ref.Namespace, ch.ref.Name, verbs...); err != nil {
 			return err

@@ -150,9 +150,7 @@ func (d *doctor) checkCluster(ctx context.Context, subject string, env *v1alpha1
 	if applies && barred != nil {
 		d.add(subject, "rights", NotChecked, "%v", barred)
 	} else if applies {
-		err := probe.MayApply(ctx)
-		d.addNamespaces(ctx, err)
-		d.judge(subject, "rights", err, "the service account may apply the rendered objects")
+		d.judge(subject, "rights", probe.MayApply(ctx), "the service account may apply the rendered objects")
 	}
 
 	if env.HealthType() == v1alpha1.HealthNone {
