@@ -110,44 +110,47 @@ linters:
             - pkg: sigs.k8s.io/controller-runtime
               desc: a rule calls no API server
 
-        # One outside system each. Only store speaks in the terms of promotion.
+        # One outside system each, in the terms of no rule.
         adapters:
           list-mode: lax
           files:
-            - "**/internal/{forge,git,install,kube,prometheus,registry,ssh,trigger}/**"
+            - "**/internal/{forge,git,install,kube,outbound,prometheus,ratelimit,registry,ssh}/**"
             - "!$test"
           allow:
             - github.com/sluice-cd/sluice/internal/condition
             - github.com/sluice-cd/sluice/internal/forge
             - github.com/sluice-cd/sluice/internal/manifest/
-            - github.com/sluice-cd/sluice/internal/store
+            - github.com/sluice-cd/sluice/internal/outbound
             - github.com/sluice-cd/sluice/internal/version
           deny:
             - pkg: github.com/sluice-cd/sluice/internal/
               desc: an adapter imports no controller, step, entry point or unrelated adapter
 
-        # Reads and writes API objects for the rules.
-        store:
+        # The adapters that speak in the terms of a rule.
+        stores:
           list-mode: lax
           files:
-            - "**/internal/store/**"
+            - "**/internal/{bootstrap,shim,store,tenantstore,trigger}/**"
             - "!$test"
           allow:
             - github.com/sluice-cd/sluice/internal/condition
+            - github.com/sluice-cd/sluice/internal/pool
             - github.com/sluice-cd/sluice/internal/promotion
+            - github.com/sluice-cd/sluice/internal/store
+            - github.com/sluice-cd/sluice/internal/tenant
           deny:
             - pkg: github.com/sluice-cd/sluice/internal/
-              desc: store imports only condition, promotion and the API
+              desc: these import only rules, store and the API
 
         # Above the rules and adapters, below the controllers.
         steps-and-ops:
           list-mode: lax
           files:
-            - "**/internal/{ops,step}/**"
+            - "**/internal/{delivery,machine,onboard,ops,placement,step,web}/**"
             - "!$test"
           deny:
             - pkg: github.com/sluice-cd/sluice/internal/controller
-              desc: steps and ops import no controller
+              desc: steps and actions import no controller
 
         # Only internal/controller itself knows them all.
         controllers:
@@ -164,7 +167,7 @@ linters:
           list-mode: lax
           files:
             - "**/internal/**"
-            - "!**/internal/{cli,kpssh,local,server,testkit}/**"
+            - "!**/internal/{cli,kpssh,local,onboard,server,testkit,web}/**"
             - "!$test"
           deny:
             - pkg: github.com/sluice-cd/sluice/internal/cli
@@ -173,7 +176,11 @@ linters:
               desc: nothing below imports an entry point
             - pkg: github.com/sluice-cd/sluice/internal/local
               desc: nothing below imports an entry point
+            - pkg: github.com/sluice-cd/sluice/internal/onboard
+              desc: nothing below imports an entry point
             - pkg: github.com/sluice-cd/sluice/internal/server
+              desc: nothing below imports an entry point
+            - pkg: github.com/sluice-cd/sluice/internal/web
               desc: nothing below imports an entry point
 
         # Promotion, tenancy and capacity meet only through API objects.
@@ -192,7 +199,7 @@ linters:
         tenancy:
           list-mode: lax
           files:
-            - "**/internal/tenant/**"
+            - "**/internal/{delivery,tenant,tenantstore}/**"
             - "!$test"
           deny:
             - pkg: github.com/sluice-cd/sluice/internal/pool
@@ -204,7 +211,7 @@ linters:
         capacity:
           list-mode: lax
           files:
-            - "**/internal/{kpssh,pool}/**"
+            - "**/internal/{bootstrap,kpssh,machine,pool,shim}/**"
             - "!$test"
           deny:
             - pkg: github.com/sluice-cd/sluice/internal/promotion
@@ -252,7 +259,6 @@ linters:
           files:
             - "$all"
             - "!**/internal/testkit/**"
-            - "!**/test/{bench,e2e}/**"
             - "!$test"
           deny:
             - pkg: github.com/sluice-cd/sluice/internal/testkit
