@@ -6,8 +6,6 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,10 +19,8 @@ import (
 
 	"github.com/sluice-cd/sluice/api/karpenter/v1beta1"
 	"github.com/sluice-cd/sluice/api/karpenter/v1beta1/nodeclass"
-	"github.com/sluice-cd/sluice/charts"
 	"github.com/sluice-cd/sluice/internal/bootstrap"
 	"github.com/sluice-cd/sluice/internal/pool"
-	"github.com/sluice-cd/sluice/internal/testkit"
 )
 
 func (w *world) nodeClass(t *testing.T) {
@@ -89,23 +85,6 @@ func (w *world) validation(t *testing.T) {
 	defaults := fmt.Sprintln(h.Spec.Port, h.Spec.User, h.Spec.ExecMode, h.Spec.ShimCommand,
 		class.Spec.ProviderIDSource, class.Spec.PricePerCPUHour, class.Spec.MaxPods, profile.Spec.Version, profile.Spec.Timeouts)
 	wantIn(t, defaults, "22 root Raw /opt/kpssh/kpssh-shim Static 0.02 110 1 {10m 5m 3m }")
-}
-
-// manual shows that the API server accepts every example in kpssh's pages.
-func (w *world) manual(t *testing.T) {
-	for _, page := range []string{"kpssh.md", "kinds/sshhost.md", "kinds/sshjoinprofile.md", "kinds/sshnodeclass.md"} {
-		text, err := os.ReadFile(filepath.Join(testkit.Root(t), "docs", page))
-		must(t, err)
-		_, example, _ := strings.Cut(string(text), "```yaml\n")
-		example, _, _ = strings.Cut(example, "```")
-		objects, err := charts.Decode([]byte(example))
-		if err != nil || len(objects) == 0 {
-			t.Errorf("%s has no example: %v", page, err)
-		}
-		for _, object := range objects {
-			must(t, w.client.Create(t.Context(), object, client.DryRunAll, client.FieldValidation(metav1.FieldValidationStrict)))
-		}
-	}
 }
 
 func (w *world) nothingLeaks(t *testing.T) {

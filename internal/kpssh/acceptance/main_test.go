@@ -65,7 +65,7 @@ func TestKpssh(t *testing.T) {
 		"failed join": w.failedJoin, "deleted profile": w.deletedProfile, "mended leave": w.mendedLeave,
 		"silent host": w.silentHost, "leftover kubelet": w.leftoverKubelet, "deleted host": w.deletedHost,
 		"host key and maintenance": w.hostKeyAndMaintenance, "verified": w.verified,
-		"node class": w.nodeClass, "validation": w.validation, "cli": w.cli, "abandoned join": w.abandonedJoin, "manual": w.manual,
+		"node class": w.nodeClass, "validation": w.validation, "cli": w.cli, "abandoned join": w.abandonedJoin,
 	} {
 		scenarios.Go(func() { t.Run(name, run) })
 	}

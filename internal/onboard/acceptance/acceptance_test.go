@@ -2,39 +2,30 @@
 package acceptance_test
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 
-	"github.com/go-logr/logr"
 	"github.com/rogpeppe/go-internal/testscript"
-	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/charts"
 	"github.com/sluice-cd/sluice/internal/controller"
 	"github.com/sluice-cd/sluice/internal/step"
 	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/controllertest"
 	"github.com/sluice-cd/sluice/internal/testkit/forgetest"
 	"github.com/sluice-cd/sluice/internal/testkit/gittest"
 	"github.com/sluice-cd/sluice/internal/testkit/scenario"
 )
 
-func TestMain(m *testing.M) {
-	log.SetLogger(logr.Discard())
-	klog.SetLogger(logr.Discard())
-	testkit.Main(m)
-}
+func TestMain(m *testing.M) { testkit.Main(m) }
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -93,20 +84,10 @@ func sluice(t *testing.T, wantStatus int, args []string, patterns ...string) str
 	return string(out)
 }
 
-var startControllers sync.Once
-
 func newTeam(t *testing.T, files map[string]string) *scenario.Team {
 	t.Helper()
 	t.Parallel()
-	cluster := testkit.SharedCluster(t)
-	startControllers.Do(func() {
-		go func() {
-			err := controller.Run(context.Background(), cluster.Config, controller.Options{
-				CacheDir: cluster.DataDir + "/git", AllowLocalGit: true, AllowLoopback: true, RemoteSources: []string{"127.0.0.1"}, Log: logr.Discard(),
-			})
-			_, _ = fmt.Fprintln(os.Stderr, "the controllers stopped:", err)
-		}()
-	})
+	cluster := controllertest.SharedCluster(t, controller.Options{AllowLoopback: true, RemoteSources: []string{"127.0.0.1"}})
 	return scenario.New(t, cluster, files)
 }
 
