@@ -1,0 +1,15 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+    name: web
+spec:
+    selector:
+        matchLabels: {app: web}
+    template:
+        metadata:
+            labels: {app: web}
+        spec:
+            containers:
+            - name: web
+              image: other.example/web:1.0
+              securityContext: {privileged: true}

@@ -1,0 +1,295 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: promotionsteps.sluice.dev
+spec:
+  group: sluice.dev
+  names:
+    categories:
+    - sluice
+    kind: PromotionStep
+    listKind: PromotionStepList
+    plural: promotionsteps
+    singular: promotionstep
+  scope: Namespaced
+  versions:
+  - name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              bundle:
+                type: string
+              bundleUID:
+                type: string
+              environment:
+                type: string
+              pipeline:
+                type: string
+            required:
+            - bundle
+            - bundleUID
+            - environment
+            - pipeline
+            type: object
+            x-kubernetes-validations:
+            - message: a PromotionStep's spec cannot be changed
+              rule: self == oldSelf
+          status:
+            default:
+              phase: Pending
+            properties:
+              attempt:
+                format: int32
+                type: integer
+              bake:
+                properties:
+                  attempt:
+                    format: int32
+                    type: integer
+                  failures:
+                    format: int32
+                    type: integer
+                  healthySince:
+                    format: date-time
+                    type: string
+                  lastFailure:
+                    format: date-time
+                    type: string
+                  replicas:
+                    additionalProperties:
+                      format: int32
+                      type: integer
+                    type: object
+                  resets:
+                    format: int32
+                    type: integer
+                  unknownSince:
+                    format: date-time
+                    type: string
+                  unsettledSince:
+                    format: date-time
+                    type: string
+                type: object
+              branch:
+                type: string
+              bypassed:
+                items:
+                  type: string
+                type: array
+              commit:
+                type: string
+              completedAt:
+                format: date-time
+                type: string
+              conditions:
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              diff:
+                type: string
+              earlierCommit:
+                type: string
+              findings:
+                items:
+                  properties:
+                    check:
+                      type: string
+                    file:
+                      type: string
+                    line:
+                      format: int32
+                      type: integer
+                    message:
+                      type: string
+                    severity:
+                      type: string
+                  required:
+                  - check
+                  - file
+                  - message
+                  - severity
+                  type: object
+                type: array
+              handled:
+                items:
+                  type: string
+                type: array
+              images:
+                items:
+                  type: string
+                type: array
+              inventory:
+                items:
+                  properties:
+                    apiVersion:
+                      type: string
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                  required:
+                  - apiVersion
+                  - kind
+                  - name
+                  type: object
+                type: array
+              observedGeneration:
+                format: int64
+                type: integer
+              outputs:
+                additionalProperties:
+                  type: string
+                type: object
+              overtaken:
+                items:
+                  type: string
+                type: array
+              paths:
+                items:
+                  type: string
+                type: array
+              phase:
+                enum:
+                - Pending
+                - Promoting
+                - WaitingForMerge
+                - HealthChecking
+                - Verified
+                - Failed
+                - Superseded
+                type: string
+              plan:
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              pullRequest:
+                properties:
+                  base:
+                    type: string
+                  branch:
+                    type: string
+                  commit:
+                    type: string
+                  mergedBy:
+                    type: string
+                  number:
+                    format: int64
+                    type: integer
+                  published:
+                    type: string
+                  url:
+                    type: string
+                required:
+                - base
+                - branch
+                type: object
+              restores:
+                type: string
+              sourceCommit:
+                type: string
+              startedAt:
+                format: date-time
+                type: string
+              steps:
+                items:
+                  properties:
+                    completedAt:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    name:
+                      type: string
+                    startedAt:
+                      format: date-time
+                      type: string
+                    state:
+                      enum:
+                      - Pending
+                      - Running
+                      - Succeeded
+                      - Failed
+                      type: string
+                  required:
+                  - name
+                  - state
+                  type: object
+                type: array
+              turn:
+                format: int64
+                type: integer
+              workloads:
+                items:
+                  properties:
+                    apiVersion:
+                      type: string
+                    images:
+                      items:
+                        type: string
+                      type: array
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                  required:
+                  - apiVersion
+                  - kind
+                  - name
+                  type: object
+                type: array
+            type: object
+        required:
+        - spec
+        type: object
+    selectableFields:
+    - jsonPath: .spec.pipeline
+    served: true
+    storage: true
+    subresources:
+      status: {}
