@@ -15,9 +15,8 @@ import (
 const localProgram = "sluice-local"
 
 var errNoLocal = errors.New(localProgram + ` is neither beside this program nor on PATH
-It holds a Kubernetes control plane, so it comes as a program of its own. Get it with
-  go install github.com/sluice-cd/sluice/cmd/sluice-local@latest
-or with 'make build' in a checkout, which puts both programs in bin/.`)
+It holds a Kubernetes control plane, so it comes as a program of its own. A release
+archive has both. In a checkout, run 'go install ./cmd/sluice-local' or 'make build'.`)
 
 func newUp(*app) *cobra.Command {
 	cmd := &cobra.Command{
@@ -27,7 +26,8 @@ func newUp(*app) *cobra.Command {
 
 This becomes the program sluice-local, found beside sluice or on PATH, and hands
 it every flag. It listens on loopback only, keeps its state between runs, and
-prints the KUBECONFIG to use.`,
+prints the KUBECONFIG to use. 'sluice-local --help' also lists the flags of its
+controllers.`,
 		Example: `  # Watch a release cross three environments
   sluice up --demo
 
