@@ -79,7 +79,7 @@ func testAdoption(f *fixture) {
 		f.Errorf("a missing head: got %v", err)
 	}
 	_, err := f.forge.Get(ctx, 999)
-	wantReason(f, err, forge.NotFound)
+	_ = wantReason(f, err, forge.NotFound)
 }
 
 func testReviews(f *fixture) {
@@ -108,7 +108,7 @@ func testFaults(f *fixture) {
 	request.Body = strings.Repeat("é", 70000)
 	f.server.LoseAnswer()
 	_, err := f.forge.Ensure(ctx, request)
-	wantReason(f, err, forge.ForgeUnavailable)
+	_ = wantReason(f, err, forge.ForgeUnavailable)
 	number := f.ensure(request).Number
 	equal(f, "pull requests after a lost answer", len(f.repo.Pulls(f)), 1)
 	get := func(through forge.Forge) error { _, err := through.Get(ctx, number); return err }
@@ -205,7 +205,7 @@ func testProtection(f *fixture) {
 		equal(f, branch+" is protected", protected, want)
 	}
 	_, err := f.forge.Protected(ctx, "absent")
-	wantReason(f, err, forge.NotFound)
+	_ = wantReason(f, err, forge.NotFound)
 
 	set := func(state forge.State) {
 		ok(f, f.forge.SetStatus(ctx, pull.HeadSHA, forge.Status{Context: "sluice/gates", State: state, Description: strings.Repeat("x", 300), URL: "https://example.com/why"}))

@@ -65,7 +65,7 @@ func TestGitHubApp(t *testing.T) {
 
 	f.server.ExpireTokens()
 	_, err = f.forge.Get(t.Context(), number) // Its key is no longer the App's.
-	wantReason(t, err, forge.AuthenticationFailed)
+	_ = wantReason(t, err, forge.AuthenticationFailed)
 	_, isApp, err := f.pool.GitToken(t.Context(), f.config(f.repo.Secret))
 	ok(t, err)
 	equal(t, "a token is an App", isApp, false)
@@ -206,7 +206,7 @@ func TestAServerThatIsNoForge(t *testing.T) {
 		{why: "an empty object", reason: forge.InvalidAnswer, handler: say(200, "{}")},
 		{why: "too much", reason: forge.InvalidAnswer, handler: say(200, strings.Repeat(" ", maxAnswer+1))},
 		{why: "a long echo of the token", reason: forge.PermissionDenied, handler: say(403, `{"message":"hush `+strings.Repeat("x", 9000)+`"}`)},
-		{why: "a redirect to another server", reason: forge.InvalidConfiguration, handler: http.RedirectHandler(elsewhere.URL, 307)},
+		{why: "a redirect to another server", reason: forge.InvalidConfiguration, handler: http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect)},
 		{why: "a dropped connection", reason: forge.ForgeUnavailable, handler: http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })},
 		{why: "an unknown authority", reason: forge.CertificateRejected, handler: say(200, ""), untrusted: true},
 		{why: "loopback is not allowed", reason: forge.AddressRefused, handler: say(200, ""), guarded: true},

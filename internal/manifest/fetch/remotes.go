@@ -158,7 +158,7 @@ func complete(build func() ([]*unstructured.Unstructured, error), add func(*rend
 func explain(missing *render.RemoteError, err error) error {
 	_, tried := errors.AsType[*UnavailableError](err)
 	if why, ok := errors.AsType[refusal](err); ok && !tried {
-		return fmt.Errorf("%w (%s)", missing, why)
+		return fmt.Errorf("%w (%s)", missing, why.Error())
 	}
 	return fmt.Errorf("%s: %w", missing.File, err)
 }
