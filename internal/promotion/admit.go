@@ -3,6 +3,7 @@ package promotion
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -131,7 +132,7 @@ func (s *Snapshot) MayStart(r *Release) *Block {
 	}
 	promoting := 0
 	for _, other := range s.Releases {
-		if other.Graph != nil && !other.Bundle.Status.Phase.Finished() {
+		if other.Graph != nil && !other.Bundle.Status.Phase.Finished() && !s.stuckOnHold(other) {
 			promoting++
 		}
 	}
@@ -139,4 +140,11 @@ func (s *Snapshot) MayStart(r *Release) *Block {
 		return nil
 	}
 	return waiting(ReasonQueued, fmt.Sprintf("waiting for a place: maxConcurrentPromotions is %d", limit))
+}
+
+// stuckOnHold reports whether a release has come to an environment that holds it back.
+func (s *Snapshot) stuckOnHold(r *Release) bool {
+	return slices.ContainsFunc(r.Graph.Spec.Nodes, func(node v1alpha1.GraphNode) bool {
+		return node.Gate == nil && r.arrived(node) && !r.Steps[node.Name].Written() && s.heldBack(r, node.Name) != nil
+	})
 }

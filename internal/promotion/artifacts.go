@@ -65,7 +65,7 @@ func (r *Release) Images(env string) []image.Ref {
 func (s *Snapshot) Overtaken(r *Release, env string) []string {
 	var taken []string
 	for _, newer := range s.rivals(r, env) {
-		if newer.Steps[env].Written() {
+		if newer.wrote(env) {
 			taken = append(taken, newer.carried(env)...)
 		}
 	}
@@ -82,19 +82,36 @@ func (s *Snapshot) Overtaken(r *Release, env string) []string {
 
 // rivals returns the releases that count as newer than r in an environment,
 // oldest first. A rollback goes back from what is live: it leaves a fix that is on
-// its way alone, and gives way to one that was written after it was asked for.
+// its way alone, and gives way once that is written.
 func (s *Snapshot) rivals(r *Release, env string) []*Release {
 	if s.Restores(r) == "" {
 		return slices.DeleteFunc(slices.Clone(s.newerThan(r)), func(newer *Release) bool { return s.Restores(newer) != "" })
 	}
 	var rivals []*Release
 	for _, older := range s.Releases[:max(0, slices.Index(s.Releases, r))] {
-		step := older.Steps[env]
-		if step.Written() && older.Bundle.Name != r.Bundle.Spec.Provenance.RollbackOf && r.Bundle.CreationTimestamp.Before(step.Status.StartedAt) {
+		if older.wrote(env) && s.outdates(older, r, env) {
 			rivals = append(rivals, older)
 		}
 	}
 	return append(rivals, s.newerThan(r)...)
+}
+
+// outdates reports whether a release that has written to an environment came after
+// the state that a rollback undoes. The undone release itself does, if it has been
+// tried again since and verified.
+func (s *Snapshot) outdates(r, rollback *Release, env string) bool {
+	step, bad := r.Steps[env], s.Release(rollback.Bundle.Spec.Provenance.RollbackOf)
+	begunSince := rollback.Bundle.CreationTimestamp.Before(step.Status.StartedAt)
+	if r == bad {
+		return begunSince && step.Phase() == v1alpha1.StepVerified
+	}
+	return begunSince || bad != nil && bad.wrote(env) && step.Status.Turn > bad.Steps[env].Status.Turn
+}
+
+// wrote reports whether any attempt of the release has a commit in an environment.
+func (r *Release) wrote(env string) bool {
+	step := r.Steps[env]
+	return step.Written() || step != nil && step.Status.EarlierCommit != ""
 }
 
 // successor returns the newer release that makes r needless in an environment,
@@ -105,11 +122,10 @@ func (s *Snapshot) successor(r *Release, env string, ready map[*Release]bool) *R
 	var lastWriter *Release
 	protected := s.protected(r, env)
 	for _, newer := range slices.Backward(s.rivals(r, env)) {
-		step := newer.Steps[env]
-		if step.Written() && lastWriter == nil {
+		if newer.wrote(env) && lastWriter == nil {
 			lastWriter = newer
 		}
-		entered := step.Written() || !protected && (ready[newer] || step.Phase().Running())
+		entered := newer.wrote(env) || !protected && (ready[newer] || newer.Steps[env].Phase().Running())
 		if entered && len(without(artifacts(r.Bundle), newer.carried(env))) == 0 {
 			return newer
 		}

@@ -47,7 +47,11 @@ func (s *Snapshot) GateInput(r *Release, env string, g *v1alpha1.PolicyGate, now
 	}
 	for _, upstream := range before {
 		record := input.Upstream[upstream]
-		input.UpstreamVerifiedAt = append(input.UpstreamVerifiedAt, cmp.Or(record.VerifiedAt, now))
+		// A release on its way will soak. A rollback that has lost its record never will.
+		if s.Restores(r) == "" {
+			record.VerifiedAt = cmp.Or(record.VerifiedAt, now)
+		}
+		input.UpstreamVerifiedAt = append(input.UpstreamVerifiedAt, record.VerifiedAt)
 		if record.LiveAt.After(input.MetricsSince) {
 			input.MetricsSince = record.LiveAt
 		}

@@ -16,7 +16,7 @@ const defaultHistoryLimit = 50
 func (s *Snapshot) Written(env string) []*Release {
 	var written []*Release
 	for _, r := range slices.Backward(s.Releases) {
-		if step := r.Steps[env]; step.Written() || step != nil && step.Status.EarlierCommit != "" {
+		if r.wrote(env) {
 			written = append(written, r)
 		}
 	}
@@ -55,27 +55,54 @@ func (s *Snapshot) Expired() []*Release {
 
 	needed := map[*Release]bool{}
 	for _, env := range s.Pipeline.Spec.Environments {
-		needed[s.RollbackTarget(env.Name)] = true
-		needed[s.lastApplied(env.Name)] = true
-		var seen []string
-		for _, r := range s.Written(env.Name) {
-			if live := without(r.carried(env.Name), seen); len(live) > 0 {
-				needed[r] = true
-				seen = append(seen, live...)
-			}
+		for _, r := range s.dependedOn(env.Name) {
+			needed[r] = true
 		}
 	}
-	// A rollback that stays needs the release that it holds back, and while it runs
-	// the one that makes it a rollback.
+	// A rollback that stays needs the release that it holds back, and the one whose
+	// record it inherits.
 	for _, r := range slices.Backward(s.Releases) {
 		if needed[r] || !slices.Contains(finished[:excess], r) {
-			needed[s.Undone(r)] = true
-		}
-		if !r.Bundle.Status.Phase.Finished() {
-			needed[s.Release(s.Restores(r))], needed[s.original(r)] = true, true
+			needed[s.Undone(r)], needed[s.Release(s.Restores(r))] = true, true
 		}
 	}
 	return slices.DeleteFunc(finished[:excess], func(r *Release) bool { return needed[r] })
+}
+
+// dependedOn returns the releases that say what is live in an environment, and those
+// that a rollback there would restore or take out.
+func (s *Snapshot) dependedOn(env string) []*Release {
+	written, sound, target := s.Written(env), s.sound(env), s.RollbackTarget(env)
+	needed := []*Release{target, s.lastApplied(env)}
+	for _, r := range written[:max(0, slices.Index(written, target))] {
+		if r.Config(env) != nil {
+			needed = append(needed, r)
+		}
+	}
+	live, earlier := map[string]string{}, map[string]bool{}
+	for _, r := range written {
+		for name, version := range r.slots(env) {
+			if _, known := live[name]; !known {
+				needed, live[name] = append(needed, r), version
+			} else if !earlier[name] && version != live[name] && slices.Contains(sound, r) {
+				needed, earlier[name] = append(needed, r), true
+			}
+		}
+	}
+	return needed
+}
+
+// slots returns the version that a release writes of each image, and under the empty
+// name its config commit.
+func (r *Release) slots(env string) map[string]string {
+	slots := map[string]string{}
+	for _, ref := range r.Images(env) {
+		slots[ref.Name()] = ref.Tag + "@" + ref.Digest
+	}
+	if ref := r.Config(env); ref != nil {
+		slots[""] = ref.CommitSHA
+	}
+	return slots
 }
 
 // ExpiredActions returns the records of pauses and resumes beyond the history limit.

@@ -45,6 +45,8 @@ func (s *Snapshot) Lane(env string, now time.Time) Lane {
 		case step == nil:
 		case abort != nil && !step.Phase().Finished():
 			lane.abort(r, abort)
+		case step.Phase().Running() && !step.Written() && r.abandonedAt() != "":
+			lane.Waiting = append(lane.Waiting, Decision{r, v1alpha1.StepPending, s.Admit(r, env, now)})
 		case step.Phase().Running():
 			lane.Holder = r
 		case step.Phase() == v1alpha1.StepPending || s.revived(r, env):
@@ -110,13 +112,14 @@ func (s *Snapshot) firstInTurn(env string, queue []*Release, ready map[*Release]
 }
 
 // protected reports whether the environment's supersede policy keeps a waiting
-// release's place.
+// release's place. One that is held back has none, or it would keep out its own fix.
 func (s *Snapshot) protected(r *Release, env string) bool {
 	if s.Pipeline == nil || s.Pipeline.Environment(env) == nil {
 		return false
 	}
 	policy := s.Pipeline.Environment(env).Supersede
-	return policy == v1alpha1.SupersedeNever || policy != v1alpha1.SupersedeAlways && r.Approved(env)
+	kept := policy == v1alpha1.SupersedeNever || policy != v1alpha1.SupersedeAlways && r.Approved(env)
+	return kept && s.heldBack(r, env) == nil
 }
 
 // challenge takes the environment from its holder if a newer release covers it

@@ -5,14 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
-
 	"github.com/sluice-cd/sluice/api/v1alpha1"
-	"github.com/sluice-cd/sluice/internal/condition"
 )
-
-const defaultFailureThreshold = 3
 
 // Restores returns the name of the Bundle that r brings back, or "" if r is not
 // a rollback. Anyone can set rollbackOf, so it counts only where every artifact
@@ -42,20 +36,13 @@ func (s *Snapshot) Restores(r *Release) string {
 
 // provers returns the releases that had some of r's artifacts verified in an
 // environment's present files, the latest first. It returns none unless they
-// account for all. A config commit that was rolled back since is no longer there to
-// go back to.
+// account for all.
 func (s *Snapshot) provers(r *Release, env string) []*Release {
 	var provers []*Release
 	plan, own := s.Plan(env), versions(&r.Bundle.Spec)
-	unproved, undoneDownTo := own, ""
-	for _, other := range s.Written(env) {
-		step := other.Steps[env]
-		if other.Bundle.Name == undoneDownTo {
-			undoneDownTo = ""
-		}
-		undone := undoneDownTo != "" && other.Bundle.Spec.ConfigRef != nil
-		undoneDownTo = cmp.Or(undoneDownTo, step.Status.Restores)
-		if undone || step.Phase() != v1alpha1.StepVerified || !sameDestination(plan, step.Status.Plan) {
+	unproved := own
+	for _, other := range standing(s.Written(env), env) {
+		if step := other.Steps[env]; step.Phase() != v1alpha1.StepVerified || !sameDestination(plan, step.Status.Plan) {
 			continue
 		}
 		if proved := other.proved(env); len(without(own, proved)) < len(own) {
@@ -66,6 +53,22 @@ func (s *Snapshot) provers(r *Release, env string) []*Release {
 		return nil
 	}
 	return provers
+}
+
+// standing takes written releases, the latest first, and leaves out those whose
+// config commit one of them has rolled back: it is no longer there to go back to.
+func standing(written []*Release, env string) (kept []*Release) {
+	var undoneDownTo string
+	for _, r := range written {
+		if r.Bundle.Name == undoneDownTo {
+			undoneDownTo = ""
+		}
+		if undoneDownTo == "" || r.Bundle.Spec.ConfigRef == nil {
+			kept = append(kept, r)
+		}
+		undoneDownTo = cmp.Or(undoneDownTo, r.Steps[env].Status.Restores)
+	}
+	return kept
 }
 
 // exempt reports whether a gate lets a rollback pass. It does only what has been
@@ -152,188 +155,4 @@ func (s *Snapshot) heldBack(r *Release, env string) *Block {
 			r.Bundle.Spec.Version(), at, rollback.Bundle.Name, s.Name.Name, env, r.Bundle.Name, s.Name.Namespace))
 	}
 	return nil
-}
-
-// RollbackTarget returns the last release verified in an environment that
-// differs from the one that is live there and was not itself rolled back, or nil.
-func (s *Snapshot) RollbackTarget(env string) *Release {
-	written := s.Written(env)
-	var bad []*Release
-	for i, r := range written {
-		if i == 0 {
-			bad = append(bad, r)
-		}
-		if r.Steps[env].Phase() == v1alpha1.StepVerified && !slices.ContainsFunc(bad, func(b *Release) bool { return sameVersions(b, r) }) {
-			return r
-		}
-		if undone := s.Undone(r); undone != nil {
-			bad = append(bad, undone)
-		}
-	}
-	return nil
-}
-
-// NewRollback returns the Bundle, without a name, that takes an environment from
-// its live release back to an earlier one. An artifact that only the live release
-// has goes back to its last verified version, where there is one.
-func (s *Snapshot) NewRollback(env string, to *Release) *v1alpha1.Bundle {
-	written := s.Written(env)
-	live := written[0]
-	spec := v1alpha1.BundleSpec{
-		Pipeline:   s.Name.Name,
-		Provenance: *to.Bundle.Spec.Provenance.DeepCopy(),
-		Intent:     v1alpha1.Intent{TargetEnvironment: env},
-	}
-	spec.Provenance.RollbackOf = live.Bundle.Name
-
-	missing := without(artifacts(live.Bundle), artifacts(to.Bundle))
-	for i, r := range slices.Concat([]*Release{to}, written[1:]) {
-		if r.Steps[env].Phase() != v1alpha1.StepVerified {
-			continue
-		}
-		for _, ref := range r.Images(env) {
-			if i == 0 || slices.Contains(missing, ref.Name()) {
-				spec.Images = append(spec.Images, v1alpha1.Image(ref))
-				missing = without(missing, []string{ref.Name()})
-			}
-		}
-		if spec.ConfigRef == nil && (i == 0 || live.Bundle.Spec.ConfigRef != nil) {
-			spec.ConfigRef = r.Bundle.Spec.ConfigRef.DeepCopy()
-		}
-	}
-	switch {
-	case spec.ConfigRef == nil:
-		spec.Type = v1alpha1.BundleImage
-	case len(spec.Images) == 0:
-		spec.Type = v1alpha1.BundleConfig
-	default:
-		spec.Type = v1alpha1.BundleMixed
-	}
-	return &v1alpha1.Bundle{Spec: spec, ObjectMeta: metav1.ObjectMeta{
-		Namespace:       s.Name.Namespace,
-		Labels:          map[string]string{v1alpha1.LabelPipeline: s.Name.Name},
-		OwnerReferences: []metav1.OwnerReference{OwnedBy(s.Pipeline, "Pipeline")},
-	}}
-}
-
-// ConfigUndone returns the config commits that a rollback takes out of an
-// environment, the latest first: those written there since the release that it restores.
-func (s *Snapshot) ConfigUndone(r *Release, env string) []v1alpha1.ConfigRef {
-	restored := s.Release(s.Restores(r))
-	if restored == nil {
-		return nil
-	}
-	var refs []v1alpha1.ConfigRef
-	for _, other := range s.Written(env) {
-		if other == restored {
-			break
-		}
-		if ref := other.Bundle.Spec.ConfigRef; ref != nil && s.Restores(other) == "" {
-			refs = append(refs, *ref)
-		}
-	}
-	return refs
-}
-
-// RollsBack reports whether an environment rolls back by itself, and how many
-// failed checks in a row end a bake there.
-func (s *Snapshot) RollsBack(env *v1alpha1.Environment) (enabled bool, failureThreshold int32) {
-	enabled, failureThreshold = env.OnHealthFailure == v1alpha1.FailureRollback, defaultFailureThreshold
-	for _, policy := range s.RollbackPolicies {
-		if policy.Spec.Environment == "" || policy.Spec.Environment == env.Name {
-			enabled, failureThreshold = true, max(1, policy.Spec.FailureThreshold)
-		}
-	}
-	if env.AutoRollback != nil && env.AutoRollback.FailureThreshold > 0 {
-		failureThreshold = env.AutoRollback.FailureThreshold
-	}
-	return enabled, failureThreshold
-}
-
-// Aftermath says what will follow when the release, which is written to an
-// environment, fails there for a reason. It is empty if nothing will.
-func (s *Snapshot) Aftermath(r *Release, env *v1alpha1.Environment, reason string) string {
-	enabled, _ := s.RollsBack(env)
-	rollback := s.automatic(env.Name)
-	switch {
-	case !enabled || !releaseAtFault(reason):
-		return ""
-	case s.Restores(r) != "":
-		return "this was itself a rollback, so no other is started"
-	case rollback == nil:
-		return "there is no earlier verified release to roll back to"
-	default:
-		return "rolling back to " + rollback.Spec.Version()
-	}
-}
-
-// automatic returns the Bundle that would roll an environment back, or nil if
-// there is nothing that it can go back to.
-func (s *Snapshot) automatic(env string) *v1alpha1.Bundle {
-	if target := s.RollbackTarget(env); target != nil {
-		if bundle := s.NewRollback(env, target); s.Restores(NewRelease(bundle)) != "" {
-			return bundle
-		}
-	}
-	return nil
-}
-
-// Rollback is a Bundle to create, and the failure that it answers.
-type Rollback struct {
-	// Bundle has the same name however often it is asked for.
-	Bundle *v1alpha1.Bundle
-	// Failed is to get [v1alpha1.AnnotationRollback] once the Bundle exists.
-	Failed *v1alpha1.PromotionStep
-}
-
-// DueRollbacks returns the rollbacks that should be started and have not been.
-func (s *Snapshot) DueRollbacks() []Rollback {
-	if s.Pipeline == nil {
-		return nil
-	}
-	var due []Rollback
-	for i := range s.Pipeline.Spec.Environments {
-		env := &s.Pipeline.Spec.Environments[i]
-		written := s.Written(env.Name)
-		if enabled, _ := s.RollsBack(env); !enabled || len(written) == 0 {
-			continue
-		}
-		step := written[0].Steps[env.Name]
-		name := hashed(s.Name.Name+"-rollback-"+env.Name, fmt.Sprint(step.UID, step.Status.Attempt), validation.LabelValueMaxLength)
-		if !unhealthy(step) || step.Annotations[v1alpha1.AnnotationRollback] == name || s.Restores(written[0]) != "" || s.beingReplaced(env.Name) {
-			continue
-		}
-		if bundle := s.automatic(env.Name); bundle != nil {
-			bundle.Name = name
-			due = append(due, Rollback{bundle, step})
-		}
-	}
-	return due
-}
-
-// beingReplaced reports whether another release is writing to the environment.
-func (s *Snapshot) beingReplaced(env string) bool {
-	return slices.ContainsFunc(s.Releases, func(r *Release) bool {
-		step := r.Steps[env]
-		return step.Phase() == v1alpha1.StepPromoting && condition.Of(step).Reason == ReasonPromoting
-	})
-}
-
-func unhealthy(step *v1alpha1.PromotionStep) bool {
-	return step.Phase() == v1alpha1.StepFailed && releaseAtFault(condition.Of(step).Reason)
-}
-
-func releaseAtFault(reason string) bool {
-	return reason == ReasonUnhealthy || reason == ReasonHealthTimeout || reason == ReasonBakeFailed
-}
-
-// abandonedAt returns the environment whose failure stops the release everywhere, or "".
-func (r *Release) abandonedAt() string {
-	var at string
-	for env, step := range r.Steps {
-		if unhealthy(step) && step.Status.Plan != nil && step.Status.Plan.Environment.OnHealthFailure == v1alpha1.FailureAbort {
-			at = max(at, env)
-		}
-	}
-	return at
 }

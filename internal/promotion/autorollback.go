@@ -1,0 +1,116 @@
+package promotion
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/condition"
+)
+
+const defaultFailureThreshold = 3
+
+// RollsBack reports whether an environment rolls back by itself, and how many
+// failed checks in a row end a bake there.
+func (s *Snapshot) RollsBack(env *v1alpha1.Environment) (enabled bool, failureThreshold int32) {
+	enabled, failureThreshold = env.OnHealthFailure == v1alpha1.FailureRollback, defaultFailureThreshold
+	for _, policy := range s.RollbackPolicies {
+		if policy.Spec.Environment == "" || policy.Spec.Environment == env.Name {
+			enabled, failureThreshold = true, max(1, policy.Spec.FailureThreshold)
+		}
+	}
+	if env.AutoRollback != nil && env.AutoRollback.FailureThreshold > 0 {
+		failureThreshold = env.AutoRollback.FailureThreshold
+	}
+	return enabled, failureThreshold
+}
+
+// Aftermath says what will follow when the release, which is written to an
+// environment, fails there for a reason. It is empty if nothing will.
+func (s *Snapshot) Aftermath(r *Release, env *v1alpha1.Environment, reason string) string {
+	enabled, _ := s.RollsBack(env)
+	rollback := s.automatic(env.Name)
+	switch {
+	case !enabled || !releaseAtFault(reason):
+		return ""
+	case s.Restores(r) != "":
+		return "this was itself a rollback, so no other is started"
+	case rollback == nil:
+		return "there is no earlier verified release to roll back to"
+	default:
+		return "rolling back to " + rollback.Spec.Version()
+	}
+}
+
+// automatic returns the Bundle that would roll an environment back, or nil if
+// there is nothing that it can go back to.
+func (s *Snapshot) automatic(env string) *v1alpha1.Bundle {
+	if target := s.RollbackTarget(env); target != nil {
+		if bundle := s.NewRollback(env, target); s.Restores(NewRelease(bundle)) != "" {
+			return bundle
+		}
+	}
+	return nil
+}
+
+// Rollback is a Bundle to create, and the failure that it answers.
+type Rollback struct {
+	// Bundle has the same name however often it is asked for.
+	Bundle *v1alpha1.Bundle
+	// Failed is to get [v1alpha1.AnnotationRollback] once the Bundle exists.
+	Failed *v1alpha1.PromotionStep
+}
+
+// DueRollbacks returns the rollbacks that should be started and have not been.
+func (s *Snapshot) DueRollbacks() []Rollback {
+	if s.Pipeline == nil {
+		return nil
+	}
+	var due []Rollback
+	for i := range s.Pipeline.Spec.Environments {
+		env := &s.Pipeline.Spec.Environments[i]
+		written := s.Written(env.Name)
+		if enabled, _ := s.RollsBack(env); !enabled || len(written) == 0 {
+			continue
+		}
+		step := written[0].Steps[env.Name]
+		name := hashed(s.Name.Name+"-rollback-"+env.Name, fmt.Sprint(step.UID, step.Status.Attempt), validation.LabelValueMaxLength)
+		if !unhealthy(step) || step.Annotations[v1alpha1.AnnotationRollback] == name || s.Restores(written[0]) != "" || s.beingReplaced(env.Name) {
+			continue
+		}
+		if bundle := s.automatic(env.Name); bundle != nil {
+			bundle.Name = name
+			due = append(due, Rollback{bundle, step})
+		}
+	}
+	return due
+}
+
+// beingReplaced reports whether another release is writing to the environment.
+func (s *Snapshot) beingReplaced(env string) bool {
+	return slices.ContainsFunc(s.Releases, func(r *Release) bool {
+		step := r.Steps[env]
+		return step.Phase() == v1alpha1.StepPromoting && condition.Of(step).Reason == ReasonPromoting
+	})
+}
+
+func unhealthy(step *v1alpha1.PromotionStep) bool {
+	return step.Phase() == v1alpha1.StepFailed && releaseAtFault(condition.Of(step).Reason)
+}
+
+func releaseAtFault(reason string) bool {
+	return reason == ReasonUnhealthy || reason == ReasonHealthTimeout || reason == ReasonBakeFailed
+}
+
+// abandonedAt returns the environment whose failure stops the release everywhere, or "".
+func (r *Release) abandonedAt() string {
+	var at string
+	for env, step := range r.Steps {
+		if unhealthy(step) && step.Status.Plan != nil && step.Status.Plan.Environment.OnHealthFailure == v1alpha1.FailureAbort {
+			at = max(at, env)
+		}
+	}
+	return at
+}

@@ -1,0 +1,230 @@
+package promotion_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/condition"
+	"github.com/sluice-cd/sluice/internal/promotion"
+)
+
+// past plays what has happened in a Pipeline of test and prod, a minute an event.
+type past struct {
+	*promotion.Snapshot
+	now time.Time
+}
+
+func newPast(verifiedInProd ...string) *past {
+	p := &past{now: time.Date(2026, 3, 2, 12, 0, 0, 0, time.UTC), Snapshot: &promotion.Snapshot{
+		Pipeline: &v1alpha1.Pipeline{Spec: v1alpha1.PipelineSpec{Environments: []v1alpha1.Environment{{Name: "test"}, {Name: "prod"}}}},
+	}}
+	for _, name := range verifiedInProd {
+		p.write(p.release(name), "prod", v1alpha1.StepVerified)
+	}
+	return p
+}
+
+func (p *past) tick() *metav1.Time {
+	p.now = p.now.Add(time.Minute)
+	return &metav1.Time{Time: p.now}
+}
+
+// release adds a Bundle that has passed test and waits at prod. Its name lists its
+// artifacts, as in "api:1 config:x".
+func (p *past) release(name string) *promotion.Release {
+	bundle := &v1alpha1.Bundle{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	for artifact := range strings.FieldsSeq(name) {
+		if what, version, _ := strings.Cut(artifact, ":"); what == "config" {
+			bundle.Spec.ConfigRef = &v1alpha1.ConfigRef{CommitSHA: version}
+		} else {
+			bundle.Spec.Images = append(bundle.Spec.Images, v1alpha1.Image{Repository: what, Tag: version})
+		}
+	}
+	r := p.add(bundle, "prod")
+	p.write(r, "test", v1alpha1.StepVerified)
+	return r
+}
+
+func (p *past) add(bundle *v1alpha1.Bundle, waitsAt string) *promotion.Release {
+	bundle.CreationTimestamp = *p.tick()
+	r := promotion.NewRelease(bundle)
+	r.Steps[waitsAt] = &v1alpha1.PromotionStep{}
+	p.Releases = append(p.Releases, r)
+	spec, _ := p.Translate(r)
+	r.Graph = &v1alpha1.Graph{Spec: spec}
+	return r
+}
+
+// rollback adds the default rollback of an environment, which waits there.
+func (p *past) rollback(name, env string) *promotion.Release {
+	bundle := p.NewRollback(env, p.RollbackTarget(env))
+	bundle.Name = name
+	return p.add(bundle, env)
+}
+
+func (p *past) claim(r *promotion.Release, env string) *v1alpha1.PromotionStepStatus {
+	r.Steps[env] = &v1alpha1.PromotionStep{Status: v1alpha1.PromotionStepStatus{
+		Phase: v1alpha1.StepWaitingForMerge, Plan: p.Plan(env), Turn: p.NextTurn(env), Restores: p.Restores(r), StartedAt: p.tick(),
+	}}
+	return &r.Steps[env].Status
+}
+
+func (p *past) write(r *promotion.Release, env string, verdict v1alpha1.StepPhase) {
+	status := p.claim(r, env)
+	status.Commit, status.Phase, status.CompletedAt = "landed", verdict, p.tick()
+	r.Bundle.Status.Phase = v1alpha1.BundlePhase(verdict)
+	if verdict == v1alpha1.StepFailed {
+		condition.Set(r.Steps[env], condition.Outcome{State: condition.Stalled, Reason: promotion.ReasonHealthTimeout}, p.now)
+	}
+}
+
+// cleanUp deletes what a historyLimit of 1 does not spare, and returns the names of the rest.
+func (p *past) cleanUp() (kept []string) {
+	p.Pipeline.Spec.HistoryLimit = new(int32(1))
+	expired := p.Expired()
+	p.Releases = slices.DeleteFunc(p.Releases, func(r *promotion.Release) bool { return slices.Contains(expired, r) })
+	for _, r := range p.Releases {
+		kept = append(kept, r.Bundle.Name)
+	}
+	return kept
+}
+
+func wantImages(t *testing.T, r *promotion.Release, want string) {
+	t.Helper()
+	var got []string
+	for _, img := range r.Bundle.Spec.Images {
+		got = append(got, img.Repository+":"+img.Tag)
+	}
+	if strings.Join(got, " ") != want {
+		t.Errorf("%s has %q, want %q", r.Bundle.Name, got, want)
+	}
+}
+
+func (p *past) wantSuperseded(t *testing.T, r *promotion.Release, by string) {
+	t.Helper()
+	lane := p.Lane("prod", p.now)
+	if len(lane.Ended) != 1 || lane.Ended[0].Release != r || !strings.Contains(lane.Ended[0].Block.Message, "superseded by Bundle "+by) {
+		t.Errorf("%s does not give way to %s: %+v", r.Bundle.Name, by, lane)
+	}
+}
+
+func TestWaitingRollbackGivesWayToAFixThatBeganFirst(t *testing.T) {
+	p := newPast("api:1", "api:2")
+	fix := p.claim(p.release("api:3"), "prod")
+	rollback := p.rollback("back", "prod")
+	fix.Commit, fix.Phase = "landed", v1alpha1.StepVerified
+	p.wantSuperseded(t, rollback, "api:3")
+}
+
+func TestWaitingRollbackGivesWayToAVerifiedRetry(t *testing.T) {
+	p := newPast("api:1")
+	bad := p.release("api:2")
+	p.write(bad, "prod", v1alpha1.StepFailed)
+	rollback := p.rollback("back", "prod")
+	p.write(bad, "prod", v1alpha1.StepFailed)
+	if lane := p.Lane("prod", p.now); lane.Holder != rollback {
+		t.Errorf("a retry that failed has put the rollback off: %+v", lane)
+	}
+	p.write(bad, "prod", v1alpha1.StepVerified)
+	p.wantSuperseded(t, rollback, "api:2")
+}
+
+func TestSecondRollbackBringsNoBadImageBack(t *testing.T) {
+	p := newPast("api:1", "web:0", "web:1", "api:2")
+	first := p.rollback("first", "prod")
+	wantImages(t, first, "api:1 web:1")
+	p.write(first, "prod", v1alpha1.StepVerified)
+	wantImages(t, p.rollback("second", "prod"), "web:0 api:1")
+}
+
+func TestRollbackTakesOutOnlyConfigThatCameSince(t *testing.T) {
+	for why, tc := range map[string]struct{ history, want []string }{
+		"sent with every release":    {[]string{"api:1 config:x", "api:2 config:x"}, nil},
+		"merged before the restored": {[]string{"config:x", "api:1", "api:2 config:x"}, nil},
+		"new in the bad release":     {[]string{"api:1 config:x", "api:2 config:y"}, []string{"y"}},
+	} {
+		p := newPast(tc.history...)
+		var got []string
+		for _, ref := range p.ConfigUndone(p.rollback("back", "prod"), "prod") {
+			got = append(got, ref.CommitSHA)
+		}
+		if !slices.Equal(got, tc.want) {
+			t.Errorf("%s: it takes out %q, want %q", why, got, tc.want)
+		}
+	}
+}
+
+func TestCleanUpSparesWhatARollbackNeedsAndNoMore(t *testing.T) {
+	for why, tc := range map[string]struct{ history, want []string }{
+		"an image released seldom": {[]string{"web:0", "web:1", "api:1", "api:2", "api:3", "web:2"}, []string{"web:1", "api:2", "api:3", "web:2"}},
+		"config commits age too":   {[]string{"config:a", "config:b", "config:c", "config:d"}, []string{"config:c", "config:d"}},
+	} {
+		if got := newPast(tc.history...).cleanUp(); !slices.Equal(got, tc.want) {
+			t.Errorf("%s: %q are kept, want %q", why, got, tc.want)
+		}
+	}
+}
+
+func TestRollbackToARollbackKeepsItsSoakThroughCleanUp(t *testing.T) {
+	p := newPast("api:1", "api:2")
+	soakedSince := p.Releases[0].Steps["test"].Status.CompletedAt.Time
+	p.write(p.rollback("first", "prod"), "prod", v1alpha1.StepVerified)
+	p.write(p.release("api:3"), "prod", v1alpha1.StepFailed)
+	p.cleanUp()
+	second := p.rollback("second", "prod")
+	if got := p.GateInput(second, "prod", &v1alpha1.PolicyGate{}, p.now).UpstreamVerifiedAt; !slices.Equal(got, []time.Time{soakedSince}) {
+		t.Errorf("it has soaked since %v, want %v", got, soakedSince)
+	}
+
+	// With the record deleted by hand, no timer may promise that the soak will come.
+	p.Releases = p.Releases[1:]
+	if got := p.GateInput(second, "prod", &v1alpha1.PolicyGate{}, p.now).UpstreamVerifiedAt; slices.Contains(got, p.now) {
+		t.Errorf("it has soaked since %v", got)
+	}
+}
+
+func TestHeldBackReleaseKeepsOutNoFix(t *testing.T) {
+	p := newPast("api:1")
+	p.Pipeline.Spec.Environments[1].Supersede, p.Pipeline.Spec.MaxConcurrentPromotions = v1alpha1.SupersedeNever, 1
+	bad := p.release("api:2")
+	bad.Bundle.Status.Phase = v1alpha1.BundlePromoting
+	next := promotion.NewRelease(&v1alpha1.Bundle{})
+	if p.MayStart(next) == nil {
+		t.Error("a release on its way takes no place")
+	}
+	p.write(p.rollback("back", "test"), "test", v1alpha1.StepVerified)
+	if block := p.MayStart(next); block != nil {
+		t.Errorf("the fix may not start: %v", block)
+	}
+	p.release("api:3")
+	p.wantSuperseded(t, bad, "api:3")
+}
+
+func TestInterruptedRetryLetsNoOlderReleaseIn(t *testing.T) {
+	p := newPast()
+	older, newer := p.release("api:1"), p.release("api:2")
+	p.write(older, "prod", v1alpha1.StepFailed)
+	p.write(newer, "prod", v1alpha1.StepFailed)
+	status := &newer.Steps["prod"].Status
+	status.Commit, status.EarlierCommit = "", status.Commit
+	if p.Replaced(older, "prod") != newer {
+		t.Error("the older release may be retried over the newer")
+	}
+}
+
+func TestAbortOnFailureWithdrawsASiblingThatAwaitsItsMerge(t *testing.T) {
+	p := newPast()
+	p.Pipeline.Spec.Environments = append(p.Pipeline.Spec.Environments, v1alpha1.Environment{Name: "eu", DependsOn: []string{"test"}, OnHealthFailure: v1alpha1.FailureAbort})
+	r := p.release("api:1")
+	p.claim(r, "prod")
+	p.write(r, "eu", v1alpha1.StepFailed)
+	lane := p.Lane("prod", p.now)
+	if lane.Holder != nil || len(lane.Waiting) != 1 || lane.Waiting[0].Block.Reason != promotion.ReasonUpstreamStopped {
+		t.Errorf("the lane is %+v", lane)
+	}
+}
