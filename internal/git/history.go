@@ -199,6 +199,31 @@ func (r *Repo) findCommit(ctx context.Context, h, except head, trailers []Traile
 	return "", nil
 }
 
+// Find returns the newest commit with these trailers, from a fresh look at the
+// branch, or nil. It waits for no push, so one that is under way may land later.
+func (r *Repo) Find(ctx context.Context, branch string, trailers []Trailer) (*View, error) {
+	if err := errors.Join(checkBranch(branch), checkTrailers(trailers)); err != nil {
+		return nil, err
+	}
+	h, _, err := r.headSince(ctx, branch, time.Now())
+	if KindOf(err) == BranchNotFound {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	commit, err := r.findCommit(ctx, h, head{}, trailers, carries)
+	if err != nil || commit == "" {
+		return nil, err
+	}
+	return r.At(ctx, h.branch, commit)
+}
+
+// HasTrailers reports whether the commit's message ends in all of the trailers.
+func (v *View) HasTrailers(trailers []Trailer) (bool, error) {
+	commit, err := v.object(v.Commit, "")
+	return err == nil && carries(commit.message(), trailers), err
+}
+
 // Merged reports, from a fresh look at the branch base, whether a proposed commit
 // has been merged into it: as it is, or by a rebase or squash that kept its
 // trailers. landed is the commit with which base first held the change, so for a

@@ -26,15 +26,10 @@ type fileChange struct {
 // configMerge merges the config commit's change into the environment's folder. A
 // rollback instead takes out the commits that came after the release it restores.
 func configMerge(ctx context.Context, p *pass) (string, error) {
-	var changes []fileChange
-	for _, ref := range p.configRefs() {
-		more, err := p.configChanges(ctx, ref, p.Status.Restores != "")
-		if err != nil {
-			return "", err
-		}
-		changes = append(changes, more...)
+	changes, err := p.allConfigChanges(ctx)
+	if err != nil {
+		return "", err
 	}
-
 	_, changed, err := p.edit(ctx, func(ctx context.Context, draft *git.Draft) ([]image.Ref, error) {
 		if _, err := fs.Stat(draft, p.env.Dir()); err != nil {
 			return nil, fileError(err)
@@ -45,6 +40,40 @@ func configMerge(ctx context.Context, p *pass) (string, error) {
 		return "no configuration to change", err
 	}
 	return "merged into " + strings.Join(changed, ", "), nil
+}
+
+// unmerge takes what configMerge brings out of a draft that has it. A file that
+// conflicts becomes what the config commit started from.
+func (p *pass) unmerge(ctx context.Context, draft *git.Draft) error {
+	changes, err := p.allConfigChanges(ctx)
+	if err != nil {
+		return err
+	}
+	for _, change := range slices.Backward(changes) {
+		switch err = merge(ctx, draft, []fileChange{{change.path, change.after, change.before}}); {
+		case err == nil || classify(err).Reason != ReasonMergeConflict:
+		case change.before == nil:
+			err = draft.Remove(change.path)
+		default:
+			err = draft.WriteFile(change.path, change.before)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *pass) allConfigChanges(ctx context.Context) ([]fileChange, error) {
+	var changes []fileChange
+	for _, ref := range p.configRefs() {
+		more, err := p.configChanges(ctx, ref, p.Status.Restores != "")
+		if err != nil {
+			return nil, err
+		}
+		changes = append(changes, more...)
+	}
+	return changes, nil
 }
 
 // configRefs returns the commits to merge, or for a rollback those to take out.

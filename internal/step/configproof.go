@@ -2,6 +2,8 @@ package step
 
 import (
 	"context"
+	"io/fs"
+	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -42,11 +44,10 @@ func (in *inspection) checkConfig(ctx context.Context) (verdict health.Verdict, 
 	} else if err != nil {
 		return verdict, "", err
 	}
-	before, err := in.renderParent(ctx)
-	if err != nil {
+	if in.changes, err = in.releaseChanges(ctx, after); err != nil {
 		return verdict, "", err
 	}
-	if in.changes = in.changesBetween(before, after); len(in.changes) == 0 {
+	if len(in.changes) == 0 {
 		caveat = "the pod templates match Git, but the change itself is not proved, since it alters no field that Sluice can read back"
 		for _, object := range after {
 			if template := health.TemplateOf(object); !template.Empty() && !slices.Contains(unobserved, object.GetKind()) {
@@ -68,18 +69,50 @@ func (in *inspection) checkConfig(ctx context.Context) (verdict health.Verdict, 
 	return health.Combine(verdicts), caveat, nil
 }
 
-// renderParent renders what the release replaced. That is the release itself
-// where it needed no commit, and nothing where the files were broken.
-func (in *inspection) renderParent(ctx context.Context) (rendering, error) {
+// releaseChanges returns what the release's commit does to the rendered objects,
+// and what its configuration does. They differ where the branch had the
+// configuration already: from an earlier attempt, another Bundle or a person.
+func (in *inspection) releaseChanges(ctx context.Context, after rendering) ([]objectChange, error) {
 	landed, err := in.landedView(ctx)
 	if err != nil {
 		return nil, err
 	}
-	before, _, err := in.origin(landed)
-	if err != nil {
+	var changes []objectChange
+	if parent, err := in.replaced(landed); err != nil {
+		return nil, err
+	} else if parent != nil {
+		before, err := in.renderEarlier(ctx, parent)
+		if err != nil {
+			return nil, err
+		}
+		changes = in.changesBetween(before, after)
+	}
+	if len(in.configRefs()) == 0 {
+		return changes, nil
+	}
+
+	var before rendering
+	without, err := in.withoutConfig(ctx, landed)
+	if err == nil && without != nil {
+		before, err = in.renderEarlier(ctx, without)
+	}
+	switch {
+	case len(changes) > 0 && (git.KindOf(err) == git.CommitNotFound || err == nil && before == nil):
+		// The config commit may have gone with its branch, and ours is proof enough.
+		return changes, nil
+	case err != nil:
 		return nil, err
 	}
-	var objects rendering
+	for _, change := range in.changesBetween(before, after) {
+		if !slices.ContainsFunc(changes, func(known objectChange) bool { return reflect.DeepEqual(known, change) }) {
+			changes = append(changes, change)
+		}
+	}
+	return changes, nil
+}
+
+// renderEarlier renders files that the release replaced. Broken ones give nothing.
+func (in *inspection) renderEarlier(ctx context.Context, before fs.FS) (objects rendering, err error) {
 	if in.branchLayout() {
 		objects, err = render.Plain(before, in.env.Dir())
 	} else {

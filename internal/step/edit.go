@@ -40,7 +40,7 @@ func (p *pass) redo(ctx context.Context, draft *git.Draft) error {
 	p.used = used
 	if !p.branchLayout() {
 		// Gates judge these, and on this commit a link may lead elsewhere.
-		p.Status.Paths = draft.Changed()
+		p.notePaths(draft.Changed())
 	}
 	return nil
 }

@@ -26,7 +26,7 @@ func gitCommit(ctx context.Context, p *pass) (string, error) {
 		return "", err
 	}
 	p.Status.Images = imageStrings(p.used)
-	p.Status.Paths = slices.Concat(p.draft.Changed(), slices.Sorted(maps.Keys(p.output)))
+	p.notePaths(slices.Concat(p.draft.Changed(), slices.Sorted(maps.Keys(p.output))))
 
 	p.change = p.newChange()
 	if p.branchLayout() {
@@ -34,6 +34,38 @@ func gitCommit(ctx context.Context, p *pass) (string, error) {
 		p.change.Edit = func(_ context.Context, draft *git.Draft) error { return replaceRendered(draft, p.env.Dir(), p.output) }
 	}
 	return p.change.Subject, nil
+}
+
+// notePaths records the files that the change writes. Where there are none because
+// the promotion has written them before, gates must go on judging those.
+func (p *pass) notePaths(paths []string) {
+	proposed := p.Status.PullRequest != nil && p.Status.PullRequest.Commit != ""
+	if len(paths) > 0 || p.Status.EarlierCommit == "" && !proposed {
+		p.Status.Paths = paths
+	}
+}
+
+// notePathsOf records the files of a commit that an earlier pass may have made,
+// which this pass's draft then had already.
+func (p *pass) notePathsOf(ctx context.Context, branch, commit string) error {
+	view, err := p.repo.At(ctx, branch, commit)
+	if err != nil {
+		return err
+	}
+	parent, err := view.Parent()
+	if err != nil {
+		return err
+	}
+	paths, err := p.repo.ChangedPaths(ctx, parent.Commit, commit)
+	if err != nil {
+		return err
+	}
+	if p.branchLayout() {
+		// The edit to the sources is not in this commit.
+		paths = slices.Compact(slices.Sorted(slices.Values(slices.Concat(paths, p.Status.Paths))))
+	}
+	p.Status.Paths = paths
+	return nil
 }
 
 // carriesAll refuses a list of steps that would leave a part of the release
@@ -56,7 +88,7 @@ func (p *pass) newChange() git.Change {
 		Edit:     p.redo,
 		Author:   git.Author{Name: cmp.Or(author.Name, "Sluice"), Email: cmp.Or(author.Email, "sluice@sluice.invalid")},
 		Subject:  p.title(),
-		Body:     commitBody(imageStrings(p.used), &p.Bundle.Spec),
+		Body:     commitBody(imageStrings(p.used), &p.Bundle.Spec) + item("keeps the live Bundles", strings.Join(p.caughtUp, ", ")),
 		Trailers: p.trailers(),
 	}
 }

@@ -20,6 +20,9 @@ func gitPush(ctx context.Context, p *pass) (string, error) {
 	}
 	p.change.MayHaveLanded = p.Resumed
 	landing, err := p.repo.Land(ctx, p.change)
+	if err == nil && landing.Changed && p.Resumed {
+		err = p.notePathsOf(ctx, p.change.Branch, landing.Commit)
+	}
 	if err != nil {
 		return "", err
 	}
@@ -36,13 +39,9 @@ func (r *Runner) Landed(ctx context.Context, promo *Promotion) bool {
 	if err != nil {
 		return false
 	}
-	branch := p.Status.Plan.Git.Branch
-	if p.branchLayout() {
-		branch = p.Status.Plan.RenderedBranch()
-	}
 	// The writer looks for the trailers first, and then finds nothing to write.
 	_, err = repo.Land(ctx, git.Change{
-		Branch: branch, Subject: p.title(), Trailers: p.trailers(), MayHaveLanded: true,
+		Branch: p.targetBranch(), Subject: p.title(), Trailers: p.trailers(), MayHaveLanded: true,
 		Edit: func(context.Context, *git.Draft) error { return fs.ErrNotExist },
 	})
 	return err == nil
@@ -65,6 +64,9 @@ func (p *pass) propose(ctx context.Context) (string, error) {
 	}
 	pr := p.Status.PullRequest
 	proposal, err := p.repo.Propose(ctx, p.change, pr.Branch)
+	if err == nil && proposal.Changed && len(p.Status.Paths) == 0 {
+		err = p.notePathsOf(ctx, pr.Branch, proposal.Commit)
+	}
 	if err != nil {
 		return "", err
 	}
@@ -109,6 +111,14 @@ func pushSource(ctx context.Context, p *pass) (string, error) {
 	}
 	p.Status.SourceCommit = landing.Commit
 	return pushed(landing, change.Branch), nil
+}
+
+// targetBranch is the branch that the environment is deployed from.
+func (p *pass) targetBranch() string {
+	if p.branchLayout() {
+		return p.Status.Plan.RenderedBranch()
+	}
+	return p.Status.Plan.Git.Branch
 }
 
 func (p *pass) branchLayout() bool { return p.Status.Plan.Layout() == v1alpha1.LayoutBranch }

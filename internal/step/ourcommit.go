@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"slices"
 
 	"github.com/sluice-cd/sluice/internal/git"
 	"github.com/sluice-cd/sluice/internal/health"
@@ -48,14 +49,14 @@ func (in *inspection) carries(ctx context.Context, commit string) (bool, error) 
 		return false, err
 	}
 
-	before, paths, err := in.origin(landed)
+	before, paths, err := in.origin(ctx, landed)
 	if err != nil {
 		return false, err
 	}
 	for _, name := range paths {
 		var versions [3]health.Fields
-		for i, view := range []*git.View{before, landed, later} {
-			data, err := view.ReadFile(name)
+		for i, view := range []fs.FS{before, landed, later} {
+			data, err := fs.ReadFile(view, name)
 			if err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return false, err
 			}
@@ -73,20 +74,73 @@ func (in *inspection) carries(ctx context.Context, commit string) (bool, error) 
 	return true, nil
 }
 
-// origin returns the commit that the release changed, and the files concerned.
+// origin returns the files as they were without the release, and those concerned.
 // Where the branch held the release already, those are the environment's.
-func (in *inspection) origin(landed *git.View) (before *git.View, paths []string, err error) {
-	if len(in.Status.Paths) > 0 {
-		before, err = landed.Parent()
-		return before, in.Status.Paths, err
+func (in *inspection) origin(ctx context.Context, landed *git.View) (before fs.FS, paths []string, err error) {
+	if parent, err := in.replaced(landed); err != nil || parent != nil {
+		return parent, in.Status.Paths, err
+	}
+	before = landed
+	if len(in.configRefs()) > 0 {
+		draft, err := in.withoutConfig(ctx, landed)
+		if err != nil {
+			return nil, nil, err
+		}
+		if draft != nil {
+			before, paths = draft, draft.Changed()
+		}
 	}
 	err = fs.WalkDir(landed, in.env.Dir(), func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() {
+		if err == nil && entry.Type().IsRegular() && !slices.Contains(paths, name) {
 			paths = append(paths, name)
 		}
 		return err
 	})
-	return landed, paths, err
+	return before, paths, err
+}
+
+// replaced returns the parent of the landed commit if some attempt at this
+// promotion made that commit, and nil if it is only the head that was found.
+func (in *inspection) replaced(landed *git.View) (*git.View, error) {
+	if len(in.Status.Paths) == 0 {
+		return nil, nil
+	}
+	// A forge's merge commit has no trailers.
+	if in.Status.PullRequest == nil {
+		if ours, err := landed.HasTrailers(Trailers(in.Bundle.Namespace, in.Release.Reference(), in.env.Name, 0)); !ours {
+			return nil, err
+		}
+	}
+	return landed.Parent()
+}
+
+// withoutConfig returns the landed files with the release's configuration taken
+// out, whichever commit brought it. It is nil if the branch layout's sources
+// cannot be rendered without it.
+func (in *inspection) withoutConfig(ctx context.Context, landed *git.View) (*git.Draft, error) {
+	draft := landed.Draft()
+	if !in.branchLayout() {
+		return draft, in.unmerge(ctx, draft)
+	}
+	view, err := in.repo.At(ctx, in.Status.Plan.Git.Branch, in.Status.SourceCommit)
+	if err != nil {
+		return nil, err
+	}
+	sources := view.Draft()
+	if err := in.unmerge(ctx, sources); err != nil {
+		return nil, err
+	}
+	objects, err := in.render(sources)
+	if is[*git.Error](err) || ctx.Err() != nil {
+		return nil, cmp.Or(err, ctx.Err())
+	} else if err != nil {
+		return nil, nil
+	}
+	files, err := asFiles(objects, in.env.Dir())
+	if err != nil {
+		return nil, err
+	}
+	return draft, replaceRendered(draft, in.env.Dir(), files)
 }
 
 func (in *inspection) landedView(ctx context.Context) (*git.View, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
@@ -49,6 +50,8 @@ type work struct {
 	edits []edit
 	// used are the release's images that the edited files use.
 	used []image.Ref
+	// caughtUp names the other Bundles whose edits the draft has.
+	caughtUp []string
 	// output is the rendered files of the branch layout.
 	output map[string][]byte
 	change git.Change
@@ -107,7 +110,7 @@ func (p *pass) runStep(ctx context.Context, i int) error {
 		defer time.AfterFunc(time.Duration(p.env.StepTimeoutSeconds+1)*time.Second, cancel).Stop()
 	}
 
-	message, err := define(p.spec).run(ctx, p)
+	message, err := p.perform(ctx)
 	if err != nil {
 		return err
 	}
@@ -117,6 +120,19 @@ func (p *pass) runStep(ctx context.Context, i int) error {
 	p.record.State, p.record.CompletedAt = v1alpha1.StateSucceeded, completedAt
 	p.record.Message = condition.Clip(message, maxStepMessage)
 	return nil
+}
+
+// perform does the work of the running step. A draft catches up as soon as it is open.
+func (p *pass) perform(ctx context.Context) (string, error) {
+	message, err := define(p.spec).run(ctx, p)
+	if err != nil || p.spec.Uses != promotion.StepGitClone {
+		return message, err
+	}
+	err = p.catchUp(ctx)
+	if len(p.caughtUp) > 0 {
+		message += ", and added the edits that it lacks of the live Bundles " + strings.Join(p.caughtUp, ", ")
+	}
+	return message, err
 }
 
 // forgetAfter marks the repeated steps after one that stopped as not having run.
@@ -138,8 +154,8 @@ func (p *pass) rebuild(ctx context.Context, until ...string) error {
 		if slices.Contains(until, p.spec.Uses) {
 			break
 		}
-		if definition := define(p.spec); definition.repeated {
-			if _, err := definition.run(ctx, p); err != nil {
+		if define(p.spec).repeated {
+			if _, err := p.perform(ctx); err != nil {
 				return err
 			}
 		}

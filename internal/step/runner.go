@@ -87,6 +87,14 @@ func (r *Runner) Run(ctx context.Context, promo *Promotion) Result {
 	}
 
 	result := p.limit(classify(err))
+	if result.Phase == v1alpha1.StepFailed {
+		// A push is adopted once, so this ends.
+		if adopted, err := p.adoptPush(ctx); adopted {
+			return r.Run(ctx, promo)
+		} else if err != nil && result.Reason == ReasonStepTimeout {
+			result.Message += "; the remote cannot say whether a push has landed"
+		}
+	}
 	p.record.Message = condition.Clip(result.Message, maxStepMessage)
 	switch result.Phase {
 	case v1alpha1.StepFailed:

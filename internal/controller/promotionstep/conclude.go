@@ -53,6 +53,7 @@ func (d *driver) reset() {
 	status := v1alpha1.PromotionStepStatus{CommonStatus: old.CommonStatus, Attempt: old.Attempt, Handled: old.Handled, Paths: old.Paths, Inventory: old.Inventory}
 	if live := d.snapshot.Written(d.lane.environment); len(live) > 0 && live[0] == d.release {
 		status.EarlierCommit, status.Turn = cmp.Or(old.Commit, old.EarlierCommit), old.Turn
+		status.SourceCommit = old.SourceCommit
 	}
 	// The next attempt must not take this one's commit or pull request for its own.
 	if old.Phase == v1alpha1.StepFailed || old.PullRequest != nil && old.PullRequest.Commit != "" {

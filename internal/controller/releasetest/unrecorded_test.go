@@ -1,0 +1,182 @@
+package releasetest_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/testkit/gittest"
+	"github.com/sluice-cd/sluice/internal/testkit/scenario"
+)
+
+const (
+	flagsFile = "environments/prod/flags.yaml"
+	worker    = "registry.example/worker"
+)
+
+func flags(value string) string {
+	return "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: flags}\ndata:\n  flag: " + value + "\n"
+}
+
+// flagged returns a team whose prod has a ConfigMap and a Deployment of two images.
+func flagged(t *testing.T) *scenario.Team {
+	t.Helper()
+	return newTeam(t, map[string]string{
+		scenario.Overlay("prod"):     "resources: [app.yaml, flags.yaml]\n",
+		"environments/prod/app.yaml": scenario.Deployment(scenario.App, scenario.Image+":1", worker+":1"),
+		flagsFile:                    flags("old"),
+	})
+}
+
+// newFlag returns the spec of a config commit, in a repository of its own, that sets the flag.
+func newFlag(tm *scenario.Team) string {
+	tm.T.Helper()
+	source := tm.Server.Repo(tm.T, "config", map[string]string{"flags.yaml": flags("old")})
+	commit := source.Commit(tm.T, "Set the flag", map[string]string{"flags.yaml": flags("new")})
+	return "configRef: {gitRepo: '" + source.URL + "', commitSHA: '" + commit + "'}"
+}
+
+func TestConfigThatNeedsNoCommitIsStillProved(t *testing.T) {
+	for _, layout := range []string{"directory", "branch"} {
+		t.Run(layout, func(t *testing.T) {
+			tm := flagged(t)
+			tm.Grant("default", "view")
+			tm.Apply(scenario.Deployment(scenario.App, scenario.Image+":1", worker+":1"))
+			tm.Apply(flags("old"))
+			pipeline := func(timeout string) {
+				tm.Pipeline(fmt.Sprintf("environments: [{name: prod, layout: %s, health: {timeout: %s}}]", layout, timeout))
+			}
+			pipeline("1s")
+			config := newFlag(tm)
+			first := tm.Bundle(scenario.App, nil, "type: config", config)
+			tm.AwaitAt(first, "prod", "HealthTimeout", "data.flag")
+
+			// The head that the retry finds is not the release's commit.
+			tm.Repo.Commit(t, "Add a note", map[string]string{"NOTES": "a note"})
+			pipeline("10m")
+			tm.Act(v1alpha1.ActionRetry, first, "prod")
+			tm.AwaitAt(first, "prod", "RollingOut", "data.flag")
+			if paths := tm.Step(first, "prod").Status.Paths; layout == "directory" && !slices.Equal(paths, []string{flagsFile}) {
+				t.Errorf("after the retry, gates judge %q", paths)
+			}
+
+			second := tm.Bundle(scenario.App, nil, "type: config", config, "intent: {preempt: true}")
+			tm.AwaitAt(second, "prod", "RollingOut", "data.flag")
+			tm.Apply(flags("new"))
+			tm.Await(second, v1alpha1.BundleVerified)
+		})
+	}
+}
+
+func TestStepTimeoutKeepsAPushThatLanded(t *testing.T) {
+	for name, c := range map[string]struct {
+		layout string
+		passed int
+	}{
+		"the only push":         {"directory", 0},
+		"the rendered branch's": {"branch", 0},
+		"the source branch's":   {"branch", 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			tm := newTeam(t, scenario.Overlays("prod"))
+			tm.Pipeline(unchecked("prod, stepTimeoutSeconds: 10, layout: " + c.layout))
+			for range c.passed {
+				tm.Server.HoldAnswer(t).Release()
+			}
+			tm.Server.HoldAnswer(t)
+			bundle := tm.Release("2")
+			tm.Await(bundle, v1alpha1.BundleVerified)
+			tm.WantPromotions("2 to prod")
+
+			status := tm.Step(bundle, "prod").Status
+			if head := strings.TrimSpace(tm.Repo.Git(t, "rev-parse", status.Branch)); status.Commit != head {
+				t.Errorf("the commit is %q, want %s", status.Commit, head)
+			}
+			if !slices.Contains(status.Paths, scenario.Overlay("prod")) || !slices.Equal(status.Images, []string{scenario.Image + ":2"}) {
+				t.Errorf("the paths are %q and the images %q", status.Paths, status.Images)
+			}
+			if (status.SourceCommit != "") != (c.layout == "branch") {
+				t.Errorf("the source commit is %q", status.SourceCommit)
+			}
+		})
+	}
+}
+
+func TestPushFoundByItsTrailersKeepsItsPaths(t *testing.T) {
+	tm := newTeam(t, scenario.Overlays("prod"))
+	// The review makes each pass start from the branch as it is.
+	tm.Pipeline(unchecked("prod, review: {failOn: P0}"))
+	hold := tm.Server.HoldAnswer(t)
+	bundle := tm.Release("2")
+	hold.Wait(t)
+	tm.Server.Down()
+	hold.Release()
+	tm.AwaitAt(bundle, "prod", "RemoteUnreachable")
+	tm.Server.Up()
+	tm.Await(bundle, v1alpha1.BundleVerified)
+	if paths := tm.Step(bundle, "prod").Status.Paths; !slices.Equal(paths, []string{scenario.Overlay("prod")}) {
+		t.Errorf("gates judge %q", paths)
+	}
+}
+
+// strand leaves a release of an image and a flag on the rendered branch alone.
+func strand(tm *scenario.Team) string {
+	tm.T.Helper()
+	tm.Pipeline(unchecked("prod, layout: branch"))
+	hold := tm.Server.HoldAnswer(tm.T)
+	bundle := tm.Release("2", "type: mixed", newFlag(tm))
+	hold.Wait(tm.T)
+	tm.Server.ReadOnly(true)
+	hold.Release()
+	tm.Act(v1alpha1.ActionAbort, bundle, "prod")
+	tm.AwaitAt(bundle, "prod", "Aborted")
+	tm.Server.ReadOnly(false)
+	tm.WantPromotions()
+	return bundle
+}
+
+func wantRendered(tm *scenario.Team, words ...string) {
+	tm.T.Helper()
+	got := tm.Repo.Git(tm.T, "grep", "-hE", "image:|flag:", "env/prod")
+	for _, word := range words {
+		if !strings.Contains(got, word) {
+			tm.T.Errorf("prod lacks %s:\n%s", word, got)
+		}
+	}
+}
+
+func TestReleaseMissingFromTheSourceBranchIsKept(t *testing.T) {
+	tm := flagged(t)
+	stranded := strand(tm)
+	next := tm.Bundle(scenario.App, []string{worker + ":3"})
+	tm.Await(next, v1alpha1.BundleVerified)
+	wantRendered(tm, scenario.Image+":2", worker+":3", "flag: new")
+	tm.WantTag("prod", "2", "3")
+	status := tm.Step(next, "prod").Status
+	if !strings.Contains(status.Steps[0].Message, stranded) || !slices.Equal(status.Images, []string{worker + ":3"}) {
+		t.Errorf("the promotion says %q, with the images %q", status.Steps[0].Message, status.Images)
+	}
+
+	// Once the source branch has caught up, it is what counts.
+	tm.Repo.Commit(t, "Edit by hand", map[string]string{flagsFile: flags("other")})
+	tm.Await(tm.Bundle(scenario.App, []string{worker + ":4"}), v1alpha1.BundleVerified)
+	wantRendered(tm, scenario.Image+":2", worker+":4", "flag: other")
+}
+
+func TestConflictWithAReleaseMissingFromTheSourceBranchStalls(t *testing.T) {
+	tm := flagged(t)
+	stranded := strand(tm)
+	tm.Repo.Commit(t, "Edit by hand", map[string]string{flagsFile: flags("other")})
+	next := tm.Release("3")
+	tm.AwaitAt(next, "prod", "SourceBehind", stranded, flagsFile)
+	wantRendered(tm, scenario.Image+":2", "flag: new")
+
+	tm.Repo.Commit(t, "Follow prod", map[string]string{flagsFile: flags("new")})
+	tm.Await(next, v1alpha1.BundleVerified)
+	wantRendered(tm, scenario.Image+":3", "flag: new")
+	if got := tm.Repo.File(t, gittest.Branch, flagsFile); !strings.Contains(got, "flag: new") {
+		t.Errorf("the source branch has:\n%s", got)
+	}
+}
