@@ -34,7 +34,21 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
 - apiGroups: [sluice.dev]
-  resources: [kuberneteses, tenantmeshlinks, pipelines, bundles, graphs, promotionsteps, policygates, policygateinstances]
+  resources:
+  - approvals
+  - bundles
+  - gateoverrides
+  - graphs
+  - kuberneteses
+  - metricchecks
+  - pipelines
+  - policygateinstances
+  - policygates
+  - promotionactions
+  - promotionsteps
+  - prstatuses
+  - rollbackpolicies
+  - tenantmeshlinks
   verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -49,6 +63,10 @@ rules:
 - apiGroups: [sluice.dev]
   resources: [kuberneteses, tenantmeshlinks, pipelines, bundles]
   verbs: [create, update, patch, delete, deletecollection]
+# Records of who did what can be made, and not removed.
+- apiGroups: [sluice.dev]
+  resources: [promotionactions]
+  verbs: [create]
 ---
 # Kubernetes' own admin role does not take this in, so a namespace's admin cannot
 # grant it either.
