@@ -23,7 +23,7 @@ controller:
   rateLimit: 0
   # --allow-remote-sources: the hosts from which rendering may fetch bases and charts.
   allowRemoteSources: []
-  # --allow-local-git: admit file:// and plain HTTP remotes.
+  # --allow-local-git: admit file://, plain HTTP and loopback remotes.
   allowLocalGit: false
   # --allow-loopback, --allow-link-local: let the URLs that tenants give reach these addresses.
   allowLoopback: false

@@ -21,7 +21,7 @@ const defaultPollInterval = 15 * time.Second
 type Options struct {
 	// CacheDir holds the git caches. It may be deleted at any time.
 	CacheDir string
-	// AllowLocalGit admits file:// and plain HTTP remotes.
+	// AllowLocalGit admits file:// and plain HTTP remotes, and those on loopback.
 	AllowLocalGit bool
 	// AllowLoopback lets the URLs that tenants give reach this machine.
 	AllowLoopback bool
@@ -60,7 +60,7 @@ type Shared struct {
 // AddFlags binds the options to a program's flags.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.CacheDir, "cache-dir", defaultCacheDir(), "folder for the git caches; it may be deleted at any time")
-	flags.BoolVar(&o.AllowLocalGit, "allow-local-git", false, "admit file:// and plain HTTP git remotes")
+	flags.BoolVar(&o.AllowLocalGit, "allow-local-git", false, "admit file://, plain HTTP and loopback git remotes")
 	flags.BoolVar(&o.AllowLoopback, "allow-loopback", false, "let the URLs that tenants give reach this machine")
 	flags.BoolVar(&o.AllowLinkLocal, "allow-link-local", false, "let the URLs that tenants give reach link-local addresses")
 	flags.StringSliceVar(&o.RemoteSources, "allow-remote-sources", nil, "`HOSTS` from which rendering may fetch bases and charts")

@@ -52,6 +52,7 @@ type Engine struct {
 	program string
 	objects objectCache
 	usage   usage
+	lookups lookups
 	metrics *metrics
 
 	// ctx bounds work that callers share, which must outlive any one of them.

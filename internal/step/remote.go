@@ -26,18 +26,23 @@ func Remote(recorded v1alpha1.Git, pipeline *v1alpha1.Pipeline) v1alpha1.Git {
 func Provider(remote v1alpha1.Git) string { return cmp.Or(remote.Provider, forge.Infer(remote.URL)) }
 
 // Open returns a repository with the credentials that its owner names. It checks
-// the URL and the Secret, and calls no remote but to renew a GitHub App's token.
+// the URL, the Secret and the host's addresses. Its only calls are to resolve the
+// host and to renew a GitHub App's token.
 func (r *Runner) Open(ctx context.Context, owner metav1.Object, remote v1alpha1.Git) (*git.Repo, error) {
 	return r.open(ctx, owner, remote, true)
 }
 
-// Check is [Runner.Open] with no call at all.
+// Check is [Runner.Open] with no call at all, so it judges a host only where the
+// URL itself gives the address.
 func (r *Runner) Check(ctx context.Context, owner metav1.Object, remote v1alpha1.Git) error {
 	_, err := r.open(ctx, owner, remote, false)
 	return err
 }
 
-func (r *Runner) open(ctx context.Context, owner metav1.Object, remote v1alpha1.Git, renew bool) (*git.Repo, error) {
+func (r *Runner) open(ctx context.Context, owner metav1.Object, remote v1alpha1.Git, online bool) (*git.Repo, error) {
+	if err := r.checkHost(ctx, remote.URL, online); err != nil {
+		return nil, err
+	}
 	config, err := r.forgeConfig(ctx, owner, remote)
 	if err != nil {
 		return nil, err
@@ -48,7 +53,7 @@ func (r *Runner) open(ctx context.Context, owner metav1.Object, remote v1alpha1.
 			return nil, fmt.Errorf("git.secretRef: Secret %q: %w", remote.SecretRef.Name, err)
 		}
 	}
-	if renew && config.Provider == "github" {
+	if online && config.Provider == "github" {
 		token, isApp, err := r.Forges.GitToken(ctx, config)
 		if err != nil {
 			return nil, err
@@ -58,6 +63,23 @@ func (r *Runner) open(ctx context.Context, owner metav1.Object, remote v1alpha1.
 		}
 	}
 	return r.Git.Open(remote.URL, credentials)
+}
+
+// checkHost applies the outbound rule to every address that git may dial. Whoever
+// allows local remotes allows those on loopback.
+func (r *Runner) checkHost(ctx context.Context, url string, resolve bool) error {
+	addresses, err := r.Git.Addresses(ctx, url, resolve)
+	if err != nil {
+		return err
+	}
+	policy := r.Outbound
+	policy.Loopback = policy.Loopback || r.Git.AllowsLocal()
+	for _, address := range addresses {
+		if err := policy.Check(address); err != nil {
+			return fmt.Errorf("the git URL's host is refused: %w", err)
+		}
+	}
+	return nil
 }
 
 // Forge returns the forge of a repository that has one.

@@ -9,6 +9,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/forge"
 	"github.com/sluice-cd/sluice/internal/git"
 	"github.com/sluice-cd/sluice/internal/kube"
+	"github.com/sluice-cd/sluice/internal/outbound"
 	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/store"
 )
@@ -104,6 +105,9 @@ func Misconfiguration(err error) string {
 	}
 	if forgeErr, ok := errors.AsType[*forge.Error](err); ok {
 		return forgeErr.Reason
+	}
+	if is[*outbound.RefusedError](err) {
+		return outbound.ReasonAddressRefused
 	}
 	if is[*store.SecretNotFoundError](err) {
 		return ReasonSecretNotFound
