@@ -71,5 +71,18 @@ func TestFlaggerTraps(t *testing.T) {
 
 	// Going back starts no analysis, so the phase stays.
 	run("web", "2")
-	tm.AwaitAt(tm.Release("2"), "test", "Verified", "had promoted")
+	back := tm.Release("2")
+	tm.AwaitAt(back, "test", "Verified", "had promoted")
+
+	// A release that only says it is a rollback waits for the analysis to end.
+	report("Progressing", 0)
+	run("web", "4")
+	run("web-primary", "4")
+	pretender := tm.Release("4", "provenance: {rollbackOf: "+back+"}", "intent: {targetEnvironment: test}")
+	tm.AwaitAt(pretender, "test", "RollingOut", "is Progressing")
+
+	run("web", "2")
+	run("web-primary", "2")
+	rollback := tm.Release("2", "provenance: {rollbackOf: "+pretender+"}", "intent: {targetEnvironment: test}")
+	tm.AwaitAt(rollback, "test", "Verified", "had promoted")
 }

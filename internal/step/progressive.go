@@ -39,7 +39,7 @@ func (in *inspection) checkCanary(ctx context.Context, live *unstructured.Unstru
 			want := in.wantedOf(target)
 			verdict := health.Canary(live, health.Analysis{
 				Target: target, Primary: primary, Images: want, ConfigPending: pending,
-				Rollback: in.Bundle.Spec.Provenance.RollbackOf != "", Since: in.record.StartedAt.Time,
+				Rollback: in.Status.Restores != "", Since: in.record.StartedAt.Time,
 			})
 			if arrived(verdict) {
 				verdict = health.Combine([]health.Verdict{verdict, in.workload(primary, want)})

@@ -9,6 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
@@ -20,11 +22,12 @@ const (
 	maxMessage = 1024
 )
 
-// eventsOf returns the events that an object shows as it stands.
-func eventsOf(object client.Object) []v1alpha1.Notification {
+// eventsOf returns the events that an object shows as it stands. Anyone can set
+// rollbackOf, so it counts only for the Bundles in rollbacks, which their Graphs confirm.
+func eventsOf(object client.Object, rollbacks sets.Set[types.UID]) []v1alpha1.Notification {
 	switch o := object.(type) {
 	case *v1alpha1.Bundle:
-		return bundleEvents(o)
+		return bundleEvents(o, rollbacks.Has(o.UID))
 	case *v1alpha1.PromotionStep:
 		if o.Status.Phase == v1alpha1.StepFailed {
 			n := newEvent(v1alpha1.EventStepFailed, o, o.Spec.BundleReference, o.Status.CompletedAt, condition.Of(o).Message)
@@ -42,13 +45,17 @@ func eventsOf(object client.Object) []v1alpha1.Notification {
 	return nil
 }
 
-func bundleEvents(b *v1alpha1.Bundle) (events []v1alpha1.Notification) {
+func bundleEvents(b *v1alpha1.Bundle, rollback bool) (events []v1alpha1.Notification) {
+	var undone string
+	if rollback {
+		undone = b.Spec.Provenance.RollbackOf
+	}
 	add := func(event v1alpha1.NotificationEvent, at *metav1.Time, env, message string) {
 		n := newEvent(event, b, v1alpha1.BundleReference{Pipeline: b.Spec.Pipeline, Bundle: b.Name}, at, message)
-		n.Environment, n.RollbackOf = env, b.Spec.Provenance.RollbackOf
+		n.Environment, n.RollbackOf = env, undone
 		events = append(events, n)
 	}
-	if undone := b.Spec.Provenance.RollbackOf; undone != "" {
+	if undone != "" {
 		add(v1alpha1.EventRollbackStarted, nil, b.Spec.Intent.TargetEnvironment, "undoes Bundle "+undone)
 	}
 	switch b.Status.Phase {

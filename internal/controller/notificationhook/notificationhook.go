@@ -73,16 +73,28 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 		ref := hook.Spec.Webhook.SecretRef
 		return ref != nil && ref.Name == secret.GetName() || hook.Status.SigningSecret == secret.GetName()
 	}
+	// The caches of a rollback's Bundle and Graph may hear of them in either order.
+	mayRollBack := func(object client.Object) bool {
+		switch o := object.(type) {
+		case *v1alpha1.Bundle:
+			return o.Spec.Provenance.RollbackOf != ""
+		case *v1alpha1.Graph:
+			return o.Spec.Rollback
+		}
+		return false
+	}
 	eventful := builder.WithPredicates(predicate.Funcs{
-		CreateFunc: func(e event.CreateEvent) bool { return len(eventsOf(e.Object)) > 0 },
+		CreateFunc: func(e event.CreateEvent) bool { return mayRollBack(e.Object) || len(eventsOf(e.Object, nil)) > 0 },
 		UpdateFunc: func(e event.UpdateEvent) bool {
-			return !slices.EqualFunc(eventsOf(e.ObjectOld), eventsOf(e.ObjectNew), func(a, b v1alpha1.Notification) bool { return a.ID == b.ID })
+			return mayRollBack(e.ObjectOld) != mayRollBack(e.ObjectNew) ||
+				!slices.EqualFunc(eventsOf(e.ObjectOld, nil), eventsOf(e.ObjectNew, nil), func(a, b v1alpha1.Notification) bool { return a.ID == b.ID })
 		},
 		DeleteFunc: func(event.DeleteEvent) bool { return false },
 	})
 	return builder.ControllerManagedBy(mgr).
 		For(&v1alpha1.NotificationHook{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&v1alpha1.Bundle{}, all, eventful).
+		Watches(&v1alpha1.Graph{}, all, eventful).
 		Watches(&v1alpha1.PromotionStep{}, all, eventful).
 		Watches(&v1alpha1.PolicyGateInstance{}, all, eventful).
 		Watches(store.SecretMetadata(), trigger.Neighbours(mgr.GetCache(), &v1alpha1.NotificationHookList{}, usesSecret)).

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -29,8 +30,9 @@ type news struct {
 
 func (r *Reconciler) gather(ctx context.Context, namespace string) (*news, error) {
 	n, versions := &news{labels: map[string]labels.Set{}}, map[string]string{}
+	rollbacks := sets.New[types.UID]()
 	// Within one second, the order of these lists is that of cause and effect.
-	for _, list := range []client.ObjectList{&v1alpha1.PipelineList{}, &v1alpha1.PolicyGateInstanceList{}, &v1alpha1.PromotionStepList{}, &v1alpha1.BundleList{}} {
+	for _, list := range []client.ObjectList{&v1alpha1.PipelineList{}, &v1alpha1.GraphList{}, &v1alpha1.PolicyGateInstanceList{}, &v1alpha1.PromotionStepList{}, &v1alpha1.BundleList{}} {
 		if err := r.Store.List(ctx, list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
 			return nil, fmt.Errorf("reading the releases of namespace %s: %w", namespace, err)
 		}
@@ -38,10 +40,14 @@ func (r *Reconciler) gather(ctx context.Context, namespace string) (*news, error
 			switch o := item.(type) {
 			case *v1alpha1.Pipeline:
 				n.labels[o.Name] = o.Labels
+			case *v1alpha1.Graph:
+				if o.Spec.Rollback {
+					rollbacks.Insert(o.Spec.BundleUID)
+				}
 			case *v1alpha1.Bundle:
 				versions[o.Name] = o.Spec.Version()
 			}
-			n.events = append(n.events, eventsOf(item.(client.Object))...)
+			n.events = append(n.events, eventsOf(item.(client.Object), rollbacks)...)
 			return nil
 		})
 		if err != nil {

@@ -112,6 +112,13 @@ func (w *world) failStep(b *v1alpha1.Bundle, message string) {
 	w.must(w.Cluster.Client.Status().Update(w.T.Context(), step))
 }
 
+func (w *world) graph(b *v1alpha1.Bundle, rollback bool) {
+	w.must(w.Cluster.Client.Create(w.T.Context(), &v1alpha1.Graph{
+		ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, Name: b.Name},
+		Spec:       v1alpha1.GraphSpec{BundleReference: reference(b), Rollback: rollback, Nodes: []v1alpha1.GraphNode{{Name: "prod", Environment: "prod"}}},
+	}))
+}
+
 func TestHookTellsOfEveryEventButNoHistory(t *testing.T) {
 	w := newWorld(t)
 	box := w.runHooks()
@@ -129,8 +136,15 @@ func TestHookTellsOfEveryEventButNoHistory(t *testing.T) {
 	w.must(w.Cluster.Client.Status().Update(t.Context(), blocked))
 	w.failStep(bad, "timed out")
 	w.progress(bad, v1alpha1.BundleFailed, v1alpha1.StepFailed)
-	w.bundle("back", "shop", "bad")
-	const all = "Bundle.Failed bad, Bundle.Verified good, PolicyGate.Blocked bad, PromotionStep.Failed bad, Rollback.Started back"
+	// Only its Graph makes a Bundle a rollback.
+	pretender := w.bundle("pretender", "shop", "bad")
+	w.graph(pretender, false)
+	w.progress(pretender, v1alpha1.BundleVerified, v1alpha1.StepVerified)
+	back := w.bundle("back", "shop", "bad")
+	const before = "Bundle.Failed bad, Bundle.Verified good, Bundle.Verified pretender, PolicyGate.Blocked bad, PromotionStep.Failed bad"
+	want(t, before, box.heard)
+	w.graph(back, true)
+	const all = before + ", Rollback.Started back"
 	want(t, all, box.heard)
 
 	var secret corev1.Secret
@@ -140,7 +154,8 @@ func TestHookTellsOfEveryEventButNoHistory(t *testing.T) {
 			t.Errorf("got %s with %v", d.body, d.header)
 		}
 		if d.Event == v1alpha1.EventGateBlocked && d.Gate+d.Environment+d.Message != "org/freezeprodnot today" ||
-			d.Event == v1alpha1.EventRollbackStarted && d.RollbackOf+d.Version != "bad1.0" {
+			d.Event == v1alpha1.EventRollbackStarted && d.RollbackOf+d.Version != "bad1.0" ||
+			d.Bundle != "back" && d.RollbackOf != "" {
 			t.Errorf("got %s", d.body)
 		}
 	}
