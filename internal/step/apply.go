@@ -15,8 +15,8 @@ import (
 // apply applies the landed commit server-side, and prunes what earlier
 // promotions applied and this one does not.
 func apply(ctx context.Context, p *pass) (string, error) {
-	if p.Pipeline.Spec.Paused {
-		return "", hold(p.Snapshot.Paused())
+	if err := p.paused(); err != nil {
+		return "", err
 	}
 	cluster, err := p.cluster(ctx)
 	if err != nil {

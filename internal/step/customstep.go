@@ -38,11 +38,13 @@ type conversation struct {
 	next    time.Time
 }
 
-// customStep calls a webhook until it answers pass or fail, or is out of time.
+// customStep calls a webhook until it answers pass or fail, or is out of time. A
+// pause stops further calls; the verdict of one under way still counts.
 func customStep(ctx context.Context, p *pass) (string, error) {
 	if p.spec.Webhook == nil {
 		return "", fail(ReasonWebhookInvalid, fmt.Errorf("step %s has no webhook.url", p.spec.Uses))
 	}
+	paused := p.paused()
 	timeout := time.Duration(cmp.Or(p.spec.Webhook.TimeoutSeconds, defaultWebhookSeconds)) * time.Second
 	now, deadline := p.Clock.Now(), p.allowing(timeout)
 	key := p.runID()
@@ -54,6 +56,9 @@ func customStep(ctx context.Context, p *pass) (string, error) {
 	if c.last.Result == resultPass || c.last.Result == resultFail || c.last.invalid {
 		p.conversations.Delete(key)
 		return p.conclude(c.last)
+	}
+	if paused != nil && !c.calling {
+		return "", paused
 	}
 	if !now.Before(deadline) {
 		p.conversations.Delete(key)

@@ -35,13 +35,15 @@ const (
 	minJobTTL, defaultJobTTL = 60 * 60, 24 * 60 * 60
 )
 
-// integrationTest runs the Job in the step's inputs, once, and waits for it.
+// integrationTest runs the Job in the step's inputs, once, and waits for it. A
+// pause keeps the Job from being made; one that runs is still followed.
 func integrationTest(ctx context.Context, p *pass) (string, error) {
 	job, err := jobIn(p.spec)
 	if err != nil {
 		return "", fail(ReasonInvalidJob, err)
 	}
 	p.completeJob(job)
+	paused := p.paused()
 	cluster, err := p.cluster(ctx)
 	if err != nil {
 		return "", err
@@ -49,6 +51,8 @@ func integrationTest(ctx context.Context, p *pass) (string, error) {
 	ref := kube.Ref{APIVersion: job.APIVersion, Kind: job.Kind, Namespace: job.Namespace, Name: job.Name}
 	live, err := cluster.Observe(ctx, p.owner(), queryFor(ref), p.Driver.Wake)
 	switch {
+	case paused != nil && len(live) == 0:
+		return "", paused
 	case err == nil && len(live) == 0:
 		err = p.startJob(ctx, cluster, job)
 	case err == nil:

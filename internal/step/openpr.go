@@ -21,6 +21,9 @@ func openPR(ctx context.Context, p *pass) (string, error) {
 	if Provider(p.remote()) == v1alpha1.ProviderGit {
 		return "the change waits on branch " + pr.Branch, p.Driver.Track(ctx)
 	}
+	if err := p.paused(); err != nil {
+		return "", err
+	}
 
 	host, err := p.Forge(ctx, p.Pipeline, p.remote())
 	if err != nil {
