@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"math"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +18,7 @@ import (
 	strictjson "sigs.k8s.io/json"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/promotion"
 )
 
 // shortJob is a Job of one container.
@@ -41,13 +44,44 @@ func (w *words) UnmarshalJSON(data []byte) error {
 }
 
 // CheckInputs reports what is wrong with a step's inputs, as far as that can be
-// told without a cluster.
+// told without a cluster. A step of an unknown name is [promotion.Validate]'s to report.
 func CheckInputs(step v1alpha1.Step) error {
-	if step.Uses != "integration-test" || step.Webhook != nil {
+	if step.Webhook != nil {
 		return nil
 	}
-	_, err := jobIn(step)
+	var err error
+	switch step.Uses {
+	case promotion.StepIntegrationTest:
+		_, err = jobIn(step)
+	case promotion.StepKustomizeBuild, promotion.StepHelmTemplate:
+		_, err = outputPathIn(step)
+	case promotion.StepGitClone, promotion.StepConfigMerge, promotion.StepKustomizeSetImage, promotion.StepHelmSetImage,
+		promotion.StepYAMLSetImage, promotion.StepFormat, promotion.StepReview, promotion.StepGitCommit, promotion.StepGitPush,
+		promotion.StepOpenPR, promotion.StepWaitForMerge, promotion.StepApply, promotion.StepHealthCheck:
+		var inputs map[string]any
+		if inputs, err = inputsOf(step); len(inputs) > 0 {
+			err = fmt.Errorf("with: %s takes no inputs; remove %s", step.Uses, strings.Join(slices.Sorted(maps.Keys(inputs)), ", "))
+		}
+	}
 	return err
+}
+
+// outputPathIn reads the one input of a step that renders. It may be empty.
+func outputPathIn(step v1alpha1.Step) (string, error) {
+	inputs, err := inputsOf(step)
+	if err != nil {
+		return "", err
+	}
+	var with struct {
+		OutputPath string `json:"outputPath"`
+	}
+	if err := decodeStrictly(inputs, &with); err != nil {
+		return "", fmt.Errorf("with: %s takes only outputPath, a string: %w", step.Uses, err)
+	}
+	if !fs.ValidPath(path.Clean(with.OutputPath)) {
+		return "", fmt.Errorf("with.outputPath %q must be inside the repository", with.OutputPath)
+	}
+	return with.OutputPath, nil
 }
 
 // inputsOf returns a step's with, which is never nil.

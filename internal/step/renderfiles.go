@@ -63,23 +63,19 @@ func renderToFiles(ctx context.Context, p *pass) (string, error) {
 }
 
 func (p *pass) outputDir() (string, error) {
-	var with struct {
-		OutputPath string `json:"outputPath"`
-	}
-	if p.spec.With != nil {
-		if err := yaml.UnmarshalStrict(p.spec.With.Raw, &with); err != nil {
-			return "", fmt.Errorf("with: %w", err)
-		}
+	outputPath, err := outputPathIn(p.spec)
+	if err != nil {
+		return "", err
 	}
 	if p.branchLayout() {
-		if with.OutputPath != "" {
+		if outputPath != "" {
 			return "", errors.New("with.outputPath is for the directory layout; the branch layout writes to the environment's path")
 		}
 		return p.env.Dir(), nil
 	}
-	dir := path.Clean(cmp.Or(with.OutputPath, path.Join("rendered", p.Pipeline.Name, p.env.Name)))
-	if !fs.ValidPath(dir) || dir == p.env.Dir() {
-		return "", fmt.Errorf("with.outputPath %q must be inside the repository, and not the environment's own folder", with.OutputPath)
+	dir := path.Clean(cmp.Or(outputPath, path.Join("rendered", p.Pipeline.Name, p.env.Name)))
+	if dir == p.env.Dir() {
+		return "", fmt.Errorf("with.outputPath %q must not be the environment's own folder", outputPath)
 	}
 	return dir, nil
 }

@@ -2,13 +2,17 @@ package kardinal
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/forge"
 	"github.com/sluice-cd/sluice/internal/promotion"
+	"github.com/sluice-cd/sluice/internal/step"
 )
 
 func (c *conversion) pipeline() bool {
@@ -31,7 +35,7 @@ func (c *conversion) pipeline() bool {
 	}
 	var spec v1alpha1.PipelineSpec
 	if runtime.DefaultUnstructuredConverter.FromUnstructured(c.spec, &spec) == nil {
-		if _, err := promotion.Validate(&spec); err != nil {
+		if err := step.Validate(&spec); err != nil {
 			c.warn("spec.environments", "it will not be ready until this is corrected: %v", err)
 		}
 	}
@@ -59,12 +63,30 @@ func (c *conversion) environment(env fields, at string) {
 	}
 	for i, item := range env.list("steps") {
 		fieldsOf(item).rename("config", "with")
+		c.inputs(fieldsOf(item), fmt.Sprintf("%s.steps[%d]", at, i))
 		c.secretRef(fieldsOf(item).in("webhook"), fmt.Sprintf("%s.steps[%d].webhook.secretRef", at, i))
 	}
 	if shard := env.text("shard"); shard != "" {
 		c.warn(at+".shard", "this environment waits for a controller with --shard %s", shard)
 	}
 	c.health(env, at+".health")
+}
+
+// inputs leaves out those that a built-in step does not take. A Job's are kept
+// whole, since it would be another test without some of them.
+func (c *conversion) inputs(item fields, at string) {
+	uses, with := item.text("uses"), item.in("with")
+	if item["webhook"] != nil || uses == promotion.StepIntegrationTest {
+		return
+	}
+	for _, key := range slices.Sorted(maps.Keys(with)) {
+		alone, err := json.Marshal(fields{key: with[key]})
+		if err != nil || step.CheckInputs(v1alpha1.Step{Uses: uses, With: &runtime.RawExtension{Raw: alone}}) != nil {
+			c.warn(at, "%s cannot use the input %s, which is left out", uses, key)
+			delete(with, key)
+		}
+	}
+	item.dropEmpty("with")
 }
 
 // health writes out the targets that kardinal-promoter takes by default: an object
