@@ -64,7 +64,7 @@ func (s *Service) Board(ctx context.Context, name types.NamespacedName, bundle s
 	}
 	board := Board{Explanation: explain(snapshot, "", at.now), Stops: []Stop{}, Bundles: []Bundle{}}
 	for _, r := range slices.Backward(snapshot.Releases) {
-		board.Bundles = append(board.Bundles, newBundle(r.Bundle))
+		board.Bundles = append(board.Bundles, confirmedBundle(snapshot, r))
 	}
 
 	environments := newPipeline(snapshot.Pipeline, snapshot.Environments()).Environments

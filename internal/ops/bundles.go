@@ -96,6 +96,16 @@ func inOrder(releases []*promotion.Release) []*promotion.Release {
 	return releases
 }
 
+// confirmedBundle is a Bundle as the UI shows it. Anyone can set rollbackOf, so it
+// is kept only for a true rollback.
+func confirmedBundle(snapshot *promotion.Snapshot, r *promotion.Release) Bundle {
+	view := newBundle(r.Bundle)
+	if snapshot.Restores(r) == "" {
+		view.Provenance.RollbackOf = ""
+	}
+	return view
+}
+
 func newBundle(bundle *v1alpha1.Bundle) Bundle {
 	view := Bundle{
 		Namespace:    bundle.Namespace,

@@ -79,7 +79,7 @@ func (s *Service) Promotion(ctx context.Context, pipeline types.NamespacedName, 
 
 	detail := PromotionDetail{
 		Namespace: pipeline.Namespace, Pipeline: pipeline.Name, At: t.now.UTC().Truncate(time.Second),
-		Wait: t.wait(snapshot.Lane(env, t.now)), Source: newBundle(t.release.Bundle), Restores: snapshot.Restores(t.release),
+		Wait: t.wait(snapshot.Lane(env, t.now)), Source: confirmedBundle(snapshot, t.release), Restores: snapshot.Restores(t.release),
 		Steps: stepsOf(t.step()), Findings: []v1alpha1.Finding{}, Hidden: snapshot.Hidden,
 	}
 	detail.Actions = t.possible(detail.Gates)
