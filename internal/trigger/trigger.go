@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -76,6 +77,10 @@ func FinishAndReturn(err error, waits ...time.Duration) (reconcile.Result, error
 	}
 	return reconcile.Result{RequeueAfter: slices.Min(waits)}, nil
 }
+
+// CallingOut returns the options of a controller that waits on outside systems. It has
+// many workers, so that one system that hangs does not hold up the others.
+func CallingOut() controller.Options { return controller.Options{MaxConcurrentReconciles: 256} }
 
 // Edited passes what people change, an object's spec or labels, and not its status.
 var Edited = predicate.Or(predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{})

@@ -65,6 +65,7 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 		Watches(&v1alpha1.Bundle{}, readForBundle(mgr.GetCache())).
 		Watches(store.SecretMetadata(), trigger.Neighbours(mgr.GetCache(), &v1alpha1.MetricCheckList{}, usesSecret)).
 		WatchesRawSource(r.alarms).
+		WithOptions(trigger.CallingOut()).
 		Complete(r)
 }
 

@@ -99,6 +99,7 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 		Watches(&v1alpha1.PolicyGateInstance{}, all, eventful).
 		Watches(store.SecretMetadata(), trigger.Neighbours(mgr.GetCache(), &v1alpha1.NotificationHookList{}, usesSecret)).
 		WatchesRawSource(r.alarms).
+		WithOptions(trigger.CallingOut()).
 		Complete(r)
 }
 

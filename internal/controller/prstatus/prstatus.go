@@ -14,7 +14,6 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -30,12 +29,8 @@ import (
 	"github.com/sluice-cd/sluice/internal/trigger"
 )
 
-const (
-	// workers is high so that a hanging forge does not hold up the others.
-	workers = 256
-	// closeWithin is how long a deletion waits for a forge that does not answer.
-	closeWithin = time.Minute
-)
+// closeWithin is how long a deletion waits for a forge that does not answer.
+const closeWithin = time.Minute
 
 // Reconciler reads pull requests.
 type Reconciler struct {
@@ -50,7 +45,7 @@ type Reconciler struct {
 func (r *Reconciler) Register(mgr manager.Manager) error {
 	return builder.ControllerManagedBy(mgr).
 		For(&v1alpha1.PRStatus{}, builder.WithPredicates(predicate.Or(predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
-		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
+		WithOptions(trigger.CallingOut()).
 		Complete(reconcile.AsReconciler(mgr.GetClient(), r))
 }
 

@@ -270,3 +270,18 @@ func TestWithoutAForge(t *testing.T) {
 		t.Errorf("the branches are %q", branches)
 	}
 }
+
+func TestHangingForgeHoldsUpNoOther(t *testing.T) {
+	h := newTeam(t, nil).On(forgetest.GitHub(t), scenario.Overlays("prod"))
+	stuck := scenario.New(t, h.Cluster, nil).On(forgetest.GitHub(t), scenario.Overlays("prod"))
+	hanging := make(chan struct{})
+	stuck.Forge.BeforeWrite(func() { close(hanging); <-t.Context().Done() })
+	stuck.Pipeline(unchecked(reviewed))
+	stuck.Release("2")
+	<-hanging
+
+	h.Pipeline(unchecked(reviewed))
+	bundle := h.Release("2")
+	h.Repo.Merge(t, h.AwaitPull(bundle, "prod").Number, forgetest.Squash)
+	h.Await(bundle, v1alpha1.BundleVerified)
+}

@@ -67,6 +67,7 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 		For(&v1alpha1.Subscription{}, builder.WithPredicates(asked)).
 		Watches(store.SecretMetadata(), trigger.Neighbours(mgr.GetCache(), &v1alpha1.SubscriptionList{}, usesSecret)).
 		WatchesRawSource(r.alarms).
+		WithOptions(trigger.CallingOut()).
 		Complete(r)
 }
 
