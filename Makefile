@@ -64,7 +64,7 @@ vet:
 	GOGC=400 go vet $(PACKAGES)
 
 golangci-lint:
-	golangci-lint run $(PACKAGES)
+	GOGC=400 GOMEMLIMIT=8GiB golangci-lint run $(PACKAGES)
 
 clean: ## Remove the programs, the archives, the tools and the demo's state in .demo/
 	rm -rf bin dist .tools .demo
