@@ -21,6 +21,8 @@ controller:
   pollInterval: ""
   # --rate-limit: HTTP requests a second for each caller.
   rateLimit: 0
+  # --cache-size: the MiB of git caches to keep. Stay well below storage.cacheSizeLimit.
+  cacheSize: 0
   # --allow-remote-sources: the hosts from which rendering may fetch bases and charts.
   allowRemoteSources: []
   # --allow-local-git: admit file://, plain HTTP and loopback remotes.

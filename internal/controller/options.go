@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/git"
 	"github.com/sluice-cd/sluice/internal/outbound"
 	"github.com/sluice-cd/sluice/internal/store"
 )
@@ -21,6 +22,8 @@ const defaultPollInterval = 15 * time.Second
 type Options struct {
 	// CacheDir holds the git caches. It may be deleted at any time.
 	CacheDir string
+	// CacheMiB is the size over which the git caches used longest ago are deleted. Zero means the default.
+	CacheMiB uint32
 	// AllowLocalGit admits file:// and plain HTTP remotes, and those on loopback.
 	AllowLocalGit bool
 	// AllowLoopback lets the URLs that tenants give reach this machine.
@@ -60,6 +63,7 @@ type Shared struct {
 // AddFlags binds the options to a program's flags.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.CacheDir, "cache-dir", defaultCacheDir(), "folder for the git caches; it may be deleted at any time")
+	flags.Uint32Var(&o.CacheMiB, "cache-size", git.DefaultMaxCacheBytes>>20, "delete the git caches used longest ago above this many `MiB`")
 	flags.BoolVar(&o.AllowLocalGit, "allow-local-git", false, "admit file://, plain HTTP and loopback git remotes")
 	flags.BoolVar(&o.AllowLoopback, "allow-loopback", false, "let the URLs that tenants give reach this machine")
 	flags.BoolVar(&o.AllowLinkLocal, "allow-link-local", false, "let the URLs that tenants give reach link-local addresses")

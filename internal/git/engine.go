@@ -30,7 +30,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 )
 
-const defaultMaxCacheBytes = 2 << 30
+// DefaultMaxCacheBytes stands for a MaxCacheBytes of zero.
+const DefaultMaxCacheBytes = 2 << 30
 
 // Options configure an Engine.
 type Options struct {
@@ -73,7 +74,7 @@ func NewEngine(options Options) (*Engine, error) {
 	if options.MaxCacheBytes < 0 {
 		return nil, errors.New("the git cache's size limit is negative")
 	}
-	options.MaxCacheBytes = cmp.Or(options.MaxCacheBytes, defaultMaxCacheBytes)
+	options.MaxCacheBytes = cmp.Or(options.MaxCacheBytes, DefaultMaxCacheBytes)
 	program, err := exec.LookPath("git")
 	if err != nil {
 		return nil, fmt.Errorf("git 2.32 or later must be installed: %w", err)

@@ -157,7 +157,7 @@ func TestInstallWithoutACluster(t *testing.T) {
 func TestChartAndControllerHaveTheSameFlags(t *testing.T) {
 	t.Parallel()
 	values, err := install.Settings{Set: []string{
-		"shards.eu.replicas=1,tls.secretName=tls,controller.policyNamespaces={a,b},controller.pollInterval=1m,controller.rateLimit=5",
+		"shards.eu.replicas=1,tls.secretName=tls,controller.policyNamespaces={a,b},controller.pollInterval=1m,controller.rateLimit=5,controller.cacheSize=9",
 		"controller.allowRemoteSources={git.example},controller.allowLocalGit=true,controller.allowLoopback=true,controller.allowLinkLocal=true",
 		"controller.defaultProvisioner=existing,controller.clusterDeletionTimeout=1m",
 	}}.Values()

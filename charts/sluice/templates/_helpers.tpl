@@ -21,6 +21,7 @@ app.kubernetes.io/component: {{ trimPrefix "sluice-" . }}
   "policy-namespaces" (join "," .policyNamespaces)
   "poll-interval" .pollInterval
   "rate-limit" (int .rateLimit)
+  "cache-size" (int .cacheSize)
   "allow-remote-sources" (join "," .allowRemoteSources)
   "allow-local-git" .allowLocalGit
   "allow-loopback" .allowLoopback
