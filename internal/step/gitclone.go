@@ -2,6 +2,7 @@ package step
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
@@ -16,6 +17,12 @@ const trustCacheFor = time.Minute
 
 // gitClone brings the shared cache up to date and opens a draft on the branch.
 func gitClone(ctx context.Context, p *pass) (string, error) {
+	// An input that no step reads may well say where the change should have gone.
+	for _, step := range p.steps {
+		if err := CheckInputs(step); err != nil {
+			return "", stall(ReasonInvalidStep, fmt.Errorf("step %s: %w", step.Uses, err))
+		}
+	}
 	repo, err := p.repository(ctx)
 	if err != nil {
 		return "", err

@@ -95,8 +95,8 @@ func (p *pass) reviewBranch() string {
 // pushSource makes the edit on the source branch, once the rendered files have
 // landed on the environment's own.
 func pushSource(ctx context.Context, p *pass) (string, error) {
-	if p.Pipeline.Spec.Paused {
-		return "", hold(p.Snapshot.Paused())
+	if err := p.paused(); err != nil {
+		return "", err
 	}
 	if p.draft == nil {
 		if err := p.rebuild(ctx, promotion.StepKustomizeBuild, promotion.StepHelmTemplate); err != nil {

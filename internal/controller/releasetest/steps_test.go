@@ -1,6 +1,7 @@
 package releasetest_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -157,5 +158,16 @@ func TestPauseHoldsAnApply(t *testing.T) {
 	tm.AwaitAt(bundle, "prod", "Paused")
 	tm.Grant("default", "edit")
 	tm.Edit(func(spec *v1alpha1.PipelineSpec) { spec.Paused = false })
+	tm.Await(bundle, v1alpha1.BundleVerified)
+}
+
+func TestUnreadInputWritesNothingUntilItIsMended(t *testing.T) {
+	tm := newTeam(t, scenario.Overlays("prod"))
+	const steps = "prod, steps: [{uses: git-clone}, {uses: kustomize-set-image%s}, {uses: git-commit}, {uses: git-push}]"
+	tm.Pipeline(unchecked(fmt.Sprintf(steps, ", with: {path: elsewhere}")))
+	bundle := tm.Release("2")
+	tm.AwaitAt(bundle, "prod", "InvalidStep", "kustomize-set-image")
+	tm.WantPromotions()
+	tm.Pipeline(unchecked(fmt.Sprintf(steps, "")))
 	tm.Await(bundle, v1alpha1.BundleVerified)
 }
