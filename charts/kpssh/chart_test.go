@@ -13,7 +13,7 @@ import (
 	"github.com/sluice-cd/sluice/api/karpenter/v1beta1"
 	"github.com/sluice-cd/sluice/charts/kpssh"
 	"github.com/sluice-cd/sluice/internal/pool"
-	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
 // render renders the embedded chart, which shows that no file is left out of it.
@@ -22,7 +22,7 @@ func render(t *testing.T, values string) (string, error) {
 	if err := os.CopyFS(dir, kpssh.Chart); err != nil {
 		t.Fatal(err)
 	}
-	helm := exec.Command(testkit.Program(t, "helm"), "template", "kpssh", dir, "--namespace", "kpssh-system", "--values", "-")
+	helm := exec.Command(locate.Program(t, "helm"), "template", "kpssh", dir, "--namespace", "kpssh-system", "--values", "-")
 	helm.Stdin = strings.NewReader(values)
 	out, err := helm.CombinedOutput()
 	return string(out), err
@@ -54,7 +54,7 @@ profiles: {kubeadm: false}, profileVersion: 4, resources: {limits: {memory: 3Gi}
 func TestScriptsPassShellcheck(t *testing.T) {
 	shipped, _ := filepath.Glob("profiles/*/*.sh")
 	builtIn, _ := filepath.Glob("../../internal/shim/*.sh")
-	if out, err := exec.Command(testkit.Program(t, "shellcheck"), append(shipped, builtIn...)...).CombinedOutput(); err != nil {
+	if out, err := exec.Command(locate.Program(t, "shellcheck"), append(shipped, builtIn...)...).CombinedOutput(); err != nil {
 		t.Errorf("%v: %s", err, out)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
 // TestReview runs the real program, with nothing on PATH but git and what a script puts in $WORK/bin.
@@ -18,9 +19,9 @@ func TestReview(t *testing.T) {
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			t := env.T().(testing.TB)
-			programs := map[string]string{"sluice": sluice, "git": testkit.Program(t, "git")}
+			programs := map[string]string{"sluice": sluice, "git": locate.Program(t, "git")}
 			if filepath.Base(t.Name()) == "helm" {
-				programs["helm"] = testkit.Program(t, "helm")
+				programs["helm"] = locate.Program(t, "helm")
 			}
 			bin := t.TempDir()
 			env.Setenv("PATH", bin+string(filepath.ListSeparator)+filepath.Join(env.WorkDir, "bin"))

@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/testkit"
 	"github.com/sluice-cd/sluice/internal/testkit/gittest"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 	"github.com/sluice-cd/sluice/internal/testkit/scenario"
 )
 
@@ -128,7 +129,7 @@ func TestGuideExamples(t *testing.T) {
 			tm.Cluster.Apply(t, "apiVersion: v1\nkind: Namespace\nmetadata: {name: "+c.namespace+"}")
 			tm.Apply("{apiVersion: v1, kind: Secret, metadata: {name: git}, stringData: {token: unused}}")
 			local := strings.NewReplacer("https://git.example.com/team-a/deploy.git", tm.Repo.URL, "team-a", tm.Namespace)
-			names, _ := filepath.Glob(filepath.Join(testkit.Root(t), "examples", guide, "*.yaml"))
+			names, _ := filepath.Glob(filepath.Join(locate.Root(t), "examples", guide, "*.yaml"))
 			for _, name := range names {
 				example, err := os.ReadFile(name)
 				if err != nil {
@@ -149,7 +150,7 @@ func TestGuideExamples(t *testing.T) {
 
 func TestHealthInAnotherClusterWhoseCRDComesLate(t *testing.T) {
 	tm := newTeam(t, scenario.Overlays("test"))
-	testkit.Shared(t, "crds")
+	locate.Shared(t, "crds")
 	remote := testkit.NewCluster(t, "--control-plane-only")
 	kubeconfig, err := os.ReadFile(remote.Kubeconfig)
 	if err != nil {

@@ -19,6 +19,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/controller"
 	"github.com/sluice-cd/sluice/internal/testkit"
 	"github.com/sluice-cd/sluice/internal/testkit/gittest"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 	"github.com/sluice-cd/sluice/internal/testkit/scenario"
 )
 
@@ -35,7 +36,7 @@ var engineCRDs sync.Map
 
 func installEngine(t testing.TB, cluster *testkit.Cluster, kind string) {
 	t.Helper()
-	crd, err := os.ReadFile(testkit.Shared(t, "crds/"+engineKinds[kind].crd))
+	crd, err := os.ReadFile(locate.Shared(t, "crds/"+engineKinds[kind].crd))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 
-	"github.com/sluice-cd/sluice/internal/testkit"
 	"github.com/sluice-cd/sluice/internal/testkit/gittest"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
 const token = "hunter2-token"
@@ -149,8 +149,8 @@ func TestRedirectsStayOnTheServer(t *testing.T) {
 
 func TestSSH(t *testing.T) {
 	t.Parallel()
-	testkit.Program(t, "ssh")
-	server := gittest.NewSSHServer(t, testkit.Program(t, "sshd"))
+	locate.Program(t, "ssh")
+	server := gittest.NewSSHServer(t, locate.Program(t, "sshd"))
 	remote := gittest.NewServer(t).Repo(t, "deploy", files{"a": "0\n"})
 	engine, url := newEngine(t, Options{}), server.URL(remote)
 	identity, hosts := string(server.Identity), string(server.KnownHosts)

@@ -14,8 +14,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/crypto/ssh"
 
-	"github.com/sluice-cd/sluice/internal/testkit"
 	"github.com/sluice-cd/sluice/internal/testkit/gittest"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
 func TestCommitParentAndLog(t *testing.T) {
@@ -85,7 +85,7 @@ func TestMergeFile(t *testing.T) {
 
 func TestGitVerifiesSignedCommits(t *testing.T) {
 	t.Parallel()
-	testkit.Program(t, "ssh-keygen")
+	locate.Program(t, "ssh-keygen")
 	_, edKey, err := ed25519.GenerateKey(rand.Reader)
 	ok(t, err)
 	rsaKey, err := rsa.GenerateKey(rand.Reader, 2048)

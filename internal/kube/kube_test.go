@@ -15,6 +15,7 @@ import (
 
 	"github.com/sluice-cd/sluice/internal/kube"
 	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
 func TestMain(m *testing.M) { testkit.Main(m) }
@@ -125,7 +126,7 @@ func (n *tenant) live(document string) *unstructured.Unstructured {
 // gives, and waits for the call to succeed.
 func (n *tenant) grant(call func() error) *kube.ForbiddenError {
 	n.t.Helper()
-	kubectl := testkit.Program(n.t, "kubectl")
+	kubectl := locate.Program(n.t, "kubectl")
 	forbidden := as[*kube.ForbiddenError](n.t, call())
 	_, commands, _ := strings.Cut(forbidden.Error(), "run: ")
 	shell := exec.CommandContext(n.t.Context(), "sh", "-ec", commands)

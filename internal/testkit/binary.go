@@ -1,3 +1,5 @@
+// Package testkit gives tests real parts to run against: Sluice's own programs and
+// a control plane.
 package testkit
 
 import (
@@ -8,6 +10,8 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
 // builds maps a program's name to the func() (string, error) that builds it once.
@@ -39,7 +43,7 @@ func binary(name string) (string, error) {
 // build holds a lock because go test runs packages side by side: the first
 // links the program, and the others find it up to date.
 func build(name string) (string, error) {
-	root, err := moduleRoot()
+	root, err := locate.FindRoot()
 	if err != nil {
 		return "", err
 	}

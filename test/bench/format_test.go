@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
 // formatCost is what runs of a formatter took, added up.
@@ -47,7 +48,7 @@ func (c *formatCost) report(b *testing.B) {
 
 // unformattedCopies returns a new folder that holds copies of the corpus.
 func unformattedCopies(b *testing.B, copies int) string {
-	dir, corpus := b.TempDir(), os.DirFS(testkit.Shared(b, "corpus"))
+	dir, corpus := b.TempDir(), os.DirFS(locate.Shared(b, "corpus"))
 	for i := range copies {
 		if err := os.CopyFS(filepath.Join(dir, fmt.Sprint(i)), corpus); err != nil {
 			b.Fatal(err)
@@ -100,7 +101,7 @@ func BenchmarkFormatGrowth(b *testing.B) {
 
 // BenchmarkFormatOneFile is mostly the program's start, as when an editor saves.
 func BenchmarkFormatOneFile(b *testing.B) {
-	sluice, cases := testkit.Binary(b, "sluice"), filepath.Join(testkit.Root(b), "internal/manifest/format/testdata/cases")
+	sluice, cases := testkit.Binary(b, "sluice"), filepath.Join(locate.Root(b), "internal/manifest/format/testdata/cases")
 	var cost formatCost
 	for b.Loop() {
 		cost.run(b, cases, sluice, "fmt", "flux-imagepolicy.yaml")

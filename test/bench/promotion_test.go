@@ -26,6 +26,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/testkit"
 	"github.com/sluice-cd/sluice/internal/testkit/forgetest"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 	"github.com/sluice-cd/sluice/internal/testkit/scenario"
 )
 
@@ -224,7 +225,7 @@ func (w *workload) idle() {
 
 // script times one promotion as a CI job would make it.
 func (w *workload) script() time.Duration {
-	kustomize := testkit.Program(w.b, "kustomize")
+	kustomize := locate.Program(w.b, "kustomize")
 	return median(func(i int) time.Duration {
 		start := time.Now()
 		clone := w.clone("--depth=1")

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
 // plainCopies returns copies of the corpus without what needs rendering.
@@ -69,7 +70,7 @@ func BenchmarkReviewGrowth(b *testing.B) {
 
 // BenchmarkReviewOneFile is mostly the program's start, as in a pre-commit hook.
 func BenchmarkReviewOneFile(b *testing.B) {
-	sluice, cases := testkit.Binary(b, "sluice"), filepath.Join(testkit.Root(b), "internal/manifest/review/testdata/cases")
+	sluice, cases := testkit.Binary(b, "sluice"), filepath.Join(locate.Root(b), "internal/manifest/review/testdata/cases")
 	var cost formatCost
 	for b.Loop() {
 		cost.run(b, cases, sluice, "review", "lint-empty-podselector.yaml")

@@ -14,13 +14,14 @@ import (
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/charts"
 	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
 // TestStoredObjectsOpenWhole stores each kept object under today's CRDs, and reads
 // it back through today's Go type, as a controller would before it writes.
 func TestStoredObjectsOpenWhole(t *testing.T) {
 	cluster := testkit.NewCluster(t, "--control-plane-only")
-	crds := filepath.Join(testkit.Root(t), "charts", "*", "crds")
+	crds := filepath.Join(locate.Root(t), "charts", "*", "crds")
 	cluster.Apply(t, documents(t, crds))
 	scheme := runtime.NewScheme()
 	must(t, v1alpha1.AddToScheme(scheme))

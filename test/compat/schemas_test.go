@@ -14,7 +14,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
 var update = flag.Bool("update", false, "keep today's schemas and flags, if they break nothing")
@@ -25,7 +25,7 @@ const howToKeep = "keep the addition with: go test ./test/compat -update"
 const keptSchemas = "testdata/schemas"
 
 func TestSchemasBreakNothing(t *testing.T) {
-	current := readCRDs(t, filepath.Join(testkit.Root(t), "charts", "*", "crds"))
+	current := readCRDs(t, filepath.Join(locate.Root(t), "charts", "*", "crds"))
 	for name, kept := range readCRDs(t, keptSchemas) {
 		for _, fault := range crdBreaks(t, kept, current[name]) {
 			t.Errorf("%s: %s", name, fault)

@@ -23,6 +23,7 @@ import (
 
 	"github.com/sluice-cd/sluice/internal/install"
 	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
 const (
@@ -35,7 +36,7 @@ const (
 func sluiceExits(t *testing.T, kubeconfig string, status int, words string, args ...string) {
 	t.Helper()
 	command := exec.CommandContext(t.Context(), testkit.Binary(t, "sluice"), args...)
-	command.Dir, command.Env = testkit.Root(t), append(os.Environ(), "KUBECONFIG="+kubeconfig)
+	command.Dir, command.Env = locate.Root(t), append(os.Environ(), "KUBECONFIG="+kubeconfig)
 	output, err := command.CombinedOutput()
 	if command.ProcessState.ExitCode() != status || !strings.Contains(string(output), words) {
 		t.Fatalf("sluice %s: want status %d and %q, got %v:\n%s", strings.Join(args, " "), status, words, err, output)
@@ -111,7 +112,7 @@ func accountKubeconfig(t *testing.T, cluster *testkit.Cluster, name string) stri
 
 func TestInstallWithHelm(t *testing.T) {
 	t.Parallel()
-	program, chart := testkit.Program(t, "helm"), filepath.Join(testkit.Root(t), "charts", "sluice")
+	program, chart := locate.Program(t, "helm"), filepath.Join(locate.Root(t), "charts", "sluice")
 	cluster := testkit.NewCluster(t, "--control-plane-only", "--simulate-nodes", "2")
 	helm := func(args ...string) { run(t, cluster, "", program, append(args, "-n", install.Namespace)...) }
 	helm("lint", "--strict", chart)

@@ -20,6 +20,7 @@ import (
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/testkit"
 	"github.com/sluice-cd/sluice/internal/testkit/charttest"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 	"github.com/sluice-cd/sluice/internal/testkit/scenario"
 )
 
@@ -82,7 +83,7 @@ func awaitSeries(t *testing.T, address string, series ...string) {
 func checkMonitoring(t *testing.T, served string) {
 	// This one has no series once the last stall is over.
 	served += "# TYPE sluice_promotion_stalled gauge\nsluice_promotion_stalled 0\n"
-	read := func(path string) string { return readFile(t, filepath.Join(testkit.Root(t), path)) }
+	read := func(path string) string { return readFile(t, filepath.Join(locate.Root(t), path)) }
 	if got, want := matches("(?m)^\\| `(sluice_\\w+)`", read("docs/operations.md")), matches(`# TYPE (sluice_\w+)`, served); !slices.Equal(got, want) {
 		t.Errorf("the manual lists\n%q, and the controller serves\n%q", got, want)
 	}
@@ -98,7 +99,7 @@ func checkMonitoring(t *testing.T, served string) {
 	for i, query := range queries {
 		alerts += fmt.Sprintf("  - {record: panel%d, expr: %s}\n", i, query)
 	}
-	run(t, &testkit.Cluster{}, alerts, testkit.Program(t, "promtool"), "check", "rules", "/dev/stdin")
+	run(t, &testkit.Cluster{}, alerts, locate.Program(t, "promtool"), "check", "rules", "/dev/stdin")
 }
 
 func readFile(t *testing.T, path string) string {
@@ -138,7 +139,7 @@ func hostTenantAsInstalled(t *testing.T, cluster *testkit.Cluster) {
 	}
 
 	for _, pattern := range []string{"cluster-api/*.yaml", "capk/*.yaml", "capi-kamaji/*.yaml", "flux/helm*.yaml", "flux/source*.yaml"} {
-		files, _ := filepath.Glob(filepath.Join(testkit.Shared(t, "crds"), pattern)) // The patterns are sound.
+		files, _ := filepath.Glob(filepath.Join(locate.Shared(t, "crds"), pattern)) // The patterns are sound.
 		for _, file := range files {
 			cluster.Apply(t, readFile(t, file))
 		}

@@ -7,12 +7,13 @@ import (
 
 	"github.com/sluice-cd/sluice/internal/testkit"
 	"github.com/sluice-cd/sluice/internal/testkit/gittest"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 	"github.com/sluice-cd/sluice/internal/testkit/scenario"
 )
 
 func TestPodinfoWithKubectlAndTheCLI(t *testing.T) {
 	const image = "ghcr.io/stefanprodan/podinfo"
-	kubectl, podinfo := testkit.Program(t, "kubectl"), testkit.Shared(t, "corpus/podinfo")
+	kubectl, podinfo := locate.Program(t, "kubectl"), locate.Shared(t, "corpus/podinfo")
 	cluster := testkit.SharedCluster(t)
 	tm := scenario.New(t, cluster, map[string]string{"README.md": ""})
 	tm.Repo.CommitDir(t, "Add podinfo", podinfo, ".")

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
 // TestAgainstSluice has all that needs a control plane, since the only one is
@@ -37,7 +37,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func checkout(t *testing.T) fs.FS { return os.DirFS(testkit.Root(t)) }
+func checkout(t *testing.T) fs.FS { return os.DirFS(locate.Root(t)) }
 
 func read(t *testing.T, name string) string {
 	t.Helper()

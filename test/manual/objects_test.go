@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/sluice-cd/sluice/charts"
-	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
 // submitObjects puts every object of the examples and the pages through the API
@@ -20,7 +20,7 @@ func submitObjects(t *testing.T, sluice instance) {
 	terminal, dir := sluice.admin(t), t.TempDir()
 	crds := "-f charts/kpssh/crds"
 	for _, name := range []string{"argo-cd/application-crd.yaml", "flux/kustomize.toolkit.fluxcd.io_kustomizations.yaml", "karpenter/karpenter.sh_nodepools.yaml"} {
-		crds += " -f " + testkit.Shared(t, "crds/"+name)
+		crds += " -f " + locate.Shared(t, "crds/"+name)
 	}
 	terminal.run(t, "kubectl apply --server-side "+crds+"\nkubectl wait --for condition=Established --timeout 2m "+crds)
 

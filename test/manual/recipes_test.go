@@ -19,12 +19,13 @@ import (
 
 	"github.com/sluice-cd/sluice/internal/testkit"
 	"github.com/sluice-cd/sluice/internal/testkit/gittest"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
 // runReleaseRecipes releases through the basic example's Pipeline, as the identity that docs/ci.md makes.
 func runReleaseRecipes(t *testing.T, sluice instance) {
 	repo := gittest.NewServer(t, gittest.WithToken("secret")).Repo(t, "deploy", nil)
-	repo.CommitDir(t, "Start", filepath.Join(testkit.Root(t), "examples", "repository"), ".")
+	repo.CommitDir(t, "Start", filepath.Join(locate.Root(t), "examples", "repository"), ".")
 	admin := sluice.admin(t)
 	ensureNamespaces(t, admin, map[string]bool{"team-a": true})
 	admin.run(t, `kubectl -n team-a create secret generic git --from-literal=token=secret
@@ -96,8 +97,8 @@ sed -i.old '`+c.edit+`' base/deployment.yaml; git commit -qam Change`)
 // dot in their names are GitHub's contexts, and the others go into the environment.
 func runRecipe(t *testing.T, name, dir string, variables map[string]string) (output string, status int) {
 	t.Helper()
-	testkit.Program(t, "curl")
-	testkit.Program(t, "sha256sum")
+	locate.Program(t, "curl")
+	locate.Program(t, "sha256sum")
 	runner := newShell(t, t.TempDir())
 	url, sum := serveArchive(t)
 	contexts := []string{"${{ vars.SLUICE_ARCHIVE_URL }}", url, "${{ vars.SLUICE_ARCHIVE_SHA256 }}", sum}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
 // shell is a user's terminal. Exported variables and the working directory last
@@ -30,7 +31,7 @@ func newShell(t *testing.T, home string, path ...string) *shell {
 		"HOME=" + home, "PATH=" + search, "TMPDIR=" + t.TempDir(), "GIT_CONFIG_NOSYSTEM=1",
 		"GIT_AUTHOR_NAME=Reader", "GIT_AUTHOR_EMAIL=reader@example.com", "GIT_COMMITTER_NAME=Reader", "GIT_COMMITTER_EMAIL=reader@example.com",
 	}}
-	must(t, os.WriteFile(s.state, fmt.Appendf(nil, "cd '%s'\n", testkit.Root(t)), 0o600))
+	must(t, os.WriteFile(s.state, fmt.Appendf(nil, "cd '%s'\n", locate.Root(t)), 0o600))
 	return s
 }
 
@@ -40,7 +41,7 @@ func (s *shell) try(t *testing.T, script string) (output string, status int) {
 	const frame = `. "$0"; trap '{ export -p; printf "cd %q\n" "$PWD"; } >"$0"' EXIT` + "\n"
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, testkit.Program(t, "bash"), "-e", "-o", "pipefail", "-c", frame+script, s.state)
+	cmd := exec.CommandContext(ctx, locate.Program(t, "bash"), "-e", "-o", "pipefail", "-c", frame+script, s.state)
 	cmd.Env, cmd.WaitDelay = s.env, time.Second
 	printed, err := cmd.CombinedOutput()
 	if cmd.ProcessState == nil {
@@ -62,7 +63,7 @@ func (s *shell) run(t *testing.T, script string) string {
 // programs returns the folder that a reader has on PATH.
 func programs(t *testing.T) string {
 	t.Helper()
-	testkit.Program(t, "kubectl")
+	locate.Program(t, "kubectl")
 	testkit.Binary(t, "sluice-local")
 	return filepath.Dir(testkit.Binary(t, "sluice"))
 }
@@ -74,7 +75,7 @@ type instance struct{ home, kubeconfig string }
 func up(t *testing.T, script string) instance {
 	t.Helper()
 	terminal := newShell(t, t.TempDir(), programs(t))
-	args := append(append([]string{"-i"}, terminal.env...), testkit.Program(t, "bash"), "-c", "exec "+script)
+	args := append(append([]string{"-i"}, terminal.env...), locate.Program(t, "bash"), "-c", "exec "+script)
 	process := testkit.Start(t, "env", args...)
 	var printed []string
 	testkit.Eventually(t, func() error {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
 func testApps(w world) {
@@ -56,7 +57,7 @@ func testTiers(w world) {
 			}
 		}
 	}
-	kubectl := testkit.Program(w.T, "kubectl")
+	kubectl := locate.Program(w.T, "kubectl")
 	user, boss := as("user", kubectl), as("boss", kubectl)
 
 	w.eventually(boss(app("Vault", "v", "")+"\n---\n"+app("Ledger", "l", ""), "apply -f -"))

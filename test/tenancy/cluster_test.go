@@ -14,6 +14,7 @@ import (
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 	"github.com/sluice-cd/sluice/internal/testkit/scenario"
 )
 
@@ -29,7 +30,7 @@ func testStandard(w world) {
 	}
 	var secret corev1.Secret
 	w.must(w.As("boss").Get(w.ctx(), client.ObjectKey{Namespace: w.Namespace, Name: "dev-admin-kubeconfig"}, &secret))
-	namespaces, err := w.run("", testkit.Program(w.T, "kubectl"), "--kubeconfig", w.file(secret.Data["value"]), "get", "namespaces")
+	namespaces, err := w.run("", locate.Program(w.T, "kubectl"), "--kubeconfig", w.file(secret.Data["value"]), "get", "namespaces")
 	if err != nil || !strings.Contains(namespaces, "kube-system") || strings.Contains(namespaces, "sluice-system") {
 		w.T.Errorf("this is not a second cluster: %s %v", namespaces, err)
 	}

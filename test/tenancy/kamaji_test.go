@@ -14,14 +14,14 @@ import (
 	"github.com/sluice-cd/sluice/charts"
 	"github.com/sluice-cd/sluice/internal/ops"
 	"github.com/sluice-cd/sluice/internal/tenant"
-	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 	"github.com/sluice-cd/sluice/internal/testkit/scenario"
 )
 
 // installProviders installs the real CRDs. None of their controllers runs, so the tests play their parts.
 func (w world) installProviders() {
 	for _, pattern := range []string{"cluster-api/*.yaml", "capk/*.yaml", "capi-kamaji/*.yaml", "flux/helm*.yaml", "flux/source*.yaml"} {
-		files, err := filepath.Glob(filepath.Join(testkit.Shared(w.T, "crds"), pattern))
+		files, err := filepath.Glob(filepath.Join(locate.Shared(w.T, "crds"), pattern))
 		w.must(err)
 		for _, file := range files {
 			crd, err := os.ReadFile(file)

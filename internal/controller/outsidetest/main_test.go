@@ -32,6 +32,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/outbound"
 	"github.com/sluice-cd/sluice/internal/store"
 	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 	"github.com/sluice-cd/sluice/internal/testkit/scenario"
 )
 
@@ -179,7 +180,7 @@ func newDaemon(t testing.TB, program string, files map[string]string, args ...st
 			t.Fatal(err)
 		}
 	}
-	d := &daemon{t: t, program: testkit.Program(t, program), dir: t.TempDir()}
+	d := &daemon{t: t, program: locate.Program(t, program), dir: t.TempDir()}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(err)
 	d.address = listener.Addr().String()

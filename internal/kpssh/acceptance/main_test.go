@@ -25,6 +25,7 @@ import (
 	"github.com/sluice-cd/sluice/api/karpenter/v1beta1"
 	"github.com/sluice-cd/sluice/api/karpenter/v1beta1/nodeclass"
 	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
 const (
@@ -89,8 +90,8 @@ type world struct {
 }
 
 func newWorld(t *testing.T) *world {
-	testkit.Program(t, "sshd")
-	chart, err := exec.Command(testkit.Program(t, "helm"), "template", "kpssh", filepath.Join(testkit.Root(t), "charts", "kpssh"),
+	locate.Program(t, "sshd")
+	chart, err := exec.Command(locate.Program(t, "helm"), "template", "kpssh", filepath.Join(locate.Root(t), "charts", "kpssh"),
 		"--namespace", namespace, "--include-crds", "--set", "replicas=0").Output()
 	must(t, err)
 	w := &world{lifetime: t, Cluster: testkit.NewCluster(t, "--control-plane-only")}

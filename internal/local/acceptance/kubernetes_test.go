@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
 // awaitRefusal waits, because admission learns of new rules through a cache.
@@ -37,7 +38,7 @@ func TestTheVersionIsTheOneBuiltIn(t *testing.T) {
 	s := newSpace(t)
 	version, err := s.clientWith(func(*rest.Config) {}).Discovery().ServerVersion()
 	must(t, err)
-	modules, err := os.ReadFile(filepath.Join(testkit.Root(t), "go.mod"))
+	modules, err := os.ReadFile(filepath.Join(locate.Root(t), "go.mod"))
 	must(t, err)
 	if !strings.Contains(string(modules), "k8s.io/kubernetes "+version.GitVersion+"\n") {
 		t.Errorf("the server reports %q, which is not the version in go.mod", version.GitVersion)

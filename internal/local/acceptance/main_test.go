@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
 func TestMain(m *testing.M) { testkit.Main(m) }
@@ -136,7 +137,7 @@ func (s space) clientWith(change func(*rest.Config)) kubernetes.Interface {
 func (s space) kubectl(args ...string) string {
 	s.t.Helper()
 	args = append([]string{"--kubeconfig", s.Kubeconfig, "--cache-dir", s.t.TempDir()}, args...)
-	out, err := exec.Command(testkit.Program(s.t, "kubectl"), args...).CombinedOutput()
+	out, err := exec.Command(locate.Program(s.t, "kubectl"), args...).CombinedOutput()
 	if err != nil {
 		s.t.Fatalf("kubectl %v: %v\n%s", args, err, out)
 	}

@@ -6,7 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
 const podReady = `{.status.conditions[?(@.type=="Ready")].status}`
@@ -114,7 +114,7 @@ spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 3Gi}}}`)
 func TestPodinfoRollsOutWithKubectl(t *testing.T) {
 	s := newSpace(t)
 	for _, overlay := range []string{"dev", "staging", "production"} {
-		s.kubectl("apply", "-k", testkit.Shared(t, "corpus/podinfo/deploy/overlays/"+overlay))
+		s.kubectl("apply", "-k", locate.Shared(t, "corpus/podinfo/deploy/overlays/"+overlay))
 		s.kubectl("-n", overlay, "rollout", "status", "--timeout=2m", "deployment,statefulset")
 	}
 }

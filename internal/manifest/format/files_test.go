@@ -14,7 +14,7 @@ import (
 
 	"github.com/sluice-cd/sluice/internal/manifest/source"
 	"github.com/sluice-cd/sluice/internal/manifest/yamldoc"
-	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
 // libraryData is a second parser's reading of a file.
@@ -70,7 +70,7 @@ func checkUndamaged(t *testing.T, dir string) {
 	}
 }
 
-func TestRealManifestsAreUndamaged(t *testing.T) { checkUndamaged(t, testkit.Shared(t, "corpus")) }
+func TestRealManifestsAreUndamaged(t *testing.T) { checkUndamaged(t, locate.Shared(t, "corpus")) }
 
 func TestAwkwardCases(t *testing.T) {
 	checkUndamaged(t, "testdata/cases")
@@ -111,7 +111,7 @@ func checkAnyInput(t *testing.T, in string, variant uint8) {
 
 func TestEveryFormOfYAML(t *testing.T) {
 	isInput := func(path string) bool { return filepath.Base(path) == "in.yaml" }
-	for _, in := range readAll(t, testkit.Shared(t, "yaml-test-suite"), isInput) {
+	for _, in := range readAll(t, locate.Shared(t, "yaml-test-suite"), isInput) {
 		nested := "status:\n   " + strings.ReplaceAll(strings.TrimPrefix(in, "---\n"), "\n", "\n   ") + "\nkind: A\n"
 		for _, variant := range []uint8{1, 7, 11, 16} {
 			checkAnyInput(t, in, variant)
@@ -144,7 +144,7 @@ func FuzzSource(f *testing.F) {
 }
 
 func BenchmarkSource(b *testing.B) {
-	files, size := readAll(b, testkit.Shared(b, "corpus"), source.IsYAML), 0
+	files, size := readAll(b, locate.Shared(b, "corpus"), source.IsYAML), 0
 	for _, in := range files {
 		size += len(in)
 	}

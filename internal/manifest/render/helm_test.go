@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/sluice-cd/sluice/internal/manifest/render"
-	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
 func chartYAML(name string) string {
@@ -18,7 +18,7 @@ func chartYAML(name string) string {
 }
 
 func TestHelmMatchesTheProgram(t *testing.T) {
-	root := testkit.Shared(t, "corpus/podinfo")
+	root := locate.Shared(t, "corpus/podinfo")
 	anyOrder := cmpopts.SortSlices(func(a, b *unstructured.Unstructured) bool {
 		return a.GetKind()+a.GetName() < b.GetKind()+b.GetName()
 	})

@@ -12,11 +12,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/sluice-cd/sluice/internal/manifest/render"
-	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
 func TestKustomizeMatchesTheProgram(t *testing.T) {
-	root := testkit.Shared(t, "corpus")
+	root := locate.Shared(t, "corpus")
 	for _, dir := range []string{"podinfo/deploy/overlays/dev", "podinfo/deploy/overlays/staging", "podinfo/deploy/overlays/production", "podinfo/kustomize"} {
 		t.Run(dir, func(t *testing.T) {
 			t.Parallel()

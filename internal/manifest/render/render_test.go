@@ -17,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/sluice-cd/sluice/internal/manifest/render"
-	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
 // files is a repository. Content that starts with "-> " makes a link.
@@ -75,7 +75,7 @@ func (want outcome) check(t *testing.T, objects []*unstructured.Unstructured, er
 func printedBy(t *testing.T, dir, program string, args ...string) []*unstructured.Unstructured {
 	t.Helper()
 	var stderr bytes.Buffer
-	cmd := exec.CommandContext(t.Context(), testkit.Program(t, program), args...)
+	cmd := exec.CommandContext(t.Context(), locate.Program(t, program), args...)
 	cmd.Dir, cmd.Stderr = dir, &stderr
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+filepath.Join(t.TempDir(), "none"))
 	out, err := cmd.Output()

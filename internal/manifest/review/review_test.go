@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/sluice-cd/sluice/internal/manifest/review"
-	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
 const privileged = "securityContext:\n  privileged: true"
@@ -347,7 +347,7 @@ func TestPodSecurityViolations(t *testing.T) {
 
 // Each of these was read and is real. Any other urgent finding on the corpus is a false alarm.
 func TestCorpusHasNoFalseAlarms(t *testing.T) {
-	findings, err := review.Run(t.Context(), os.DirFS(testkit.Shared(t, "corpus")), review.Options{})
+	findings, err := review.Run(t.Context(), os.DirFS(locate.Shared(t, "corpus")), review.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/manifest/image"
 	"github.com/sluice-cd/sluice/internal/manifest/setimage"
 	"github.com/sluice-cd/sluice/internal/manifest/yamldoc"
-	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
 const podinfo = "ghcr.io/stefanprodan/podinfo"
@@ -235,7 +235,7 @@ func TestErrorsSayWhetherToRetry(t *testing.T) {
 }
 
 func TestRealFiles(t *testing.T) {
-	fsys := os.DirFS(testkit.Shared(t, "."))
+	fsys := os.DirFS(locate.Shared(t, "."))
 	check := func(name, old, changed string, got setimage.Result, err error) {
 		t.Helper()
 		if want := strings.Replace(read(t, fsys, name), old, changed, 1); err != nil || string(got.Files[name]) != want {
@@ -292,7 +292,7 @@ func TestEntryHoldsExactlyTheLastRelease(t *testing.T) {
 }
 
 func TestKustomizeItselfRendersWhatIsUsed(t *testing.T) {
-	kustomize, dir := testkit.Program(t, "kustomize"), t.TempDir()
+	kustomize, dir := locate.Program(t, "kustomize"), t.TempDir()
 	fsys := files(
 		"kustomization.yaml", "resources: [p.yaml]\nimages:\n- {name: a, newName: m.io/a, digest: 'sha256:a'}\n",
 		"p.yaml", "apiVersion: v1\nmetadata: {name: p}\n"+pod("a:v1")+"  - image: r.io/b:v1\n")

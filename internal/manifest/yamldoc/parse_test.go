@@ -15,7 +15,7 @@ import (
 	"go.yaml.in/yaml/v4"
 	kubeyaml "sigs.k8s.io/yaml"
 
-	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
 func mustParse(t testing.TB, text string) *File {
@@ -31,7 +31,7 @@ func mustParse(t testing.TB, text string) *File {
 func sharedFiles(t testing.TB, folder, pattern string) map[string][]byte {
 	t.Helper()
 	files := map[string][]byte{}
-	err := filepath.WalkDir(testkit.Shared(t, folder), func(name string, entry fs.DirEntry, err error) error {
+	err := filepath.WalkDir(locate.Shared(t, folder), func(name string, entry fs.DirEntry, err error) error {
 		if match, _ := filepath.Match(pattern, filepath.Base(name)); err == nil && match && entry.Type().IsRegular() {
 			files[name], err = os.ReadFile(name)
 		}

@@ -22,6 +22,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/testkit/controllertest"
 	"github.com/sluice-cd/sluice/internal/testkit/forgetest"
 	"github.com/sluice-cd/sluice/internal/testkit/gittest"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 	"github.com/sluice-cd/sluice/internal/testkit/scenario"
 )
 
@@ -94,7 +95,7 @@ func newTeam(t *testing.T, files map[string]string) *scenario.Team {
 func corpus(t *testing.T, name string) string {
 	t.Helper()
 	dir := filepath.Join(t.TempDir(), name)
-	must(t, os.CopyFS(dir, os.DirFS(testkit.Shared(t, "corpus/"+name))))
+	must(t, os.CopyFS(dir, os.DirFS(locate.Shared(t, "corpus/"+name))))
 	return dir
 }
 

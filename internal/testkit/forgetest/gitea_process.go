@@ -21,7 +21,7 @@ import (
 
 	sdk "code.gitea.io/sdk/gitea"
 
-	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
 const giteaConfig = `RUN_USER = %[1]s
@@ -100,7 +100,7 @@ var shared struct {
 
 func sharedGitea(t testing.TB) *giteaProcess {
 	t.Helper()
-	program := testkit.Program(t, "gitea")
+	program := locate.Program(t, "gitea")
 	shared.once.Do(func() {
 		shared.gitea = &giteaProcess{program: program}
 		shared.err = shared.gitea.start()

@@ -39,7 +39,7 @@ AcceptEnv GIT_PROTOCOL
 `
 
 // NewSSHServer starts a server that stops with its test. sshd is the program's
-// path, from testkit.Program.
+// path, from locate.Program.
 func NewSSHServer(t testing.TB, sshd string) *SSHServer {
 	t.Helper()
 	dir := t.TempDir()

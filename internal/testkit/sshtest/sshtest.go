@@ -21,6 +21,7 @@ import (
 	"testing"
 
 	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
 // Kubelet is the file whose presence means that a kubelet runs. It holds the kubelet's arguments.
@@ -74,7 +75,7 @@ func On(t testing.TB, listener *net.TCPListener, settings ...string) *Machine {
 	var running sync.WaitGroup
 	t.Cleanup(func() { _ = listener.Close(); running.Wait() })
 
-	m.sshd, m.Identity = testkit.Program(t, "sshd"), Keygen(t, m.Path("identity"), "ed25519")
+	m.sshd, m.Identity = locate.Program(t, "sshd"), Keygen(t, m.Path("identity"), "ed25519")
 	if os.Geteuid() == 0 {
 		_ = os.MkdirAll("/run/sshd", 0o755) // Root's sshd needs this empty folder, where its system has none elsewhere.
 	}
@@ -189,7 +190,7 @@ func Shim(t testing.TB) string {
 
 func keygen(t testing.TB, input string, args ...string) string {
 	t.Helper()
-	cmd := exec.Command(testkit.Program(t, "ssh-keygen"), args...)
+	cmd := exec.Command(locate.Program(t, "ssh-keygen"), args...)
 	cmd.Stdin = strings.NewReader(input)
 	out, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {

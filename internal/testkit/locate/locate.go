@@ -1,7 +1,6 @@
-// Package testkit gives tests real parts to run against: Sluice's own
-// programs, a control plane, and the outside programs and data that some tests
-// need.
-package testkit
+// Package locate finds the checkout, and the outside programs and data that some
+// tests need. It links no Kubernetes, so tests that need no more build quickly.
+package locate
 
 import (
 	"errors"
@@ -41,7 +40,7 @@ func Shared(t testing.TB, name string) string {
 // Root returns the top folder of the checkout.
 func Root(t testing.TB) string {
 	t.Helper()
-	root, err := moduleRoot()
+	root, err := FindRoot()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -51,7 +50,8 @@ func Root(t testing.TB) string {
 // startDir is the tested package's folder, whatever a test changes to later.
 var startDir, errStartDir = os.Getwd()
 
-func moduleRoot() (string, error) {
+// FindRoot is [Root] where there is no test to fail.
+func FindRoot() (string, error) {
 	if errStartDir != nil {
 		return "", errStartDir
 	}
