@@ -242,6 +242,11 @@ func TestHookFiltersAndSpeaksSlack(t *testing.T) {
 		}
 	}
 	want(t, "/shop 1.0 (Bundle b) failed in prod: &lt;!channel&gt; &amp; @\u200bhere", text(0))
+	// An edit that overtook the record of a delivery would have it made again.
+	want(t, true, func() bool {
+		var hook v1alpha1.NotificationHook
+		return w.Get("hook", &hook) == nil && hook.Status.Delivered == 1
+	})
 
 	// What comes while the selector is invalid waits, and widening replays nothing.
 	w.Object("NotificationHook", "hook", spec+"pipelineSelector: {matchLabels: {tier: 'a b'}}")
