@@ -12,9 +12,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/sluice-cd/sluice/internal/cli"
+	"github.com/sluice-cd/sluice/internal/cli/startup"
 )
 
 func main() {
+	startup.End()
 	// The Kubernetes libraries log the errors that they also return.
 	klog.SetLogger(logr.Discard())
 	log.SetLogger(logr.Discard())

@@ -9,6 +9,7 @@ import (
 	"html/template"
 	"io/fs"
 	"net/http"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -21,8 +22,11 @@ const requestTimeout = time.Minute
 
 var (
 	//go:embed assets templates
-	files     embed.FS
-	templates = template.Must(template.New("").Funcs(functions).ParseFS(files, "templates/*.html"))
+	files embed.FS
+	// templates are parsed on first use, which most runs of the CLI never come to.
+	templates = sync.OnceValue(func() *template.Template {
+		return template.Must(template.New("").Funcs(functions).ParseFS(files, "templates/*.html"))
+	})
 )
 
 // page is a view, and what the layout around it needs.
@@ -167,7 +171,7 @@ func problemPage(p *problem) page {
 // main draws the part of the page that changes.
 func (p page) main() (template.HTML, error) {
 	var out bytes.Buffer
-	err := templates.ExecuteTemplate(&out, p.template, p.View)
+	err := templates().ExecuteTemplate(&out, p.template, p.View)
 	return template.HTML(out.String()), err // A template has escaped it.
 }
 
@@ -176,7 +180,7 @@ func (h *Handler) write(w http.ResponseWriter, r *http.Request, status int, p pa
 	var out bytes.Buffer
 	var err error
 	if p.Main, err = p.main(); err == nil {
-		err = templates.ExecuteTemplate(&out, "layout", p)
+		err = templates().ExecuteTemplate(&out, "layout", p)
 	}
 	if err != nil {
 		h.options.Log.Error(err, "Could not draw a page", "route", r.Pattern)

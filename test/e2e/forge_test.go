@@ -74,6 +74,12 @@ func TestGiteasWebhookTellsOfAMerge(t *testing.T) {
 	h.Repo.AddWebhook(t, "http://"+address+"/webhook/scm", scenario.WebhookSecret)
 	h.Repo.Merge(t, pull.Number, forgetest.Squash)
 	merged := time.Now()
+	testkit.Eventually(t, func() error {
+		if status := h.Snapshot().Release(bundle).PullRequest("prod").Status; !status.Merged {
+			return fmt.Errorf("the merge has not been noticed: %+v", status)
+		}
+		return nil
+	})
+	t.Logf("the merge was noticed after %v", time.Since(merged))
 	h.Await(bundle, v1alpha1.BundleVerified)
-	t.Logf("the Bundle was verified %v after the merge", time.Since(merged))
 }
