@@ -42,6 +42,10 @@ linters:
       - linters: [staticcheck]
         path: ^internal/cli/
         text: ST1005
+      # Karpenter takes only the older recorder.
+      - linters: [staticcheck]
+        path: ^internal/kpssh/
+        text: "SA1019.*GetEventRecorderFor"
 
   settings:
     forbidigo:

@@ -95,7 +95,7 @@ func addKarpenter(ctx context.Context, m manager.Manager, o *Options) error {
 	c, wall, overlays := m.GetClient(), clock.RealClock{}, nodeoverlay.NewInstanceTypeStore()
 	plain := providermetrics.Decorate(provider.New(c, m.GetAPIReader(), wall, o.poolNamespace))
 	overlaid := overlay.Decorate(plain, c, overlays)
-	recorder := events.NewRecorder(m.GetEventRecorderFor("karpenter")) //nolint:staticcheck // Karpenter takes only the older recorder.
+	recorder := events.NewRecorder(m.GetEventRecorderFor("karpenter"))
 	for _, controller := range controllers.NewControllers(ctx, m, wall, c, recorder, overlaid, plain, state.NewCluster(wall, c, overlaid), overlays) {
 		if err := controller.Register(ctx, m); err != nil {
 			return fmt.Errorf("starting Karpenter: %w", err)
