@@ -46,6 +46,10 @@ linters:
       - linters: [staticcheck]
         path: ^internal/kpssh/
         text: "SA1019.*GetEventRecorderFor"
+      # Overlays still use Kustomize's deprecated fields.
+      - linters: [staticcheck]
+        path: ^internal/manifest/render/survey\.go$
+        text: SA1019
 
   settings:
     forbidigo:

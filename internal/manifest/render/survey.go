@@ -182,10 +182,10 @@ func (s *survey) configurations(file string, configurations []*resource.Resource
 // filesOf returns the references of a kustomization that can only be files.
 func filesOf(k *types.Kustomization) []string {
 	files := slices.Concat(k.Crds, k.Configurations, []string{k.OpenAPI["path"]})
-	for _, patch := range slices.Concat(k.Patches, k.PatchesJson6902) { //nolint:staticcheck // Overlays still use it.
+	for _, patch := range slices.Concat(k.Patches, k.PatchesJson6902) {
 		files = append(files, patch.Path)
 	}
-	for _, patch := range k.PatchesStrategicMerge { //nolint:staticcheck // Overlays still use it.
+	for _, patch := range k.PatchesStrategicMerge {
 		if _, err := resources([]byte(patch)); err != nil {
 			files = append(files, string(patch))
 		}
@@ -216,7 +216,7 @@ func sourcesOf(sources types.KvPairSources) []string {
 // editsFreely reports whether a kustomization can change any field of its
 // resources, and so turn a local path that the survey has seen into a URL.
 func editsFreely(k *types.Kustomization) bool {
-	return len(k.Patches)+len(k.PatchesJson6902)+len(k.PatchesStrategicMerge)+len(k.Vars)+ //nolint:staticcheck // Overlays still use them.
+	return len(k.Patches)+len(k.PatchesJson6902)+len(k.PatchesStrategicMerge)+len(k.Vars)+
 		len(k.Replacements)+len(k.Generators)+len(k.Transformers)+len(k.Validators)+len(k.Configurations)+len(k.Crds) > 0 ||
 		slices.ContainsFunc(k.Labels, func(label types.Label) bool { return len(label.FieldSpecs) > 0 })
 }
