@@ -135,15 +135,7 @@ func (r BundleRequest) bundle(pipeline *v1alpha1.Pipeline) (*v1alpha1.Bundle, er
 
 // asStored returns a spec as the API server will give it back.
 func asStored(spec v1alpha1.BundleSpec) v1alpha1.BundleSpec {
-	switch {
-	case spec.Type != "":
-	case spec.ConfigRef == nil:
-		spec.Type = v1alpha1.BundleImage
-	case len(spec.Images) == 0:
-		spec.Type = v1alpha1.BundleConfig
-	default:
-		spec.Type = v1alpha1.BundleMixed
-	}
+	spec.Type = cmp.Or(spec.Type, promotion.TypeOf(&spec))
 	if built := spec.Provenance.Timestamp; built != nil {
 		spec.Provenance.Timestamp = new(built.Rfc3339Copy())
 	}

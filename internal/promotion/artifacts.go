@@ -21,6 +21,18 @@ func artifacts(bundle *v1alpha1.Bundle) []string {
 	return names
 }
 
+// TypeOf returns the type of Bundle that fits a spec's artifacts.
+func TypeOf(spec *v1alpha1.BundleSpec) v1alpha1.BundleType {
+	switch {
+	case spec.ConfigRef == nil:
+		return v1alpha1.BundleImage
+	case len(spec.Images) == 0:
+		return v1alpha1.BundleConfig
+	default:
+		return v1alpha1.BundleMixed
+	}
+}
+
 // versions names a Bundle's artifacts with their versions.
 func versions(spec *v1alpha1.BundleSpec) []string {
 	var names []string

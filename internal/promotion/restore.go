@@ -12,10 +12,18 @@ import (
 // RollbackTarget returns the last release verified in an environment that
 // differs from the one that is live there and was not itself rolled back, or nil.
 func (s *Snapshot) RollbackTarget(env string) *Release {
-	for _, r := range s.sound(env) {
-		// A rollback may hold the versions of several releases, and is each of them.
-		live := s.Written(env)[0]
-		if s.Restores(live) == "" || len(without(r.proved(env), live.proved(env))) > 0 {
+	sound := s.sound(env)
+	if len(sound) == 0 {
+		return nil
+	}
+	live := s.Written(env)[0]
+	if s.Restores(live) == "" {
+		return sound[0]
+	}
+	// A rollback may hold the versions of several releases, and is each of them.
+	restored := live.proved(env)
+	for _, r := range sound {
+		if len(without(r.proved(env), restored)) > 0 {
 			return r
 		}
 	}
@@ -76,14 +84,7 @@ func (s *Snapshot) NewRollback(env string, to *Release) *v1alpha1.Bundle {
 	if i := slices.IndexFunc(spec.Images, changes); i > 0 {
 		spec.Images = slices.Concat(spec.Images[i:i+1], spec.Images[:i], spec.Images[i+1:])
 	}
-	switch {
-	case spec.ConfigRef == nil:
-		spec.Type = v1alpha1.BundleImage
-	case len(spec.Images) == 0:
-		spec.Type = v1alpha1.BundleConfig
-	default:
-		spec.Type = v1alpha1.BundleMixed
-	}
+	spec.Type = TypeOf(&spec)
 	return &v1alpha1.Bundle{Spec: spec, ObjectMeta: metav1.ObjectMeta{
 		Namespace:       s.Name.Namespace,
 		Labels:          map[string]string{v1alpha1.LabelPipeline: s.Name.Name},

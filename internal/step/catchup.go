@@ -34,8 +34,9 @@ func (p *pass) catchUp(ctx context.Context) error {
 			if !slices.Contains(releaseEdits, other.spec.Uses) {
 				continue
 			}
-			if _, err := define(other.spec).run(ctx, other); behind(release, err) != nil {
-				return behind(release, err)
+			_, err := define(other.spec).run(ctx, other)
+			if err := behind(release, err); err != nil {
+				return err
 			}
 		}
 		for _, change := range other.edits {
