@@ -21,6 +21,7 @@ var shared struct {
 // Main is the body of TestMain in a package that uses SharedCluster. It runs
 // the tests, stops what they shared, and exits.
 func Main(m *testing.M) {
+	discardLogs()
 	shared.owned = true
 	code := m.Run()
 	if c := shared.cluster; c != nil {

@@ -13,7 +13,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,7 +20,6 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/yaml"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
@@ -39,7 +37,6 @@ type world struct {
 }
 
 func TestTenancy(t *testing.T) {
-	log.SetLogger(logr.Discard())
 	management := testkit.NewCluster(t, "--simulate-nodes", "1", "--cluster-deletion-timeout", "30s")
 	w := world{scenario.New(t, management, repository()), charttest.NewServer(t)}
 	w.Grant("user", "sluice-tenant-user")

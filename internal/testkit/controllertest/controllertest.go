@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/go-logr/logr"
-	"k8s.io/klog/v2"
 
 	"github.com/sluice-cd/sluice/internal/controller"
 	"github.com/sluice-cd/sluice/internal/testkit"
@@ -25,7 +24,6 @@ func SharedCluster(t testing.TB, options controller.Options) *testkit.Cluster {
 	t.Helper()
 	cluster := testkit.SharedCluster(t)
 	start.Do(func() {
-		klog.SetLogger(logr.Discard())
 		options.CacheDir, options.AllowLocalGit, options.Log = filepath.Join(cluster.DataDir, "git"), true, logr.Discard()
 		go func() {
 			err := controller.Run(context.Background(), cluster.Config, options)
