@@ -63,8 +63,11 @@ typecheck:
 vet:
 	GOGC=400 go vet $(PACKAGES)
 
+# The linter keys its cache by content but stores findings under absolute paths. Findings
+# cached by another checkout would match no exclusion, so each path has a cache of its own.
 golangci-lint:
-	GOGC=400 GOMEMLIMIT=8GiB golangci-lint run $(PACKAGES)
+	GOLANGCI_LINT_CACHE="$(CURDIR)/.tools/lint/$$(pwd -P | cksum | cut -d' ' -f1)" \
+		GOGC=400 GOMEMLIMIT=8GiB golangci-lint run $(PACKAGES)
 
 clean: ## Remove the programs, the archives, the tools and the demo's state in .demo/
 	rm -rf bin dist .tools .demo
