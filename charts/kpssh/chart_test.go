@@ -59,6 +59,26 @@ func TestScriptsPassShellcheck(t *testing.T) {
 	}
 }
 
+// Only the script's filter runs, on the defaults as each containerd prints them.
+func TestContainerdGetsTheSystemdDriver(t *testing.T) {
+	script, err := kpssh.Chart.ReadFile("profiles/common/install.sh")
+	if err != nil {
+		t.Fatal(err)
+	}
+	filter := regexp.MustCompile(`(sed [^>\n]*) >/etc/containerd/config.toml`).FindSubmatch(script)[1]
+	const table = "  [plugins.'cri'.containerd.runtimes.runc.options]\n"
+	for why, defaults := range map[string]string{
+		"1.x has it off":    table + "    Root = ''\n    SystemdCgroup = false\n",
+		"2.0 leaves it out": table + "    Root = ''\n",
+	} {
+		sed := exec.Command("sh", "-c", string(filter))
+		sed.Stdin = strings.NewReader(defaults)
+		if out, err := sed.Output(); err != nil || string(out) != table+"    SystemdCgroup = true\n    Root = ''\n" {
+			t.Errorf("%s: got %q, %v", why, out, err)
+		}
+	}
+}
+
 func TestProfilesAreWholeAndReadOnlyWhatTheyAreGiven(t *testing.T) {
 	out, err := render(t, "")
 	if err != nil {

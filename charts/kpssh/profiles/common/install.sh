@@ -11,12 +11,15 @@ fi
 repository=${KPSSH_VAR_aptRepository:-https://pkgs.k8s.io/core:/stable:/v$minor/deb}
 
 export DEBIAN_FRONTEND=noninteractive
-apt_get() { apt-get --quiet --yes -o DPkg::Lock::Timeout=120 "$@"; }
+apt_get() { apt-get --quiet --yes -o DPkg::Lock::Timeout=120 -o DPkg::Options::=--force-confold "$@"; }
+# apt reads the repository's key as a user with no rights.
+umask 022
 
-# An earlier run may have been cut short.
-dpkg --configure --pending || true
+# An earlier run may have been cut short, or left a repository whose key has since expired.
+dpkg --configure --pending --force-confold || true
+rm -f /etc/apt/sources.list.d/kpssh.list
 apt_get update
-apt_get install ca-certificates conntrack curl iptables
+apt_get install ca-certificates conntrack curl iproute2 iptables
 command -v containerd >/dev/null || apt_get install containerd
 
 install -d /etc/apt/keyrings
@@ -42,7 +45,8 @@ install -d /etc/containerd
 if [[ -e /etc/containerd/config.toml && ! -e /etc/containerd/config.toml.before-kpssh ]]; then
   cp /etc/containerd/config.toml /etc/containerd/config.toml.before-kpssh
 fi
+# Some releases of containerd 2 leave SystemdCgroup out of their defaults.
 containerd config default |
-  sed -e 's/SystemdCgroup = false/SystemdCgroup = true/' -e 's,/usr/lib/cni,/opt/cni/bin,' >/etc/containerd/config.toml
+  sed -E -e '/SystemdCgroup =/d' -e 's/^( *).*runtimes\.runc\.options]$/&\n\1  SystemdCgroup = true/' -e 's,/usr/lib/cni,/opt/cni/bin,' >/etc/containerd/config.toml
 
 systemctl disable --now kubelet containerd

@@ -19,11 +19,27 @@ if systemctl is-active --quiet kubepods.slice; then
 fi
 turn_off containerd
 
-# Unmounting comes first, or removing the folder would delete the data on volumes.
-awk '$2 ~ "^/var/lib/kubelet/" { print $2 }' /proc/mounts | sort --reverse | xargs --no-run-if-empty umount
-if [[ -d /var/lib/kubelet ]]; then
-  find /var/lib/kubelet -xdev -mindepth 1 -delete
+# The folder is often a link to another disk, and mounts are listed by their real paths.
+root=$(realpath --canonicalize-missing /var/lib/kubelet)
+if [[ -d $root ]]; then
+  # Unmounting comes first, or emptying the folder would delete the data on volumes.
+  awk -v root="$root/" 'index($2, root) == 1 { print $2 }' /proc/mounts | sort --reverse | xargs --no-run-if-empty umount
+  find "$root" -xdev -mindepth 1 -delete
 fi
-rm -rf /etc/kubernetes/kpssh
+
+# The next Node gets another range of pod addresses, which the CNI's state would contradict.
+dir=/etc/kubernetes/kpssh
+if [[ -e $dir/started ]]; then
+  if [[ -d /etc/cni/net.d ]]; then
+    find /etc/cni/net.d/ -type f -newer "$dir/started" -delete
+  fi
+  rm -rf /var/lib/cni/networks /run/flannel/subnet.env
+  for link in cni0 kube-bridge flannel.1; do
+    if [[ -e /sys/class/net/$link ]]; then
+      ip link delete "$link"
+    fi
+  done
+fi
+rm -rf "$dir"
 rm -f /etc/kubernetes/{kubelet.conf,bootstrap-kubelet.conf,pki/ca.crt} /etc/systemd/system/kubelet.service.d/90-kpssh.conf
 systemctl daemon-reload

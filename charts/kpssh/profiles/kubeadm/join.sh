@@ -9,6 +9,11 @@ fi
 
 dir=/etc/kubernetes/kpssh
 install -d -m 0700 "$dir"
+# The kubelet would use a certificate from the machine's past, which names another node.
+if [[ ! -e $dir/started ]]; then
+  rm -rf /var/lib/kubelet/pki
+  touch "$dir/started"
+fi
 trap 'rm -f "$dir/join.yaml"' EXIT
 
 cat >"$dir/discovery.conf" <<KUBECONFIG

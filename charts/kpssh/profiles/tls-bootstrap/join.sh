@@ -4,6 +4,11 @@ set -euo pipefail
 
 dir=/etc/kubernetes/kpssh
 install -d -m 0700 "$dir"
+# The kubelet would use a certificate from the machine's past, which names another node.
+if [[ ! -e $dir/started ]]; then
+  rm -rf /var/lib/kubelet/pki
+  touch "$dir/started"
+fi
 install -d /etc/systemd/system/kubelet.service.d
 base64 --decode <<<"$KPSSH_CLUSTER_CA_B64" >"$dir/ca.crt"
 
