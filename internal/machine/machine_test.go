@@ -88,6 +88,10 @@ func TestProbe(t *testing.T) {
 			facts.Kubelet || facts.IP != r.Address || !strings.HasPrefix(sshtest.PublicKey(t, r.Path("host")), facts.HostKey) {
 			t.Fatalf("got %+v, %v", facts, err)
 		}
+		r.Write(t, sshtest.Processes, "k3s-agent\n")
+		if facts, err = r.probe(t); err != nil || !facts.Kubelet || facts.KubeletProviderID != "" {
+			t.Fatalf("with the kubelet inside K3s, got %+v, %v", facts, err)
+		}
 		r.Write(t, sshtest.Kubelet, "--v=2 --provider-id=kpssh://pool/a --node-ip=192.0.2.1")
 		if facts, err = r.probe(t); err != nil || !facts.Kubelet || facts.KubeletProviderID != "kpssh://pool/a" {
 			t.Fatalf("with a kubelet, got %+v, %v", facts, err)

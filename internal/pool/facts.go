@@ -56,8 +56,12 @@ func ParseFacts(output string) (Facts, error) {
 	}, nil
 }
 
-// Observe records the facts that last, and so pins the host key.
+// Observe records the facts that last, and so pins the host key. Another key
+// most often means a new system, which has nothing installed.
 func Observe(host *v1beta1.SSHHost, facts Facts) {
+	if host.Status.HostKey != facts.HostKey {
+		host.Status.InstalledProfile = ""
+	}
 	host.Status.ObservedCapacity, host.Status.ObservedArch, host.Status.HostKey = facts.Capacity, facts.Arch, facts.HostKey
 }
 

@@ -104,6 +104,15 @@ func TestAHostRestsLongerAfterEachFailure(t *testing.T) {
 	}
 }
 
+func TestANewHostKeyRepeatsInstall(t *testing.T) {
+	for key, want := range map[string]string{"pinned": "p@1", "of a new system": ""} {
+		host := &v1beta1.SSHHost{Status: v1beta1.SSHHostStatus{HostKey: "pinned", InstalledProfile: "p@1"}}
+		if pool.Observe(host, pool.Facts{HostKey: key}); host.Status.InstalledProfile != want {
+			t.Errorf("with the key %s, %q counts as installed", key, host.Status.InstalledProfile)
+		}
+	}
+}
+
 func TestAKubeletGetsOnlyTheLabelsThatItMaySet(t *testing.T) {
 	host := newHost("a", "big", "amd64", "1", "1Gi")
 	labels := pool.Node{Host: &host, Class: &v1beta1.SSHNodeClassSpec{}, Labels: map[string]string{

@@ -27,9 +27,12 @@ import (
 // Kubelet is the file whose presence means that a kubelet runs. It holds the kubelet's arguments.
 const Kubelet = "kubelet"
 
+// Processes is the file that names the other programs that run, one on each line.
+const Processes = "processes"
+
 var standIns = map[string]string{
 	"systemctl": `test -e "$HOME/kubelet"`,
-	"pgrep":     `test -e "$HOME/kubelet" && echo "1 kubelet $(cat "$HOME/kubelet")"`,
+	"pgrep":     `if test -e "$HOME/kubelet"; then echo "1 kubelet $(cat "$HOME/kubelet")"; else grep -sxE "$2" "$HOME/processes"; fi`,
 	"sudo":      `echo "$*" >>"$HOME/sudo.log"; shift; exec "$@"`,
 }
 
