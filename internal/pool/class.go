@@ -40,11 +40,22 @@ func Selects(class *v1beta1.SSHNodeClassSpec, host *v1beta1.SSHHost) bool {
 	return selector.Matches(labels.Set(host.Labels))
 }
 
-// Reserved returns the part of each host that pods cannot have.
+// Reserved returns the part of each host that the kubelet is told to keep for the system.
 func Reserved(class *v1beta1.SSHNodeClassSpec) corev1.ResourceList {
 	reserved := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("80m"), corev1.ResourceMemory: resource.MustParse("300Mi")}
 	maps.Copy(reserved, class.KubeReserved)
 	return reserved
+}
+
+// EvictionThreshold returns what a kubelet with the default thresholds keeps from
+// pods, on top of [Reserved]. If Karpenter did not know, it would join one host
+// after another for a pod that fits on none.
+func EvictionThreshold(capacity corev1.ResourceList) corev1.ResourceList {
+	threshold := corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("100Mi")}
+	if disk, given := capacity[corev1.ResourceEphemeralStorage]; given {
+		threshold[corev1.ResourceEphemeralStorage] = *resource.NewQuantity(disk.Value()/10, resource.BinarySI)
+	}
+	return threshold
 }
 
 // Hash covers the fields of a node class that shape a node. The price shapes

@@ -169,7 +169,7 @@ func (f *fleet) newHost(name string, settings ...string) *host {
 	f.create(&corev1.Secret{ObjectMeta: *meta.DeepCopy(), StringData: map[string]string{v1beta1.SecretPrivateKey: m.Read(f.t, "identity")}})
 	return &host{m, &v1beta1.SSHHost{ObjectMeta: meta, Spec: v1beta1.SSHHostSpec{
 		Address: m.Address, Port: int32(m.Port), User: m.User, SSHKeySecretRef: v1beta1.Reference{Name: meta.Name},
-		Capacity: corev1.ResourceList{"cpu": resource.MustParse("2"), "memory": resource.MustParse("4Gi")},
+		Capacity: corev1.ResourceList{"cpu": resource.MustParse("2"), "memory": resource.MustParse("4Gi"), "ephemeral-storage": resource.MustParse("10Gi")},
 	}}, f}
 }
 

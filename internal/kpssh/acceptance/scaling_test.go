@@ -84,7 +84,8 @@ func (w *world) upAndDown(t *testing.T, launched func()) {
 		"KPSSH_KUBE_RESERVED=cpu=500m,memory=300Mi\n", "karpenter.sh/nodepool=cycle")
 	claim := &karpv1.NodeClaim{ObjectMeta: metav1.ObjectMeta{Name: first}}
 	f.until(claim, "what is allocatable", func() bool {
-		return claim.Status.Allocatable.Cpu().String() == "1500m" && claim.Status.Allocatable.Pods().Value() == 40
+		left := claim.Status.Allocatable
+		return fmt.Sprint(left.Cpu(), left.Memory(), left.StorageEphemeral(), left.Pods()) == "1500m 3696Mi 9Gi 40"
 	})
 
 	f.scale(0)

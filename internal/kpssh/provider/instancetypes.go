@@ -37,7 +37,7 @@ func instanceType(shape pool.Shape, class *v1beta1.SSHNodeClassSpec) *cloudprovi
 		Name:         shape.Name,
 		Requirements: requirements,
 		Capacity:     shape.Capacity.DeepCopy(),
-		Overhead:     &cloudprovider.InstanceTypeOverhead{KubeReserved: pool.Reserved(class)},
+		Overhead:     &cloudprovider.InstanceTypeOverhead{KubeReserved: pool.Reserved(class), EvictionThreshold: pool.EvictionThreshold(shape.Capacity)},
 		Offerings: cloudprovider.Offerings{{
 			Requirements: scheduling.NewRequirements(requirements.Get(corev1.LabelTopologyZone), requirements.Get(karpv1.CapacityTypeLabelKey)),
 			Price:        shape.Price,
