@@ -26,6 +26,7 @@ type createBundle struct {
 	waiter         *waiter
 	config         v1alpha1.ConfigRef
 	dryRun         bool
+	remoteSources  []string
 }
 
 func newCreateBundle(a *app) *cobra.Command {
@@ -74,6 +75,7 @@ allowed to read. The exit status is 1 if a promotion would fail.`,
 	flags.StringSliceVar(&spec.Intent.SkipEnvironments, "skip", nil, "leave out `ENV`; one with an organisation gate needs permission; repeat for more")
 	flags.StringVar(&c.request.IdempotencyKey, "idempotency-key", "", "use the Bundle that an earlier request with this `KEY` made, if there is one")
 	flags.BoolVar(&c.dryRun, "dry-run", false, "show what the release would do, and write nothing")
+	flags.StringSliceVar(&c.remoteSources, "allow-remote-sources", nil, "with --dry-run, fetch remote bases and charts from these `HOSTS`")
 	c.waiter = newWaiter(cmd, "follow the release until its verdict")
 	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		if name == "target" {
@@ -121,6 +123,8 @@ func (c *createBundle) readFlags(cmd *cobra.Command) (err error) {
 		return usagef("--target-environment is empty; leave it out to release to every environment")
 	case c.dryRun && c.waiter.wait:
 		return usagef("--dry-run leaves nothing to --wait for")
+	case !c.dryRun && len(c.remoteSources) > 0:
+		return usagef("--allow-remote-sources needs --dry-run; a release fetches from the hosts that the controller allows")
 	case c.config.CommitSHA != "":
 		spec.ConfigRef = &c.config
 	}

@@ -10,7 +10,7 @@ import (
 
 // preview answers no if any environment's promotion would fail.
 func (c *createBundle) preview(ctx context.Context, service *ops.Service) error {
-	run, err := service.DryRun(ctx, c.request)
+	run, err := service.DryRun(ctx, c.request, c.remoteSources)
 	if err != nil {
 		return err
 	}

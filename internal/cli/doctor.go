@@ -27,6 +27,7 @@ Secret, and the cluster as its service account. What you may not read is
 		ValidArgsFunction: a.completePipeline,
 	}
 	printer := newPrinter(a, cmd)
+	remoteSources := cmd.Flags().StringSlice("allow-remote-sources", nil, "fetch remote bases and charts from these `HOSTS`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		config, err := a.restConfig()
 		if err != nil {
@@ -39,7 +40,7 @@ Secret, and the cluster as its service account. What you may not read is
 		if len(args) > 0 {
 			name.Name = args[0]
 		}
-		report, err := doctor.Run(cmd.Context(), config, name)
+		report, err := doctor.Run(cmd.Context(), config, name, *remoteSources)
 		if apierrors.IsNotFound(err) {
 			return cmp.Or(a.findPipeline(cmd.Context(), name.Name), err)
 		} else if err != nil {

@@ -20,8 +20,6 @@ import (
 	"github.com/sluice-cd/sluice/internal/forge/forges"
 	"github.com/sluice-cd/sluice/internal/git"
 	"github.com/sluice-cd/sluice/internal/kube"
-	"github.com/sluice-cd/sluice/internal/manifest/fetch"
-	"github.com/sluice-cd/sluice/internal/outbound"
 	"github.com/sluice-cd/sluice/internal/step"
 	"github.com/sluice-cd/sluice/internal/store"
 )
@@ -39,9 +37,6 @@ const (
 	renewDeadline = 10 * time.Second
 	retryPeriod   = time.Second
 )
-
-// maxDownload bounds a remote base or chart.
-const maxDownload = 64 << 20
 
 // Run runs the controllers until the context ends. Sluice's CRDs must exist.
 func Run(ctx context.Context, restConfig *rest.Config, options Options) (err error) {
@@ -69,7 +64,7 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) (err err
 		return err
 	}
 	defer clusters.Close()
-	downloads, err := options.outbound().Client(outbound.Limits{Timeout: step.FetchTimeout, MaxBytes: maxDownload})
+	remotes, err := step.NewRemotes(options.RemoteSources, options.outbound(), options.AllowLocalGit)
 	if err != nil {
 		return err
 	}
@@ -83,7 +78,7 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) (err err
 			Clusters: clusters,
 			Secrets:  store.NewSecrets(mgr.GetCache(), mgr.GetAPIReader()),
 			Objects:  mgr.GetClient(),
-			Remotes:  fetch.NewRemotes(downloads, options.RemoteSources, options.AllowLocalGit),
+			Remotes:  remotes,
 			Outbound: options.outbound(),
 			Clock:    options.Clock,
 		},

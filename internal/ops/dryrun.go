@@ -54,8 +54,8 @@ type Preview struct {
 // DryRun builds a release's change to each environment, and writes nothing. It reads
 // the Pipeline's Secret with the caller's rights and fetches whatever repository the
 // Pipeline names, local ones too: so it is for the caller's own machine, and not
-// for a server.
-func (s *Service) DryRun(ctx context.Context, request BundleRequest) (run DryRun, err error) {
+// for a server. Remote bases and charts are fetched from the hosts in remoteSources.
+func (s *Service) DryRun(ctx context.Context, request BundleRequest, remoteSources []string) (run DryRun, err error) {
 	snapshot, err := s.load(ctx, types.NamespacedName{Namespace: request.Namespace, Name: request.Spec.Pipeline})
 	if err != nil {
 		return run, err
@@ -80,7 +80,14 @@ func (s *Service) DryRun(ctx context.Context, request BundleRequest) (run DryRun
 	}
 	defer func() { err = errors.Join(err, engine.Close()) }()
 	policy := outbound.Policy{Loopback: true}
-	runner := &step.Runner{Git: engine, Forges: forges.New(policy), Secrets: store.NewSecrets(s.client, s.client), Objects: s.client, Outbound: policy, Clock: s.clock}
+	remotes, err := step.NewRemotes(remoteSources, policy, true)
+	if err != nil {
+		return run, err
+	}
+	runner := &step.Runner{
+		Git: engine, Forges: forges.New(policy), Secrets: store.NewSecrets(s.client, s.client),
+		Objects: s.client, Remotes: remotes, Outbound: policy, Clock: s.clock,
+	}
 	// Trouble in reaching the repository from here says nothing about the release.
 	if err := reach(ctx, runner, snapshot.Pipeline); err != nil {
 		return run, fmt.Errorf("reading the Pipeline's repository from this machine: %w", err)

@@ -16,14 +16,28 @@ import (
 	"github.com/sluice-cd/sluice/internal/kube"
 	"github.com/sluice-cd/sluice/internal/manifest/fetch"
 	"github.com/sluice-cd/sluice/internal/manifest/render"
+	"github.com/sluice-cd/sluice/internal/outbound"
 	"github.com/sluice-cd/sluice/internal/promotion"
 )
 
 // ReasonSourceUnavailable says that a remote base or chart could not be fetched.
 const ReasonSourceUnavailable = "SourceUnavailable"
 
-// FetchTimeout bounds the downloads of one rendering.
-const FetchTimeout = 2 * time.Minute
+const (
+	// fetchTimeout bounds the downloads of one rendering.
+	fetchTimeout = 2 * time.Minute
+	// maxDownload bounds a remote base or chart.
+	maxDownload = 64 << 20
+)
+
+// NewRemotes returns a [Runner]'s Remotes for a list of hosts.
+func NewRemotes(hosts []string, policy outbound.Policy, plainHTTP bool) (*fetch.Remotes, error) {
+	client, err := policy.Client(outbound.Limits{Timeout: fetchTimeout, MaxBytes: maxDownload})
+	if err != nil {
+		return nil, err
+	}
+	return fetch.NewRemotes(client, hosts, plainHTTP), nil
+}
 
 var errNoChart = errors.New("the environment's folder holds no Chart.yaml and update.helm.chart names no chart")
 
@@ -43,55 +57,53 @@ func unrenderable(err error) bool {
 
 // render renders the environment from its sources.
 func (p *pass) render(files fs.FS) (rendering, error) {
-	return p.renderAs(p.env.Update.Strategy, files)
+	built, err := p.build(p.env.Update.Strategy, files)
+	return built.objects, err
 }
 
-func (p *pass) renderAs(strategy v1alpha1.UpdateStrategy, files fs.FS) (objects rendering, err error) {
+// built is a rendering, and what it was made from.
+type built struct {
+	objects rendering
+	// sources has the remote ones too, as far as the rendering got.
+	sources *fetch.Workspace
+	// dir is the overlay's, the chart's or the manifests' folder in sources.
+	dir string
+}
+
+func (p *pass) build(strategy v1alpha1.UpdateStrategy, files fs.FS) (b built, err error) {
 	// Promotions share a download, so the end of one must not cancel it.
-	ctx, cancel := context.WithTimeout(context.Background(), FetchTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), fetchTimeout)
 	defer cancel()
-	// The review reads the repository alone, and what it has not seen must not look clean.
-	remotes, reviewing := p.Remotes, p.spec.Uses == promotion.StepReview
-	if reviewing {
-		remotes = nil
-	}
+	b = built{sources: p.Remotes.Workspace(files), dir: p.env.Dir()}
 	switch strategy {
 	case v1alpha1.UpdateHelm:
-		objects, err = p.renderChart(ctx, remotes, files)
+		if b.dir, err = chartDir(ctx, b.sources, p.env); err == nil {
+			b.objects, err = b.sources.Helm(ctx, render.Chart{
+				Dir:         b.dir,
+				ValuesFiles: []string{valuesFile(p.env)},
+				Release:     cmp.Or(helmOf(p.env).ReleaseName, p.Pipeline.Name+"-"+p.env.Name),
+				Namespace:   p.namespace(),
+			})
+		}
 	case v1alpha1.UpdateYAML:
-		objects, err = render.Plain(files, p.env.Dir())
+		b.objects, err = render.Plain(files, b.dir)
 	default:
-		objects, err = remotes.Kustomize(ctx, files, p.env.Dir())
-	}
-	if remote, ok := errors.AsType[*render.RemoteError](err); ok && reviewing {
-		return nil, fmt.Errorf("the review reads only the repository: %w", remote)
+		b.objects, err = b.sources.Kustomize(ctx, b.dir)
 	}
 	if is[*fetch.UnavailableError](err) {
 		// As with the repository's own files, not having read them says nothing about the release.
-		return nil, &git.Error{Kind: ReasonSourceUnavailable, Message: err.Error()}
+		err = &git.Error{Kind: ReasonSourceUnavailable, Message: err.Error()}
 	}
-	return objects, err
+	return b, err
 }
 
-func (p *pass) renderChart(ctx context.Context, remotes *fetch.Remotes, files fs.FS) (_ rendering, err error) {
-	dir := helmOf(p.env).Chart
-	if !fetch.IsAddress(dir) {
-		if dir, err = chartDir(files, p.env); err != nil {
-			return nil, err
-		}
-	}
-	return remotes.Helm(ctx, files, render.Chart{
-		Dir:         dir,
-		ValuesFiles: []string{valuesFile(p.env)},
-		Release:     cmp.Or(helmOf(p.env).ReleaseName, p.Pipeline.Name+"-"+p.env.Name),
-		Namespace:   p.namespace(),
-	})
-}
-
-// chartDir finds the chart from the repository's root, or else from the
-// environment's folder.
-func chartDir(files fs.FS, env *v1alpha1.Environment) (string, error) {
+// chartDir finds the chart at its address, from the repository's root, or else
+// from the environment's folder.
+func chartDir(ctx context.Context, files *fetch.Workspace, env *v1alpha1.Environment) (string, error) {
 	chart := helmOf(env).Chart
+	if fetch.IsAddress(chart) {
+		return files.AddChart(ctx, chart)
+	}
 	candidates := []string{path.Join(env.Dir(), chart)}
 	if chart != "" {
 		candidates = append([]string{path.Clean(chart)}, candidates...)

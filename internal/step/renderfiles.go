@@ -39,13 +39,13 @@ func renderToFiles(ctx context.Context, p *pass) (string, error) {
 
 	var files map[string][]byte
 	build := func(sources fs.FS) error {
-		objects, err := p.renderAs(strategy, sources)
+		rendered, err := p.build(strategy, sources)
 		if unrenderable(err) {
 			return fail(ReasonCannotRender, fmt.Errorf("%s cannot be rendered: %w", p.env.Dir(), err))
 		} else if err != nil {
 			return fileError(err)
 		}
-		files, err = asFiles(objects, dir)
+		files, err = asFiles(rendered.objects, dir)
 		return err
 	}
 	if p.branchLayout() {

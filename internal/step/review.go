@@ -13,7 +13,9 @@ import (
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/condition"
 	"github.com/sluice-cd/sluice/internal/git"
+	"github.com/sluice-cd/sluice/internal/manifest/fetch"
 	"github.com/sluice-cd/sluice/internal/manifest/review"
+	"github.com/sluice-cd/sluice/internal/manifest/review/checks"
 )
 
 const (
@@ -59,26 +61,51 @@ func reviewChange(ctx context.Context, p *pass) (string, error) {
 
 func (p *pass) newFindings(ctx context.Context) ([]review.Finding, error) {
 	// What cannot be rendered has not been reviewed, and must not look clean.
-	if _, err := p.render(p.draft); err != nil {
-		return nil, err
-	}
-	options := review.Options{Paths: []string{p.env.Dir()}}
-	if p.env.Update.Strategy == v1alpha1.UpdateHelm {
-		chart, err := chartDir(p.draft, p.env)
-		if err != nil {
-			return nil, err
-		}
-		options.Paths, options.Values = []string{chart}, []string{valuesFile(p.env)}
-	}
-	var err error
-	if options.PodSecurity, err = p.podSecurity(ctx); err != nil {
-		return nil, err
-	}
-	before, err := p.liveSources(ctx)
+	after, err := p.build(p.env.Update.Strategy, p.draft)
 	if err != nil {
 		return nil, err
 	}
-	return review.Introduced(ctx, before, p.draft, options)
+	options := review.Options{Paths: []string{after.dir}}
+	if p.env.Update.Strategy == v1alpha1.UpdateHelm {
+		options.Values = []string{valuesFile(p.env)}
+	}
+	if options.PodSecurity, err = p.podSecurity(ctx); err != nil {
+		return nil, err
+	}
+	live, err := p.liveSources(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !after.sources.HasCopies() {
+		return review.Introduced(ctx, live, p.draft, options)
+	}
+	return p.findingsWithRemotes(ctx, live, after.sources, options)
+}
+
+// findingsWithRemotes reviews the remote sources with the rest, and names their
+// files by address.
+func (p *pass) findingsWithRemotes(ctx context.Context, live fs.FS, after *fetch.Workspace, options review.Options) ([]review.Finding, error) {
+	// What is live need not render: the change may be what mends it.
+	before, err := p.build(p.env.Update.Strategy, live)
+	if is[*git.Error](err) {
+		return nil, err
+	}
+	var findings []review.Finding
+	if p.env.Update.Strategy != v1alpha1.UpdateHelm {
+		// A workspace's kustomizations name the copies, so only the repository shows how a base is pinned.
+		if findings, err = review.Introduced(ctx, live, p.draft, options); err != nil {
+			return nil, err
+		}
+		findings = slices.DeleteFunc(findings, func(f review.Finding) bool { return f.Check != checks.UnpinnedRemote })
+		// A base's whole repository is copied, and only what the overlay uses is shipped.
+		options.Skip = func(name string, _ bool) bool { return before.sources.IsCopy(name) || after.IsCopy(name) }
+	}
+	rendered, err := review.Introduced(ctx, before.sources, after, options)
+	for _, f := range rendered {
+		f.File = before.sources.Origin(after.Origin(f.File))
+		findings = append(findings, f)
+	}
+	return findings, err
 }
 
 // liveSources returns the sources of what the environment has now. With the branch

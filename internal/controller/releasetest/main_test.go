@@ -21,7 +21,9 @@ func TestMain(m *testing.M) { testkit.Main(m) }
 func newTeam(t *testing.T, files map[string]string) *scenario.Team {
 	t.Helper()
 	t.Parallel()
-	cluster := controllertest.SharedCluster(t, controller.Options{AllowLoopback: true, PolicyNamespaces: []string{org}, PollInterval: time.Second})
+	cluster := controllertest.SharedCluster(t, controller.Options{
+		AllowLoopback: true, RemoteSources: []string{"127.0.0.1"}, PolicyNamespaces: []string{org}, PollInterval: time.Second,
+	})
 	cluster.Apply(t, "{apiVersion: v1, kind: Namespace, metadata: {name: "+org+"}}")
 	return scenario.New(t, cluster, files)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing/fstest"
 
+	"github.com/sluice-cd/sluice/internal/manifest/config"
 	"github.com/sluice-cd/sluice/internal/manifest/render"
 	"github.com/sluice-cd/sluice/internal/manifest/yamldoc"
 )
@@ -16,29 +17,37 @@ import (
 type overlay struct {
 	base  fs.FS
 	added tree
+	// origins holds the address that each copied file or folder came from.
+	origins map[string]string
 }
 
 func (o *overlay) write(name string, data []byte) { o.added[name] = &fstest.MapFile{Data: data} }
 
-// mount copies a folder of a download to dir.
-func (o *overlay) mount(dir string, files tree, from string) {
+// mount copies a folder of a download to dir. It leaves out Sluice's settings,
+// so that a source has no say in how it is reviewed.
+func (o *overlay) mount(dir string, files tree, from, origin string) {
+	o.origins[dir] = origin
 	for name, file := range files {
-		if below, ok := strings.CutPrefix(name, from+"/"); ok {
+		if below, ok := strings.CutPrefix(name, from+"/"); ok && path.Base(name) != config.FileName {
 			o.added[path.Join(dir, below)] = file
 		}
 	}
 }
 
-func (o *overlay) holder(name string) fs.FS {
-	if o.added[name] != nil {
-		return o.added
+// ask puts a question about a name to the layer that has it. A folder is the
+// repository's, unless only the added files make it.
+func ask[T any](o *overlay, name string, question func(fs.FS, string) (T, error)) (T, error) {
+	if o.added[name] == nil {
+		if answer, err := question(o.base, name); !errors.Is(err, fs.ErrNotExist) || len(o.added) == 0 {
+			return answer, err
+		}
 	}
-	return o.base
+	return question(o.added, name)
 }
 
-func (o *overlay) Open(name string) (fs.File, error)      { return o.holder(name).Open(name) }
-func (o *overlay) ReadLink(name string) (string, error)   { return fs.ReadLink(o.holder(name), name) }
-func (o *overlay) Lstat(name string) (fs.FileInfo, error) { return fs.Lstat(o.holder(name), name) }
+func (o *overlay) Open(name string) (fs.File, error)      { return ask(o, name, fs.FS.Open) }
+func (o *overlay) ReadLink(name string) (string, error)   { return ask(o, name, fs.ReadLink) }
+func (o *overlay) Lstat(name string) (fs.FileInfo, error) { return ask(o, name, fs.Lstat) }
 
 func (o *overlay) ReadDir(name string) ([]fs.DirEntry, error) {
 	below, err := fs.ReadDir(o.base, name)

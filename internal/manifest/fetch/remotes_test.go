@@ -84,7 +84,7 @@ func TestRemotes(t *testing.T) {
 		{"a password", remotes, strings.Replace(repo.URL, "://", "://me:hunter2@", 1), "refused: without credentials"},
 	} {
 		fsys := fstest.MapFS{"env/kustomization.yaml": {Data: []byte("namePrefix: p-\nresources:\n- " + c.entry + "\n")}}
-		check(c.why, outcome(c.remotes.Kustomize(t.Context(), fsys, "env")), c.want)
+		check(c.why, outcome(c.remotes.Workspace(fsys).Kustomize(t.Context(), "env")), c.want)
 	}
 
 	depends := func(version string) []byte {
@@ -104,6 +104,14 @@ func TestRemotes(t *testing.T) {
 		{"no version", published, "wrong: ADDRESS@VERSION"},
 		{"an unlisted host", unlisted.URL + "/web@1.0.0", "refused: --allow-remote-sources"},
 	} {
-		check(c.why, outcome(remotes.Helm(t.Context(), fsys, render.Chart{Dir: c.chart, ValuesFiles: []string{"values.yaml"}})), c.want)
+		workspace, dir, err := remotes.Workspace(fsys), c.chart, error(nil)
+		if fetch.IsAddress(dir) {
+			dir, err = workspace.AddChart(t.Context(), dir)
+		}
+		var objects []*unstructured.Unstructured
+		if err == nil {
+			objects, err = workspace.Helm(t.Context(), render.Chart{Dir: dir, ValuesFiles: []string{"values.yaml"}})
+		}
+		check(c.why, outcome(objects, err), c.want)
 	}
 }

@@ -71,12 +71,17 @@ func Parse(address, version string) (Source, error) {
 
 // String returns the address and the version.
 func (s Source) String() string {
-	address := s.URL
-	if s.Name != "" {
-		address += "/" + s.Name
-	}
+	address := s.location()
 	if s.Path != "" {
 		address += "//" + s.Path
 	}
 	return address + " " + s.Version
+}
+
+// location is the address of the whole download.
+func (s Source) location() string {
+	if s.Name != "" {
+		return s.URL + "/" + s.Name
+	}
+	return s.URL
 }

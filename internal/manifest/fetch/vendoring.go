@@ -63,6 +63,8 @@ func (r *Remotes) copyBase(ctx context.Context, files *overlay, dir, entry strin
 	if slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(address.Path)) {
 		data, err := r.file(ctx, address)
 		files.write(path.Join(dir, local), data)
+		// The query may hold a token.
+		files.origins[path.Join(dir, local)] = address.Scheme + "://" + address.Host + address.Path
 		return local, err
 	}
 	source := gitBase(address)
@@ -73,7 +75,7 @@ func (r *Remotes) copyBase(ctx context.Context, files *overlay, dir, entry strin
 	if err != nil {
 		return "", err
 	}
-	files.mount(path.Join(dir, local), fetched.files, root)
+	files.mount(path.Join(dir, local), fetched.files, root, source.location())
 	return path.Join(local, source.Path), nil
 }
 
@@ -135,7 +137,7 @@ func (r *Remotes) addDependency(ctx context.Context, files *overlay, missing *re
 	if err != nil {
 		return err
 	}
-	files.mount(path.Join(dir, "charts", name), fetched.files, fetched.Dir)
+	files.mount(path.Join(dir, "charts", name), fetched.files, fetched.Dir, missing.Source)
 	return nil
 }
 

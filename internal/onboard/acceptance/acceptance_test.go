@@ -146,6 +146,21 @@ func TestARemoteBaseIsAppliedOnceItsServerIsBack(t *testing.T) {
 	tm.Await(bundle, v1alpha1.BundleVerified)
 }
 
+func TestTheCLIFetchesOnlyFromTheHostsThatItIsGiven(t *testing.T) {
+	tm := newTeam(t, map[string]string{"README.md": ""})
+	bases := tm.Server.Repo(t, "bases", scenario.Overlays())
+	tm.Repo.Commit(t, "Add test", map[string]string{scenario.Overlay("test"): "resources:\n- " + bases.URL + "//base\nimages:\n- {name: " + scenario.Image + ", newTag: '0.1'}\n"})
+	tm.Pipeline("environments: [{name: test, review: {failOn: P0}, health: {type: none}}]")
+	const allow = "--allow-remote-sources=127.0.0.1"
+	sluice(t, 0, doctor(tm), `^not checked +shop/test render: .*--allow-remote-sources`)
+	sluice(t, 0, doctor(tm, allow), `^ok +shop/test render: objects: 1`)
+
+	create := []string{"create", "bundle", "shop", "--image", scenario.Image + ":2", "--kubeconfig", tm.Cluster.Kubeconfig, "-n", tm.Namespace}
+	sluice(t, 1, append(create, "--dry-run"), `^test: would fail`, `--allow-remote-sources`)
+	sluice(t, 0, append(create, "--dry-run", allow), `^  Rendered:`, `^ +\+ +- image: `+scenario.Image+`:2$`)
+	sluice(t, 2, append(create, allow))
+}
+
 func doctor(tm *scenario.Team, more ...string) []string {
 	return append([]string{"doctor", "--kubeconfig", tm.Cluster.Kubeconfig, "-n", tm.Namespace}, more...)
 }

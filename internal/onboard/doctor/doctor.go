@@ -80,14 +80,16 @@ type doctor struct {
 	client client.Client
 	runner *step.Runner
 	// local says that the cluster is on this machine, so that loopback means the same to both.
-	local bool
+	local         bool
+	remoteSources []string
 	// commands are those that the report has given so far, to grant rights.
 	commands []string
 }
 
 // Run checks the cluster and one Pipeline or, if the name is empty, all of the namespace's.
-func Run(ctx context.Context, config *rest.Config, name types.NamespacedName) (_ *Report, err error) {
-	d := &doctor{local: isLoopback(config.Host)}
+// It fetches remote bases and charts from the hosts in remoteSources.
+func Run(ctx context.Context, config *rest.Config, name types.NamespacedName, remoteSources []string) (_ *Report, err error) {
+	d := &doctor{local: isLoopback(config.Host), remoteSources: remoteSources}
 	if installed, err := d.checkAPI(config); err != nil || !installed {
 		return &d.Report, err
 	}
@@ -238,9 +240,13 @@ func (d *doctor) checkPipelines(ctx context.Context, config *rest.Config, pipeli
 	defer clusters.Close()
 
 	policy := outbound.Policy{Loopback: d.local}
+	remotes, err := step.NewRemotes(d.remoteSources, policy, d.local)
+	if err != nil {
+		return err
+	}
 	d.runner = &step.Runner{
 		Git: engine, Forges: forges.New(policy), Clusters: clusters, Secrets: store.NewSecrets(d.client, d.client),
-		Objects: d.client, Outbound: policy, Clock: clock.RealClock{},
+		Objects: d.client, Remotes: remotes, Outbound: policy, Clock: clock.RealClock{},
 	}
 	for i := range pipelines {
 		d.checkPipeline(ctx, &pipelines[i])

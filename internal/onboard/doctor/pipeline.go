@@ -23,7 +23,7 @@ const unread = "the repository was not read"
 func (d *doctor) checkPipeline(ctx context.Context, p *v1alpha1.Pipeline) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	_, err := promotion.Validate(&p.Spec)
+	err := step.Validate(&p.Spec)
 	if ready := meta.FindStatusCondition(p.Status.Conditions, v1alpha1.ConditionReady); err == nil && !unseen(*p) && ready != nil && ready.Status == metav1.ConditionFalse {
 		err = errors.New(ready.Message)
 	}
@@ -126,11 +126,8 @@ func (d *doctor) checkFiles(subject string, probe *step.Probe, view *git.View) {
 	if !d.judge(subject, "path", err, "%s exists", name) {
 		return
 	}
-	if count, err := probe.Render(view); errors.Is(err, step.ErrNotRendered) {
-		d.add(subject, "render", NotChecked, "its base or chart is not in the repository, and doctor fetches nothing else")
-	} else {
-		d.judge(subject, "render", err, "objects: %d", count)
-	}
+	count, err := probe.Render(view)
+	d.judge(subject, "render", err, "objects: %d", count)
 }
 
 // mayImpersonate returns why the caller cannot see the cluster as the Pipeline's service account does.

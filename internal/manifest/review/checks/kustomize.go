@@ -10,6 +10,9 @@ import (
 	"github.com/sluice-cd/sluice/internal/manifest/review/world"
 )
 
+// UnpinnedRemote is the ID of the check for a remote base that follows a branch.
+const UnpinnedRemote = "unpinned-remote"
+
 func kustomizeChecks() []Check {
 	return []Check{
 		{ID: "kustomize-build", Severity: P0, Run: troubles(world.BuildFailed),
@@ -33,7 +36,7 @@ func kustomizeChecks() []Check {
 		{ID: "secret-literal", Severity: P0, Run: eachKustomization(secretLiterals),
 			Why: "A literal in a secretGenerator is a plaintext Secret in the repository.",
 			Fix: "Rotate the value, and read it from a file that is encrypted or kept out of git."},
-		{ID: "unpinned-remote", Severity: P1, Run: eachKustomization(unpinnedRemotes),
+		{ID: UnpinnedRemote, Severity: P1, Run: eachKustomization(unpinnedRemotes),
 			Why: "A remote base that follows a branch changes what is deployed, with no change in this repository.",
 			Fix: "Add ?ref= with a tag or a commit."},
 		{ID: "deprecated-field", Severity: P3, Run: eachKustomization(deprecatedFields),
