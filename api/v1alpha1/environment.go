@@ -7,6 +7,7 @@ import (
 )
 
 // Environment is one stop of a Pipeline.
+// +kubebuilder:validation:XValidation:rule="!has(self.steps) || self.?review.?failOn.orValue('none') == 'none' || self.steps.exists(s, s.uses == 'review')",message="steps must include review, since review.failOn is set"
 // +kubebuilder:validation:XValidation:rule="!has(self.steps) || !has(self.approval) || self.approval == 'auto' || (self.steps.exists(s, s.uses == 'open-pr') && self.steps.exists(s, s.uses == 'wait-for-merge'))",message="steps must include open-pr and wait-for-merge, since approval asks for a pull request"
 type Environment struct {
 	// Name is unique in the Pipeline.
@@ -100,6 +101,8 @@ type Environment struct {
 
 	// Steps replace the default steps.
 	// +optional
+	// +kubebuilder:validation:XValidation:rule="self.map(s, {'git-clone': 1, 'config-merge': 2, 'kustomize-set-image': 2, 'helm-set-image': 2, 'yaml-set-image': 2, 'format': 2, 'kustomize-build': 3, 'helm-template': 3, 'review': 4, 'git-commit': 5, 'git-push': 6, 'open-pr': 7, 'wait-for-merge': 8, 'apply': 9, 'health-check': 10}[?s.uses].orValue(0)).filter(stage, stage > 0).isSorted()",message="steps must keep this order: git-clone, the edits, kustomize-build or helm-template, review, git-commit, git-push, open-pr, wait-for-merge, apply, health-check"
+	// +kubebuilder:validation:XValidation:rule="['git-clone', 'git-commit', 'git-push'].all(name, self.exists_one(s, s.uses == name))",message="steps must include git-clone, git-commit and git-push, once each"
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=32
 	Steps []Step `json:"steps,omitempty"`

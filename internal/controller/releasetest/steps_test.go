@@ -39,9 +39,6 @@ func TestConfigIsMergedThreeWays(t *testing.T) {
 }
 
 func TestReviewStopsOnlyWhatIsNew(t *testing.T) {
-	privileged := func(name string) string {
-		return scenario.Deployment(name, scenario.Image+":0.1") + "        securityContext: {privileged: true}\n"
-	}
 	tm := newTeam(t, map[string]string{"environments/prod/old.yaml": privileged("old")})
 	tm.Pipeline(unchecked("prod, update: {strategy: yaml}, review: {failOn: P0}"))
 	tm.Await(tm.Release("2"), v1alpha1.BundleVerified)
@@ -96,19 +93,25 @@ func TestListedSteps(t *testing.T) {
 	steps := func(names string) string {
 		return "steps: [{uses: " + strings.ReplaceAll(names, " ", "}, {uses: ") + "}]"
 	}
+	for env, want := range map[string]string{
+		"prod, " + steps("git-clone git-push git-commit"):                       "environments[0].steps: Invalid value: steps must keep this order",
+		"prod, " + steps("git-clone git-commit"):                                "must include git-clone, git-commit and git-push",
+		"prod, " + steps("git-clone git-clone git-commit git-push"):             "once each",
+		reviewed + ", " + steps("git-clone git-commit git-push"):                "must include open-pr",
+		"prod, review: {failOn: P0}, " + steps("git-clone git-commit git-push"): "must include review",
+	} {
+		refused := scenario.Manifest("Pipeline", "refused", "git: {url: 'https://git.invalid/x'}\n"+unchecked(env))
+		if err := tm.TryApply(tm.Cluster.Client, refused); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("applying %s gave: %v", env, err)
+		}
+	}
 	for names, want := range map[string]string{
-		"git-clone git-push git-commit":         "git-commit must come before git-push",
-		"git-clone git-commit":                  "must include git-push",
-		"git-clone git-comit git-push":          `"git-comit" has no webhook`,
-		"git-clone git-clone git-commit":        "listed twice",
-		"git-clone git-commit git-push open-pr": "both open-pr and wait-for-merge",
+		"git-clone formt git-commit git-push":         `"formt" has no webhook`,
+		"git-clone format format git-commit git-push": "listed twice",
+		"git-clone git-commit git-push open-pr":       "both open-pr and wait-for-merge",
 	} {
 		tm.Pipeline(unchecked("prod, " + steps(names)))
 		tm.AwaitReason(scenario.App, &v1alpha1.Pipeline{}, "InvalidPipeline", want)
-	}
-	dodge := scenario.Manifest("Pipeline", "dodge", "git: {url: 'https://git.invalid/x'}\n"+unchecked(reviewed+", "+steps("git-clone git-commit git-push")))
-	if err := tm.TryApply(tm.Cluster.Client, dodge); err == nil || !strings.Contains(err.Error(), "open-pr") {
-		t.Errorf("leaving out the review gave: %v", err)
 	}
 
 	tm.Pipeline(unchecked(
@@ -133,7 +136,7 @@ func TestStepsThatWriteNothingVerifyNothing(t *testing.T) {
 	tm.Pipeline(unchecked("prod, path: nowhere"))
 	bundle := tm.Release("2")
 	tm.AwaitAt(bundle, "prod", "PathNotFound")
-	tm.Pipeline(unchecked("prod, steps: [{uses: git-clone}, {uses: kustomize-set-image}]"))
+	tm.Pipeline(unchecked("prod, steps: [{uses: git-clone}, {uses: set-image}, {uses: git-commit}, {uses: git-push}]"))
 	tm.AwaitAt(bundle, "prod", "InvalidPipeline")
 	tm.Pipeline(unchecked("prod, steps: [{uses: git-clone}, {uses: git-commit}, {uses: git-push}]"))
 	tm.AwaitAt(bundle, "prod", "InvalidStep", "no step that sets them")

@@ -66,10 +66,23 @@ func (c *conversion) environment(env fields, at string) {
 		c.inputs(fieldsOf(item), fmt.Sprintf("%s.steps[%d]", at, i))
 		c.secretRef(fieldsOf(item).in("webhook"), fmt.Sprintf("%s.steps[%d].webhook.secretRef", at, i))
 	}
+	c.addPush(env, at+".steps")
 	if shard := env.text("shard"); shard != "" {
 		c.warn(at+".shard", "this environment waits for a controller with --shard %s", shard)
 	}
 	c.health(env, at+".health")
+}
+
+// addPush completes a list that commits and never pushes.
+func (c *conversion) addPush(env fields, at string) {
+	steps := env.list("steps")
+	find := func(name string) int {
+		return slices.IndexFunc(steps, func(item any) bool { return fieldsOf(item).text("uses") == name })
+	}
+	if commit := find(promotion.StepGitCommit); commit >= 0 && find(promotion.StepGitPush) < 0 {
+		c.warn(at, "%s is added after %s", promotion.StepGitPush, promotion.StepGitCommit)
+		env["steps"] = slices.Insert(steps, commit+1, any(map[string]any{"uses": promotion.StepGitPush}))
+	}
 }
 
 // inputs leaves out those that a built-in step does not take. A Job's are kept

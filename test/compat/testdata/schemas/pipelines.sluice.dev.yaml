@@ -297,6 +297,20 @@ spec:
                       maxItems: 32
                       minItems: 1
                       type: array
+                      x-kubernetes-validations:
+                      - message: 'steps must keep this order: git-clone, the edits,
+                          kustomize-build or helm-template, review, git-commit, git-push,
+                          open-pr, wait-for-merge, apply, health-check'
+                        rule: 'self.map(s, {''git-clone'': 1, ''config-merge'': 2,
+                          ''kustomize-set-image'': 2, ''helm-set-image'': 2, ''yaml-set-image'':
+                          2, ''format'': 2, ''kustomize-build'': 3, ''helm-template'':
+                          3, ''review'': 4, ''git-commit'': 5, ''git-push'': 6, ''open-pr'':
+                          7, ''wait-for-merge'': 8, ''apply'': 9, ''health-check'':
+                          10}[?s.uses].orValue(0)).filter(stage, stage > 0).isSorted()'
+                      - message: steps must include git-clone, git-commit and git-push,
+                          once each
+                        rule: '[''git-clone'', ''git-commit'', ''git-push''].all(name,
+                          self.exists_one(s, s.uses == name))'
                     supersede:
                       default: unlessApproved
                       enum:
@@ -366,6 +380,9 @@ spec:
                   - name
                   type: object
                   x-kubernetes-validations:
+                  - message: steps must include review, since review.failOn is set
+                    rule: '!has(self.steps) || self.?review.?failOn.orValue(''none'')
+                      == ''none'' || self.steps.exists(s, s.uses == ''review'')'
                   - message: steps must include open-pr and wait-for-merge, since
                       approval asks for a pull request
                     rule: '!has(self.steps) || !has(self.approval) || self.approval
