@@ -33,7 +33,8 @@ func (t *transport) refusal(request *http.Request, response *http.Response, body
 	what := fmt.Sprintf("%s answers %s %s with HTTP %d", t.api.Host, request.Method, request.URL.Path, code)
 	var e *forge.Error
 	switch {
-	case code == http.StatusTooManyRequests, wait > 0 && (code == http.StatusForbidden || code == http.StatusServiceUnavailable):
+	case code == http.StatusTooManyRequests, wait > 0 && (code == http.StatusForbidden || code == http.StatusServiceUnavailable),
+		code == http.StatusForbidden && secondaryLimit(body):
 		e = t.limited(cmp.Or(wait, defaultWait))
 		t.budget.pause(now.Add(e.RetryAfter))
 	case code >= http.StatusInternalServerError, code == http.StatusRequestTimeout, code == http.StatusLocked:
@@ -49,6 +50,16 @@ func (t *transport) refusal(request *http.Request, response *http.Response, body
 	}
 	e.StatusCode = code
 	return e
+}
+
+// secondaryLimit recognises GitHub's limit on bursts, which may come with no header
+// of its own. GitHub bans clients that ignore it. Its own library goes by this link too.
+func secondaryLimit(body []byte) bool {
+	var problem struct {
+		Link string `json:"documentation_url"`
+	}
+	_ = json.Unmarshal(body, &problem) // What does not fit has no link.
+	return strings.HasSuffix(problem.Link, "secondary-rate-limits") || strings.HasSuffix(problem.Link, "#abuse-rate-limits")
 }
 
 func (t *transport) limited(wait time.Duration) *forge.Error {

@@ -206,6 +206,7 @@ func TestAServerThatIsNoForge(t *testing.T) {
 		{why: "an empty object", reason: forge.InvalidAnswer, handler: say(200, "{}")},
 		{why: "too much", reason: forge.InvalidAnswer, handler: say(200, strings.Repeat(" ", maxAnswer+1))},
 		{why: "a long echo of the token", reason: forge.PermissionDenied, handler: say(403, `{"message":"hush `+strings.Repeat("x", 9000)+`"}`)},
+		{why: "GitHub's limit that names no time", reason: forge.RateLimited, handler: say(403, `{"documentation_url":"https://docs.github.com/rest#about-secondary-rate-limits"}`)},
 		{why: "a redirect to another server", reason: forge.InvalidConfiguration, handler: http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect)},
 		{why: "a dropped connection", reason: forge.ForgeUnavailable, handler: http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })},
 		{why: "an unknown authority", reason: forge.CertificateRejected, handler: say(200, ""), untrusted: true},
