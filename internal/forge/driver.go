@@ -33,6 +33,7 @@ type Driver interface {
 	Update(ctx context.Context, number int64, title, body string) error
 	Close(ctx context.Context, number int64) error
 	Comment(ctx context.Context, number int64, text string) error
+	// Merge returns [ErrBehind] in place of a refusal that it can tell to be one.
 	Merge(ctx context.Context, number int64, headSHA string) error
 	SetStatus(ctx context.Context, sha string, status Status) error
 	Protected(ctx context.Context, branch string) (bool, error)
@@ -131,7 +132,7 @@ func (c client) state(ctx context.Context, number int64) (PullRequest, error) {
 	switch {
 	case err != nil:
 		return PullRequest{}, explain(ctx, err)
-	case pull.Number != number, !strings.HasPrefix(pull.URL, "https://") && !strings.HasPrefix(pull.URL, "http://"):
+	case pull.Number != number, pull.Base == "", !strings.HasPrefix(pull.URL, "https://") && !strings.HasPrefix(pull.URL, "http://"):
 		return PullRequest{}, invalidAnswer()
 	case !pull.Merged:
 		return PullRequest{Number: number, URL: pull.URL, HeadSHA: pull.HeadSHA, Base: pull.Base, Open: pull.Open, Conflicted: pull.Open && pull.Conflicted}, nil
@@ -153,17 +154,21 @@ func (c client) Close(ctx context.Context, number int64, comment string) error {
 	if pull, err := c.state(ctx, number); err != nil || !pull.Open {
 		return err
 	}
-	err := c.driver.Close(ctx, number)
-	if ReasonOf(err) == RequestRejected {
-		if pull, err := c.state(ctx, number); err != nil || !pull.Open {
-			return err
-		}
+	refusal := explain(ctx, c.driver.Close(ctx, number))
+	if refusal != nil && ReasonOf(refusal) != RequestRejected {
+		return refusal
+	}
+	// GitLab answers with success while it is merging, and goes on with the merge.
+	switch pull, err := c.state(ctx, number); {
+	case err != nil:
+		return err
+	case pull.Open:
+		return cmp.Or[error](refusal, Errorf(RequestRejected, "the forge has left pull request %d open", number))
+	case pull.Merged, refusal != nil, comment == "":
+		return nil
 	}
 	// The comment comes last, so that a close that keeps failing does not repeat it.
-	if err == nil && comment != "" {
-		err = c.driver.Comment(ctx, number, cut(comment, maxBody))
-	}
-	return explain(ctx, err)
+	return explain(ctx, c.driver.Comment(ctx, number, cut(comment, maxBody)))
 }
 
 func (c client) Merge(ctx context.Context, number int64, headSHA string) error {
@@ -178,7 +183,7 @@ func (c client) Merge(ctx context.Context, number int64, headSHA string) error {
 	if pull, err := c.state(ctx, number); err != nil || pull.Merged {
 		return err
 	}
-	e := Errorf(NotMergeable, "pull request %d cannot be merged yet: %s", number, explain(ctx, refusal))
+	e := Errorf(NotMergeable, "%s", explain(ctx, refusal))
 	e.StatusCode = code
 	return e
 }

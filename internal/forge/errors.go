@@ -32,6 +32,10 @@ const (
 // will not make for now: for checks, reviews, a conflict or a head that moved.
 var ErrNotMergeable = errors.New("the forge will not merge the pull request yet")
 
+// ErrBehind is the [ErrNotMergeable] of a forge that merges a branch only while
+// that has all of its base.
+var ErrBehind error = &Error{Reason: NotMergeable, Message: "the pull request's branch must first catch up with its base"}
+
 // Error is a failure with a known cause, which never rests on the forge's
 // wording. Its text holds no secret, is short, and stays the same while the
 // problem does.

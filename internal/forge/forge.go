@@ -22,11 +22,12 @@ type Forge interface {
 	// Update replaces the title and the body.
 	Update(ctx context.Context, number int64, title, body string) error
 	// Close closes an open pull request and then leaves the comment, if there is
-	// one. It does nothing to one that is closed or merged: Get tells which.
+	// one. It does nothing to one that is closed or merged: Get tells which. One
+	// that stays open is an error.
 	Close(ctx context.Context, number int64, comment string) error
 	// Merge merges with a method that the repository allows, provided that the
-	// head is at headSHA. The error is [ErrNotMergeable] while the forge will not.
-	// One that is merged already is fine.
+	// head is at headSHA. The error is [ErrNotMergeable] while the forge will not,
+	// and [ErrBehind] too if waiting cannot help. One that is merged already is fine.
 	Merge(ctx context.Context, number int64, headSHA string) error
 	// SetStatus sets the commit's status of that context.
 	SetStatus(ctx context.Context, sha string, status Status) error

@@ -59,6 +59,10 @@ func (o *object) header(name string) string {
 // parent returns a commit's first parent, or "" for a root.
 func (o *object) parent() string { return objectID.FindString(o.header("parent")) }
 
+// rewritten reports whether a commit of newCommit's has since been amended or
+// rebased, which gives it another committer or time.
+func (o *object) rewritten() bool { return o.header("committer") != o.header("author") }
+
 func (o *object) message() string {
 	_, message, _ := bytes.Cut(o.data, []byte("\n\n"))
 	return string(message)

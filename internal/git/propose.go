@@ -27,6 +27,16 @@ type Proposal struct {
 // BranchNotOurs, as it is for a branch without the change. So after any error
 // the same call can be made again. Errors of Edit and Check come back as they are.
 func (r *Repo) Propose(ctx context.Context, change Change, branch string) (Proposal, error) {
+	return r.propose(ctx, change, branch, false)
+}
+
+// Rebuild is Propose that adopts no unmerged branch on trust: it leaves one that
+// holds exactly what Edit makes of the base's head.
+func (r *Repo) Rebuild(ctx context.Context, change Change, branch string) (Proposal, error) {
+	return r.propose(ctx, change, branch, true)
+}
+
+func (r *Repo) propose(ctx context.Context, change Change, branch string, exact bool) (Proposal, error) {
 	if err := errors.Join(change.validate(), checkOwnBranch(branch)); err != nil {
 		return Proposal{}, err
 	}
@@ -38,7 +48,7 @@ func (r *Repo) Propose(ctx context.Context, change Change, branch string) (Propo
 		return Proposal{}, fail(InvalidBranch, "branch %q cannot be proposed to itself", branch)
 	}
 	defer r.use()()
-	p := &proposer{request: &request{Change: change, ctx: ctx, repo: r}, pusher: pusher{repo: r}, base: base, branch: branch}
+	p := &proposer{request: &request{Change: change, ctx: ctx, repo: r}, pusher: pusher{repo: r}, base: base, branch: branch, exact: exact}
 	for {
 		if proposal, done, err := p.attempt(ctx); err != nil {
 			return Proposal{}, err
@@ -94,11 +104,12 @@ func (r *Repo) tip(ctx context.Context, branch string) (h head, err error) {
 	return h, err
 }
 
-// proposer is a call of Propose.
+// proposer is a call of Propose or, if exact is set, of Rebuild.
 type proposer struct {
 	*request
 	pusher       pusher
 	base, branch string
+	exact        bool
 }
 
 // attempt starts from a fresh look at both branches, and pushes at most once.
@@ -120,6 +131,13 @@ func (p *proposer) attempt(ctx context.Context) (proposal Proposal, done bool, e
 	built := (&batch{repo: p.repo, branch: p.base, requests: []*request{p.request}}).build(base)
 	if err := built.outcomes[0].err; err != nil {
 		return Proposal{}, false, err
+	}
+	if p.exact && tip.commit != "" && built.tip != base.commit {
+		old, err := p.repo.object(ctx, tip.source(), tip.commit, "")
+		made, _ := built.unsaved.Load(built.tip)
+		if err != nil || old.parent() == base.commit && old.tree() == made.(*object).tree() {
+			return Proposal{Commit: tip.commit, Tip: tip.commit, Base: base.commit, Changed: true}, true, err
+		}
 	}
 	proposal = Proposal{Commit: built.tip, Tip: built.tip, Base: base.commit, Changed: built.tip != base.commit}
 	if err := p.check(ctx); err != nil || !proposal.Changed {
@@ -172,18 +190,22 @@ func (p *proposer) adopt(ctx context.Context, base, tip head) (Proposal, bool, e
 		return Proposal{}, false, err
 	}
 	proposal := Proposal{Commit: own, Base: commit.parent(), Tip: tip.commit, Changed: true}
-	if conflict, err := r.conflicts(ctx, base, tip); err != nil || !conflict {
+	conflict, err := r.conflicts(ctx, base, tip)
+	if err != nil || !conflict && (!p.exact || ahead == 0) {
 		return proposal, true, err
 	}
 	// What was squashed into the base conflicts with later edits there.
 	if landed, err := r.findCommit(ctx, base, tip, p.Trailers, quotes); err != nil || landed != "" {
 		return proposal, true, err
 	}
-	if ahead > 1 {
+	switch {
+	case ahead == 1 && !commit.rewritten():
+		return Proposal{}, false, nil
+	case conflict:
 		return Proposal{}, false, fail(BranchNotOurs, "branch %q of %s conflicts with %q, and rebuilding it would lose someone else's commits: resolve the conflict there, or delete the branch",
 			p.branch, r.remote.url, p.base)
 	}
-	return Proposal{}, false, nil
+	return Proposal{}, false, fail(BranchNotOurs, "branch %q of %s holds someone else's commits: merge it by hand, or delete it", p.branch, r.remote.url)
 }
 
 // pusher makes the pushes of one call outside a batch, and knows when to give up.

@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -67,6 +68,36 @@ func TestProposeAdoptsWhatMergesAndRebuildsWhatConflicts(t *testing.T) {
 	wantKind(t, err, BranchNotOurs)
 	wantKind(t, f.repo.DeleteBranch(t.Context(), topic, change.Trailers), BranchNotOurs)
 	equal(t, "the reviewer's commit", f.at(topic), second.Tip)
+}
+
+func TestRebuildFollowsTheBaseAndKeepsAnAmendment(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	change := setFile("apps/a.yaml", "a: 2\n")
+	first := f.propose(change)
+	same, err := f.repo.Rebuild(t.Context(), change, topic)
+	ok(t, err)
+	equal(t, "with nothing to catch up with", same, first)
+	equal(t, "pushes", f.server.Pushes(), 1)
+
+	base := f.commitTo("main", "note", "a note")
+	second, err := f.repo.Rebuild(t.Context(), change, topic)
+	ok(t, err)
+	equal(t, "on the new base", second, Proposal{Commit: f.at(topic), Tip: f.at(topic), Base: base, Changed: true})
+
+	// This is what `git commit --amend` leaves: the author and the message stay.
+	f.commitTo(topic, "fix", "a reviewer's")
+	object := filepath.Join(t.TempDir(), "commit")
+	ok(t, os.WriteFile(object, fmt.Appendf(nil, "tree %s\nparent %s\nauthor Sluice <s@example.com> 1 +0000\ncommitter Bob <b@example.com> 2 +0000\n\n%s",
+		f.remote.Git(t, "rev-parse", topic+"^{tree}"), base, change.message()), 0o600))
+	amended := f.remote.Git(t, "hash-object", "-w", "-t", "commit", object)
+	f.remote.Git(t, "update-ref", "refs/heads/"+topic, amended)
+	_, err = f.repo.Rebuild(t.Context(), change, topic)
+	wantKind(t, err, BranchNotOurs)
+	f.commitTo("main", "apps/a.yaml", "a: 3\n")
+	_, err = f.repo.Propose(t.Context(), change, topic)
+	wantKind(t, err, BranchNotOurs)
+	equal(t, "the branch", f.at(topic), amended)
 }
 
 func TestProposeWritesNothingItShouldNot(t *testing.T) {

@@ -14,11 +14,10 @@ import (
 // gitPush hands the change to the branch's writer, or puts it on a branch of its
 // own for a pull request.
 func gitPush(ctx context.Context, p *pass) (string, error) {
-	p.change.Check = p.Driver.Admit
 	if p.has(promotion.StepOpenPR) {
-		return p.propose(ctx)
+		return p.propose(ctx, (*git.Repo).Propose)
 	}
-	p.change.MayHaveLanded = p.Resumed
+	p.change.Check, p.change.MayHaveLanded = p.Driver.Admit, p.Resumed
 	landing, err := p.repo.Land(ctx, p.change)
 	if err == nil && landing.Changed && p.Resumed {
 		err = p.notePathsOf(ctx, p.change.Branch, landing.Commit)
@@ -54,7 +53,11 @@ func pushed(landing git.Landing, branch string) string {
 	return fmt.Sprintf("pushed %s to %s", short(landing.Commit), branch)
 }
 
-func (p *pass) propose(ctx context.Context) (string, error) {
+// proposing is [git.Repo.Propose] or [git.Repo.Rebuild].
+type proposing func(*git.Repo, context.Context, git.Change, string) (git.Proposal, error)
+
+func (p *pass) propose(ctx context.Context, how proposing) (string, error) {
+	p.change.Check = p.Driver.Admit
 	if p.Status.PullRequest == nil {
 		// Stored first, so that the branch is cleaned up whatever happens next.
 		p.Status.PullRequest = &v1alpha1.PullRequest{Branch: p.reviewBranch(), Base: p.change.Branch}
@@ -63,7 +66,7 @@ func (p *pass) propose(ctx context.Context) (string, error) {
 		}
 	}
 	pr := p.Status.PullRequest
-	proposal, err := p.repo.Propose(ctx, p.change, pr.Branch)
+	proposal, err := how(p.repo, ctx, p.change, pr.Branch)
 	if err == nil && proposal.Changed && len(p.Status.Paths) == 0 {
 		err = p.notePathsOf(ctx, pr.Branch, proposal.Commit)
 	}

@@ -71,7 +71,7 @@ func (r *Runner) close(ctx context.Context, pr *v1alpha1.PRStatus, remote v1alph
 	// Only the state after closing counts, since someone may merge at any moment before.
 	closeErr := host.Close(ctx, pr.Spec.Number, "Closed by Sluice: "+code(why))
 	state, err := host.Get(ctx, pr.Spec.Number)
-	if state.Merged {
+	if state.Merged && state.Base == pr.Spec.Base {
 		return true, nil
 	}
 	return false, errors.Join(closeErr, err)

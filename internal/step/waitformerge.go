@@ -21,6 +21,10 @@ const (
 	gatesContext = "sluice/gates"
 	// maxStatusDescription is GitHub's limit.
 	maxStatusDescription = 140
+
+	// ReasonRetargeted is a PRStatus's reason for counting as closed what has been
+	// given another base, where a merge would not bring the release to its environment.
+	ReasonRetargeted = "Retargeted"
 )
 
 // waitForMerge waits until the change is on its base, and merges it itself where
@@ -45,6 +49,8 @@ func waitForMerge(ctx context.Context, p *pass) (string, error) {
 	case state.Merged:
 		p.noteBypass(state)
 		return p.merged(ctx, state.MergeCommit, state.MergedBy)
+	case state.Closed && condition.Of(tracked).Reason == ReasonRetargeted:
+		return "", fail(promotion.ReasonRejected, fmt.Errorf("%s was %s", p.subject(), condition.Of(tracked).Message))
 	case state.Closed:
 		return "", fail(promotion.ReasonRejected, fmt.Errorf("%s was closed without being merged", p.subject()))
 	case !deadline.IsZero() && !p.Clock.Now().Before(deadline):
@@ -74,9 +80,14 @@ func (p *pass) attend(ctx context.Context, tracked *v1alpha1.PRStatus) (string, 
 	}
 	// The forge's word is about the commit that it saw, which may have been rebuilt since.
 	current := tracked.Status.ObservedGeneration == tracked.Generation
-	if current && tracked.Status.Conflicted && block == nil {
-		if done, err := p.rebuildProposal(ctx, host); done || err != nil {
-			return "no merge needed: " + pr.Base + " has this release", err
+	var foreign error
+	if current && block == nil {
+		switch err := p.mend(ctx, host, tracked.Status); {
+		case git.KindOf(err) == git.BranchNotOurs:
+			// A person has to merge it now, and may need the gates' status for that.
+			foreign = err
+		case err != nil || p.Status.Commit != "":
+			return p.needless(), err
 		}
 		current = pr.Commit == tracked.Spec.Commit
 	}
@@ -92,8 +103,11 @@ func (p *pass) attend(ctx context.Context, tracked *v1alpha1.PRStatus) (string, 
 	if block != nil {
 		return "", block
 	}
+	if foreign != nil {
+		return "", foreign
+	}
 	if p.env.Approval == v1alpha1.ApprovalPRAuto {
-		return "", p.mergeItself(ctx, host)
+		return p.mergeItself(ctx, host)
 	}
 	if outcome := condition.Of(tracked); outcome.State == condition.Stalled {
 		return "", &halt{Result{Outcome: outcome}}
@@ -103,30 +117,6 @@ func (p *pass) attend(ctx context.Context, tracked *v1alpha1.PRStatus) (string, 
 		closes = promotion.Earliest(closes, a.Recheck)
 	}
 	return "", wait(ReasonWaitingForMerge, "waiting for someone to merge "+pr.URL, closes)
-}
-
-// rebuildProposal puts the change on the base's present head. It is done if the
-// base turns out to have the release already.
-func (p *pass) rebuildProposal(ctx context.Context, host forge.Forge) (done bool, err error) {
-	pr := p.Status.PullRequest
-	was := pr.Commit
-	if err := p.rebuild(ctx, promotion.StepGitPush); err != nil {
-		return false, err
-	}
-	if _, err := gitPush(ctx, p); err != nil {
-		return false, err
-	}
-	if p.Status.Commit != "" {
-		err := errors.Join(host.Close(ctx, pr.Number, "Closed by Sluice: the base branch has this release."), deleteBranch(ctx, p.repo, pr.Branch, p.trailers()))
-		if err != nil {
-			p.Status.Commit = ""
-			return false, err
-		}
-	}
-	if pr.Commit != was || p.Status.Commit != "" {
-		err = p.Driver.Track(ctx)
-	}
-	return p.Status.Commit != "", err
 }
 
 // publish tells the forge what the gates say, when that or the commit has changed.
@@ -159,20 +149,24 @@ func (p *pass) publish(ctx context.Context, host forge.Forge, head string, block
 }
 
 // mergeItself merges Sluice's own commit, and nothing that was put on top of it.
-func (p *pass) mergeItself(ctx context.Context, host forge.Forge) error {
+func (p *pass) mergeItself(ctx context.Context, host forge.Forge) (string, error) {
 	pr := p.Status.PullRequest
 	if err := p.Driver.Admit(ctx); err != nil {
-		return err
+		return "", err
 	}
 	outcome := condition.Outcome{State: condition.Working, Reason: ReasonWaitingForMerge, Message: "merging " + pr.URL}
-	switch err := host.Merge(ctx, pr.Number, pr.Commit); {
+	err := host.Merge(ctx, pr.Number, pr.Commit)
+	switch {
+	case errors.Is(err, forge.ErrBehind):
+		if err = p.rebuildProposal(ctx, host, (*git.Repo).Rebuild); p.Status.Commit != "" {
+			return p.needless(), err
+		}
 	case errors.Is(err, forge.ErrNotMergeable):
-		outcome.Message = "waiting until the forge allows " + pr.URL + " to be merged"
-		return &halt{Result{Outcome: outcome, Retry: true}}
-	case err != nil:
-		return err
+		outcome.Message, err = fmt.Sprintf("waiting until the forge allows %s to be merged: %v", pr.URL, err), nil
+	case err == nil:
+		err = p.Driver.Track(ctx)
 	}
-	return cmp.Or[error](p.Driver.Track(ctx), &halt{Result{Outcome: outcome, Retry: true}})
+	return "", cmp.Or[error](err, &halt{Result{Outcome: outcome, Retry: true}})
 }
 
 // attendBranch lands a change that has no forge, once it is approved.

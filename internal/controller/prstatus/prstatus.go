@@ -65,11 +65,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, before *v1alpha1.PRStatus) (
 	}
 
 	pr := before.DeepCopy()
-	readErr := r.read(ctx, pr, step.Remote(pr.Spec.Git, pipeline))
+	base, readErr := r.read(ctx, pr, step.Remote(pr.Spec.Git, pipeline))
 	if readErr == nil {
 		pr.Status.HandledRefresh = refresh
 	}
-	condition.Set(pr, outcomeOf(&pr.Status, readErr), r.Clock.Now())
+	condition.Set(pr, outcomeOf(pr, base, readErr), r.Clock.Now())
 	if err := r.Store.WriteStatusQuietly(ctx, before, pr); err != nil {
 		return trigger.Finish(err)
 	}
@@ -83,20 +83,22 @@ func (r *Reconciler) Reconcile(ctx context.Context, before *v1alpha1.PRStatus) (
 	return reconcile.Result{RequeueAfter: next}, nil
 }
 
-func (r *Reconciler) read(ctx context.Context, pr *v1alpha1.PRStatus, remote v1alpha1.Git) error {
+// read fills in the status, and returns the branch that the pull request now goes into.
+func (r *Reconciler) read(ctx context.Context, pr *v1alpha1.PRStatus, remote v1alpha1.Git) (base string, err error) {
 	if pr.Spec.Number == 0 {
-		return r.readBranch(ctx, pr, remote)
+		return pr.Spec.Base, r.readBranch(ctx, pr, remote)
 	}
 	host, err := r.Runner.Forge(ctx, pr, remote)
 	if err != nil {
-		return err
+		return "", err
 	}
 	state, err := host.Get(ctx, pr.Spec.Number)
 	if err != nil {
-		return err
+		return "", err
 	}
-	if state.Merged && state.MergeCommit == "" {
-		return errors.New("the forge has not yet said which commit the merge made")
+	if state.Base != pr.Spec.Base {
+		// It counts as closed, whatever becomes of it there.
+		state = forge.PullRequest{Base: state.Base, HeadSHA: state.HeadSHA}
 	}
 	pr.Status = v1alpha1.PRStatusStatus{
 		CommonStatus: pr.Status.CommonStatus,
@@ -107,7 +109,7 @@ func (r *Reconciler) read(ctx context.Context, pr *v1alpha1.PRStatus, remote v1a
 	if !state.MergedAt.IsZero() {
 		pr.Status.MergedAt = condition.Time(state.MergedAt)
 	}
-	return nil
+	return state.Base, nil
 }
 
 // readBranch asks git, where there is no forge. Deleting the branch unmerged is
@@ -131,10 +133,12 @@ func (r *Reconciler) readBranch(ctx context.Context, pr *v1alpha1.PRStatus, remo
 	return nil
 }
 
-func outcomeOf(status *v1alpha1.PRStatusStatus, err error) condition.Outcome {
-	switch {
+func outcomeOf(pr *v1alpha1.PRStatus, base string, err error) condition.Outcome {
+	switch status := &pr.Status; {
 	case err != nil:
 		return condition.Outcome{State: condition.Stalled, Reason: cmp.Or(step.Misconfiguration(err), step.ReasonRetrying), Message: "the pull request cannot be read: " + err.Error()}
+	case base != pr.Spec.Base:
+		return condition.Outcome{State: condition.Ended, Reason: step.ReasonRetargeted, Message: "moved from branch " + pr.Spec.Base + " to " + base}
 	case status.Merged:
 		return condition.Outcome{State: condition.Ready, Reason: "Merged", Message: "merged as " + status.MergeCommit}
 	case status.Closed:

@@ -54,6 +54,8 @@ func testAdoption(f *fixture) {
 	seen := f.repo.Pull(f, first)
 	equal(f, "after the update", []any{seen.Title, seen.Body, seen.Labels}, []any{"A new title", "New `evidence`.", request.Labels})
 
+	f.server.IgnoreWrite()
+	_ = wantReason(f, f.forge.Close(ctx, first, "Superseded."), forge.RequestRejected)
 	for range 2 {
 		ok(f, f.forge.Close(ctx, first, "Superseded."))
 	}

@@ -207,7 +207,15 @@ func (d *driver) Merge(ctx context.Context, number int64, headSHA string) error 
 	if err != nil {
 		return err
 	}
-	_, _, err = d.api(ctx).MergePullRequest(d.owner, d.name, number, sdk.MergePullRequestOption{Style: mergeStyle(repo), HeadCommitId: headSHA})
+	style := mergeStyle(repo)
+	// Gitea's answer to a fast-forward that cannot be made does not say so.
+	if style == sdk.MergeStyleFastForwardOnly {
+		p, _, err := d.api(ctx).GetPullRequest(d.owner, d.name, number)
+		if err == nil && p.State == sdk.StateOpen && value(p.Head).Sha == headSHA && p.MergeBase != value(p.Base).Sha {
+			return forge.ErrBehind
+		}
+	}
+	_, _, err = d.api(ctx).MergePullRequest(d.owner, d.name, number, sdk.MergePullRequestOption{Style: style, HeadCommitId: headSHA})
 	// A closed pull request is answered like one that does not exist.
 	if forge.StatusOf(err) == http.StatusNotFound {
 		if pull, unread := d.Get(ctx, number); unread == nil && !pull.Open {

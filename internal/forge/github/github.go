@@ -132,6 +132,9 @@ func (d *driver) Merge(ctx context.Context, number int64, headSHA string) error 
 			first = err
 		}
 	}
+	if p, _, err := d.api.PullRequests.Get(ctx, d.owner, d.name, int(number)); err == nil && p.GetState() == "open" && p.GetHead().GetSHA() == headSHA && p.GetMergeableState() == "behind" {
+		return forge.ErrBehind
+	}
 	return first
 }
 

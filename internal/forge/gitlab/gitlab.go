@@ -140,6 +140,9 @@ func (d *driver) Merge(ctx context.Context, number int64, headSHA string) error 
 	if forge.StatusOf(err) == http.StatusUnauthorized && m.IID != 0 { // The token has just worked.
 		return forge.Errorf(forge.PermissionDenied, "the token may not merge into branch %q of %s", m.TargetBranch, d.project)
 	}
+	if forge.ReasonOf(err) == forge.RequestRejected && m.SHA == headSHA && m.DetailedMergeStatus == "need_rebase" {
+		return forge.ErrBehind
+	}
 	return err
 }
 

@@ -178,6 +178,12 @@ func (g *giteaRepo) Close(t testing.TB, number int64) {
 	must(t, err)
 }
 
+func (g *giteaRepo) Retarget(t testing.TB, number int64, base string) {
+	t.Helper()
+	_, _, err := g.api.EditPullRequest(Owner, g.name, number, sdk.EditPullRequestOption{Base: base})
+	must(t, err)
+}
+
 func (g *giteaRepo) DeleteBranch(t testing.TB, branch string) {
 	t.Helper()
 	deleted, response, err := g.api.DeleteRepoBranch(Owner, g.name, branch)
@@ -199,9 +205,16 @@ func (g *giteaRepo) AllowOnly(t testing.TB, method Method) {
 	t.Helper()
 	_, _, err := g.api.EditRepo(Owner, g.name, sdk.EditRepoOption{
 		HasPullRequests: new(true), AllowMerge: new(method == MergeCommit), AllowSquash: new(method == Squash), AllowRebase: new(method == Rebase),
-		AllowRebaseMerge: new(false), AllowFastForwardOnlyMerge: new(false),
+		AllowRebaseMerge: new(false), AllowFastForwardOnlyMerge: new(method == fastForward),
 	})
 	must(t, err)
+}
+
+const fastForward Method = "fast-forward-only"
+
+func (g *giteaRepo) RequireUpToDate(t testing.TB) {
+	t.Helper()
+	g.AllowOnly(t, fastForward)
 }
 
 func (g *giteaRepo) AddWebhook(t testing.TB, url, secret string) {

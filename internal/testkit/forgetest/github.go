@@ -106,6 +106,9 @@ func githubPull(p *pull) object {
 	if p.Open {
 		o["mergeable"] = !p.conflict
 	}
+	if p.behind {
+		o["mergeable_state"] = "behind"
+	}
 	if p.Merged {
 		o["merged_by"] = object{"login": p.mergedBy}
 	}

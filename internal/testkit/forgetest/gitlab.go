@@ -56,6 +56,9 @@ func gitlabRequest(r *project, p *pull) object {
 	if p.Open {
 		o["state"] = "opened"
 	}
+	if p.behind {
+		o["detailed_merge_status"] = "need_rebase"
+	}
 	if p.Merged {
 		o["state"], o["merge_user"] = "merged", object{"username": p.mergedBy}
 		o[map[Method]string{MergeCommit: "merge_commit_sha", Squash: "squash_commit_sha", Rebase: "sha"}[p.method]] = p.mergeCommit

@@ -70,11 +70,16 @@ type People interface {
 	// Merge returns the commit that landed on the base.
 	Merge(t testing.TB, number int64, method Method) string
 	Close(t testing.TB, number int64)
+	// Retarget gives a pull request another base.
+	Retarget(t testing.TB, number int64, base string)
 	DeleteBranch(t testing.TB, branch string)
 	// Protect keeps Bot from pushing to a branch. The Repo's commits still land.
 	Protect(t testing.TB, branch string, protection Protection)
 	// AllowOnly forbids the other ways to merge.
 	AllowOnly(t testing.TB, method Method)
+	// RequireUpToDate lets a pull request be merged only while its branch has all
+	// of the base: by a strict rule on GitHub, and by fast-forwards elsewhere.
+	RequireUpToDate(t testing.TB)
 	// AddWebhook sends the events of pull requests and their reviews to a URL.
 	AddWebhook(t testing.TB, url, secret string)
 }

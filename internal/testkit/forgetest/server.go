@@ -126,6 +126,18 @@ func (s *Server) LoseAnswer() {
 	})
 }
 
+// IgnoreWrite answers the next API request that writes with success and does
+// nothing, as GitLab does when asked to close what it is merging.
+func (s *Server) IgnoreWrite() {
+	s.addFault(func(w http.ResponseWriter, r *http.Request) bool {
+		if r.Method == http.MethodGet {
+			return false
+		}
+		reply(w, http.StatusOK, object{})
+		return true
+	})
+}
+
 // LosePushAnswer carries out the next git push, and answers it with 502.
 func (s *Server) LosePushAnswer() { s.losePush.Store(true) }
 

@@ -38,6 +38,7 @@ type project struct {
 	statuses  map[string]map[string]Status // by commit and context
 	protected map[string]Protection
 	methods   []Method
+	strict    bool
 	hooks     []hook
 }
 
@@ -50,6 +51,8 @@ type pull struct {
 	// checked is the base and head for which conflict and testMerge hold.
 	checked, testMerge string
 	conflict           bool
+	// behind is set only where the project is strict.
+	behind bool
 
 	method                Method
 	mergeCommit, mergedBy string
@@ -66,7 +69,7 @@ var (
 	errDuplicate = errors.New("a pull request for the branch is open already")
 	errNoBranch  = errors.New("the branch does not exist")
 	errMoved     = errors.New("the head is at another commit")
-	errBlocked   = errors.New("the pull request is closed, conflicts, or lacks a review or a check")
+	errBlocked   = errors.New("the pull request is closed, conflicts, is behind, or lacks a review or a check")
 	errMethod    = errors.New("the repository does not allow that way to merge")
 )
 
@@ -171,6 +174,10 @@ func (r *project) refresh() {
 			p.testMerge, err = r.combine(tips[p.Base], p, MergeCommit)
 			p.checked, p.conflict = tips[p.Base]+p.HeadSHA, err != nil
 		}
+		if r.strict {
+			common, _ := r.run("merge-base", tips[p.Base], p.HeadSHA) // With none, it is behind.
+			p.behind = common != tips[p.Base]
+		}
 	}
 }
 
@@ -218,7 +225,7 @@ func (r *project) merge(p *pull, method Method, sha, by string) error {
 	switch {
 	case !slices.Contains(r.methods, method):
 		return errMethod
-	case !p.Open, p.conflict, len(p.reviewers(Approve)) < rules.Approvals,
+	case !p.Open, p.conflict, p.behind, len(p.reviewers(Approve)) < rules.Approvals,
 		slices.ContainsFunc(rules.Checks, func(check string) bool { return r.statuses[p.HeadSHA][check].State != "success" }):
 		return errBlocked
 	case sha != "" && sha != p.HeadSHA:

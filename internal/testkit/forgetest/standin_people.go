@@ -77,6 +77,12 @@ func (r *project) Close(t testing.TB, number int64) {
 	r.close(r.numbered(t, number))
 }
 
+func (r *project) Retarget(t testing.TB, number int64, base string) {
+	t.Helper()
+	defer r.enter()()
+	r.numbered(t, number).Base = base
+}
+
 func (r *project) DeleteBranch(t testing.TB, branch string) {
 	t.Helper()
 	r.git.Git(t, "branch", "--delete", "--force", branch)
@@ -98,6 +104,11 @@ func (r *project) Protect(t testing.TB, branch string, protection Protection) {
 func (r *project) AllowOnly(_ testing.TB, method Method) {
 	defer r.enter()()
 	r.methods = []Method{method}
+}
+
+func (r *project) RequireUpToDate(testing.TB) {
+	defer r.enter()()
+	r.strict = true
 }
 
 func (r *project) AddWebhook(_ testing.TB, url, secret string) {

@@ -1,0 +1,75 @@
+package releasetest_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/testkit/forgetest"
+	"github.com/sluice-cd/sluice/internal/testkit/gittest"
+	"github.com/sluice-cd/sluice/internal/testkit/scenario"
+)
+
+func TestMergeIntoAnotherBranchIsARejection(t *testing.T) {
+	onEveryForge(t, func(t *testing.T, h *scenario.Hosted) {
+		h.Repo.CommitTo(t, "elsewhere", "Start another branch", map[string]string{"note": "a note"})
+		h.Pipeline(unchecked(reviewed, "last"))
+		bundle := h.Release("2")
+		pull := h.AwaitPull(bundle, "prod")
+		// The merge comes just as Sluice is about to close what has been moved.
+		merged := make(chan struct{})
+		h.Forge.BeforeWrite(func() { defer close(merged); h.Repo.Merge(t, pull.Number, forgetest.MergeCommit) })
+		h.Repo.Retarget(t, pull.Number, "elsewhere")
+		h.AwaitAt(bundle, "prod", "Rejected", "moved from branch main to elsewhere")
+		<-merged
+		if commit := h.Step(bundle, "prod").Status.Commit; commit != "" {
+			t.Errorf("the release counts as landed, at %s", commit)
+		}
+		h.WantTag("last", "0.1")
+	})
+}
+
+// awaitingReview returns a pr-auto pull request that lacks only an approval.
+func awaitingReview(h *scenario.Hosted) (bundle string, pull forgetest.Pull) {
+	h.T.Helper()
+	h.Repo.Protect(h.T, gittest.Branch, forgetest.Protection{Approvals: 1, Checks: []string{"sluice/gates"}})
+	h.Pipeline(unchecked("prod, approval: pr-auto"))
+	bundle = h.Release("2")
+	h.AwaitAt(bundle, "prod", "WaitingForMerge", "until the forge allows", "HTTP 405")
+	return bundle, h.AwaitPull(bundle, "prod")
+}
+
+func TestPRAutoKeepsUpWithItsBaseWhereTheForgeAsks(t *testing.T) {
+	onEveryForge(t, func(t *testing.T, h *scenario.Hosted) {
+		h.Repo.RequireUpToDate(t)
+		bundle, pull := awaitingReview(h)
+		h.Repo.Commit(t, "Move the base on", map[string]string{"note": "a note"})
+		h.Repo.Approve(t, pull.Number, forgetest.Bob)
+		h.Await(bundle, v1alpha1.BundleVerified)
+		h.WantPromotions("2 to prod")
+	})
+}
+
+func TestPRAutoMergesNothingButItsOwnChange(t *testing.T) {
+	h := onGitHub(t)
+	bundle, pull := awaitingReview(h)
+	extra := h.Repo.CommitTo(t, pull.Head, "Add more", map[string]string{"extra": "not reviewed"})
+	h.Repo.Approve(t, pull.Number, forgetest.Bob)
+	h.AwaitAt(bundle, "prod", "BranchNotOurs", pull.Head, "by hand")
+
+	// A commit that passes for Sluice's, and is not the one on record, is also what
+	// a crash leaves between a rebuild and its status.
+	object := strings.Replace(h.Repo.Git(t, "cat-file", "commit", pull.HeadSHA), h.Repo.Git(t, "rev-parse", pull.HeadSHA+"^{tree}"), h.Repo.Git(t, "rev-parse", extra+"^{tree}"), 1)
+	file := filepath.Join(t.TempDir(), "commit")
+	if err := os.WriteFile(file, []byte(object+"\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	h.Repo.Git(t, "update-ref", "refs/heads/"+pull.Head, h.Repo.Git(t, "hash-object", "-w", "-t", "commit", file))
+	h.Await(bundle, v1alpha1.BundleVerified)
+	h.WantTag("prod", "2")
+	if got := h.Repo.Git(t, "ls-tree", gittest.Branch, "extra"); got != "" {
+		t.Errorf("the base has %s", got)
+	}
+}
