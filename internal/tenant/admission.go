@@ -21,7 +21,14 @@ const (
 	labelEnforceVersion = LabelEnforce + "-version"
 	// annotationEnforced tells Sluice's label from one that somebody else set.
 	annotationEnforced = "sluice.dev/pod-security"
+	// annotationReplaced keeps the weaker label that Sluice's has replaced.
+	annotationReplaced = "sluice.dev/pod-security-before"
 )
+
+// atLeast returns a level, and those that are stricter.
+func atLeast(level v1alpha1.PodSecurityLevel) []string {
+	return slices.Compact([]string{string(level), "restricted"})
+}
 
 // Admission is a ValidatingAdmissionPolicy with its binding. Every default is
 // written out, so that a live one which differs at all has been changed.
@@ -73,7 +80,7 @@ func (p *Plan) Hardening() Admission {
 		return fmt.Sprintf("dyn(%s).metadata.?labels[?'%s'].orValue('')", of, key)
 	}
 	holds := func(of string) string {
-		return fmt.Sprintf("%s == '%s' && %s in ['', 'latest']", label(of, LabelEnforce), level, label(of, labelEnforceVersion))
+		return fmt.Sprintf("%s in %s && %s in ['', 'latest']", label(of, LabelEnforce), encode(atLeast(level)), label(of, labelEnforceVersion))
 	}
 	workloads := &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
 		{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpNotIn, Values: p.exempt()},
@@ -83,7 +90,7 @@ func (p *Plan) Hardening() Admission {
 		admissionv1.Validation{
 			Expression: fmt.Sprintf("request.kind.kind != 'Namespace' || %s || %s == '' && (oldObject == null || %s == '')",
 				holds("object"), label("object", LabelEnforce), label("oldObject", LabelEnforce)),
-			Message: fmt.Sprintf("every workload namespace of this cluster keeps the label %s=%s, at the latest version", LabelEnforce, level),
+			Message: fmt.Sprintf("every workload namespace of this cluster keeps the label %s=%s or a stricter one, at the latest version", LabelEnforce, level),
 		},
 		admissionv1.Validation{
 			Expression: "request.kind.kind != 'Pod' || " + holds("namespaceObject"),
@@ -92,16 +99,28 @@ func (p *Plan) Hardening() Admission {
 }
 
 // Secure gives one of the cluster's namespaces the labels that it should have,
-// and reports whether that changed it.
+// and reports whether that changed it. A level that somebody else set is never
+// lowered, and is put back when Sluice's goes.
 func (p *Plan) Secure(namespace *corev1.Namespace) bool {
 	before := namespace.DeepCopy()
-	if level := string(p.Enforced()); level != "" && !slices.Contains(p.exempt(), namespace.Name) {
-		metav1.SetMetaDataLabel(&namespace.ObjectMeta, LabelEnforce, level)
-		metav1.SetMetaDataAnnotation(&namespace.ObjectMeta, annotationEnforced, level)
+	wanted := namespace.Labels[LabelEnforce]
+	if wanted == namespace.Annotations[annotationEnforced] {
+		wanted = namespace.Annotations[annotationReplaced]
+	}
+	delete(namespace.Annotations, annotationEnforced)
+	delete(namespace.Annotations, annotationReplaced)
+	if level := p.Enforced(); level != "" && !slices.Contains(p.exempt(), namespace.Name) {
 		delete(namespace.Labels, labelEnforceVersion)
-	} else if metav1.HasAnnotation(namespace.ObjectMeta, annotationEnforced) {
-		delete(namespace.Labels, LabelEnforce)
-		delete(namespace.Annotations, annotationEnforced)
+		if !slices.Contains(atLeast(level), wanted) {
+			if wanted != "" {
+				metav1.SetMetaDataAnnotation(&namespace.ObjectMeta, annotationReplaced, wanted)
+			}
+			wanted = string(level)
+			metav1.SetMetaDataAnnotation(&namespace.ObjectMeta, annotationEnforced, wanted)
+		}
+	}
+	if delete(namespace.Labels, LabelEnforce); wanted != "" {
+		metav1.SetMetaDataLabel(&namespace.ObjectMeta, LabelEnforce, wanted)
 	}
 	return !maps.Equal(before.Labels, namespace.Labels) || !maps.Equal(before.Annotations, namespace.Annotations)
 }
@@ -123,8 +142,10 @@ func (p Presets) ManagedClusters() Admission {
 	return admission(ManagedClustersPolicy, &metav1.LabelSelector{},
 		[]admissionv1.NamedRuleWithOperations{requests(v1alpha1.GroupVersion.Group, "kuberneteses", admissionv1.Create, admissionv1.Update, admissionv1.Delete)},
 		admissionv1.Validation{
-			// The last check admits the namespace controller and the garbage collector.
+			// The status covers a cluster whose profile has been deleted. The last check
+			// admits the namespace controller and the garbage collector.
 			Expression: fmt.Sprintf("!((object == null ? oldObject : object).spec.isolationProfile in %s)", encode(managed)) +
+				" && (oldObject == null || !dyn(oldObject).?status.?managedDataplane.orValue(false))" +
 				" || authorizer.group('sluice.dev').resource('tiers').namespace(request.namespace).name('privileged').check('use').allowed()" +
 				" || authorizer.group('*').resource('*').check('delete').allowed()",
 			Message: "only the privileged tier (sluice-tenant-admin) may create, change or delete a cluster with a managed dataplane",

@@ -139,10 +139,14 @@ func (p *Plan) checkIsolation() error {
 		return refuse(ReasonNotAllowed, "isolationProfile %s cannot be used with the provisioner existing: whoever supplies a kubeconfig holds the credential that it withholds", p.Profile)
 	case len(p.Provisioners) > 0 && !slices.Contains(p.Provisioners, p.Provisioner):
 		return refuse(ReasonNotAllowed, "isolationProfile %s does not allow the provisioner %s, only %v", p.Profile, p.Provisioner, p.Provisioners)
-	case p.ManagedDataplane && slices.ContainsFunc(p.Components, func(c v1alpha1.Component) bool { return c.Chart == ChartKPSSH }):
+	case p.ManagedDataplane && p.hasSSHNodes():
 		return refuse(ReasonNotAllowed, "isolationProfile %s cannot be used with componentProfile %s: nodes from an SSH pool are outside its VMs and its network rules", p.Profile, p.Cluster.Spec.ComponentProfile)
 	}
 	return nil
+}
+
+func (p *Plan) hasSSHNodes() bool {
+	return slices.ContainsFunc(p.Components, func(c v1alpha1.Component) bool { return c.Chart == ChartKPSSH })
 }
 
 // IsProvisioner reports whether there is a provisioner of that name.
@@ -194,9 +198,12 @@ func (p *Plan) Limitations() []string {
 	switch p.Provisioner {
 	case v1alpha1.ProvisionerKamaji:
 		if p.Scoped() && len(p.Network.PlatformEgress) == 0 {
-			return []string{"nodes can reach no registry until IsolationProfile " + p.Profile + " has network.platformEgress"}
+			limits = []string{"nodes can reach no registry until IsolationProfile " + p.Profile + " has network.platformEgress"}
 		}
-		return nil
+		if p.hasSSHNodes() {
+			limits = append(limits, "nodes from an SSH pool are outside the VMs and the network rules, which keep their pods from the VMs' pods")
+		}
+		return limits
 	case v1alpha1.ProvisionerLocal:
 		limits = []string{"there is no VM or network boundary: the cluster is a process on the machine of sluice-local", "it has no real nodes, and runs sluice-local's version of Kubernetes"}
 	case v1alpha1.ProvisionerExisting:

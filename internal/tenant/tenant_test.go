@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
@@ -180,6 +181,42 @@ func TestShippedAddOns(t *testing.T) {
 		}
 		if strings.Join(got, " ") != want {
 			t.Errorf("%s: got %q", spec, got)
+		}
+	}
+}
+
+func TestSSHNodesAreALimitation(t *testing.T) {
+	plan, err := presets(t, "").Plan(cluster(t, "componentProfile: ssh-nodes"), v1alpha1.ProvisionerKamaji)
+	must(t, err)
+	if limits := plan.Limitations(); len(limits) != 1 || !strings.Contains(limits[0], "SSH pool") {
+		t.Errorf("got %q", limits)
+	}
+}
+
+func TestANamespaceKeepsItsOwnPodSecurity(t *testing.T) {
+	// The profile goes to baseline, restricted, baseline, and then none.
+	for own, want := range map[string]string{
+		"":           "baseline restricted baseline ",
+		"privileged": "baseline restricted baseline privileged",
+		"baseline":   "baseline restricted baseline baseline",
+		"restricted": "restricted restricted restricted restricted",
+	} {
+		var (
+			namespace corev1.Namespace
+			plan      tenant.Plan
+			got       []string
+		)
+		if own != "" {
+			namespace.Labels = map[string]string{tenant.LabelEnforce: own}
+		}
+		for _, plan.PodSecurity = range []v1alpha1.PodSecurityLevel{"baseline", "restricted", "baseline", ""} {
+			if plan.Secure(&namespace); plan.Secure(&namespace) {
+				t.Errorf("from %q, %q does not settle", own, plan.PodSecurity)
+			}
+			got = append(got, namespace.Labels[tenant.LabelEnforce])
+		}
+		if strings.Join(got, " ") != want || len(namespace.Annotations) > 0 {
+			t.Errorf("from %q: got %q, and %v is left", own, got, namespace.Annotations)
 		}
 	}
 }

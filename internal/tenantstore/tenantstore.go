@@ -52,8 +52,7 @@ func Presets(ctx context.Context, reader client.Reader) (tenant.Presets, error) 
 	return tenant.NewPresets(isolation.Items, components.Items), nil
 }
 
-// Surroundings reads the Services, and a tenant's links,. The
-// caller must not change them.
+// Surroundings reads the Services, and a tenant's links. The caller must not change them.
 func Surroundings(ctx context.Context, reader client.Reader, namespace string) (tenant.Surroundings, error) {
 	var (
 		services corev1.ServiceList

@@ -126,6 +126,9 @@ func testProfileEdits(w world) {
 	w.preset("IsolationProfile", "changing", "podSecurity: baseline")
 	other.adopt("own", "isolationProfile: changing\ncomponentProfile: minimal", w.kubeconfig("dev"))
 	w.refused(`"baseline:latest"`, func() error { return w.tryPrivileged(dev, "default") })
+	strict := &corev1.Namespace{ObjectMeta: named("", "strict")}
+	strict.Labels = map[string]string{tenant.LabelEnforce: "restricted"}
+	w.must(dev.Create(w.ctx(), strict))
 	w.preset("IsolationProfile", "changing", "podSecurity: restricted")
 	w.refused(`"restricted:latest"`, func() error { return w.tryPrivileged(dev, "default") })
 	other.ready("own")
@@ -135,6 +138,16 @@ func testProfileEdits(w world) {
 	other.cluster("own", "NotAllowed")
 	w.gone(w.Cluster.Client, &corev1.Secret{ObjectMeta: named(other.Namespace, "own-admin-kubeconfig")})
 
+	// The cluster stays the privileged tier's when its profile has gone.
+	other.Grant("user", "sluice-tenant-user")
+	w.must(w.Cluster.Client.Delete(w.ctx(), &v1alpha1.IsolationProfile{ObjectMeta: named("", "changing")}))
+	orphan, user := other.cluster("own", "UnknownProfile"), other.As("user")
+	w.eventually(func() error {
+		return user.Create(w.ctx(), &v1alpha1.Kubernetes{ObjectMeta: named(other.Namespace, "new"), Spec: orphan.Spec}, client.DryRunAll)
+	})
+	w.refused("privileged tier", func() error { return user.Delete(w.ctx(), orphan, client.DryRunAll) })
+
 	other.Delete("own", &v1alpha1.Kubernetes{})
 	w.eventually(func() error { return w.tryPrivileged(dev, "default") })
+	w.refused(`"restricted:latest"`, func() error { return w.tryPrivileged(dev, strict.Name) })
 }
