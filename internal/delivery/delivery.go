@@ -22,6 +22,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/kube"
 	"github.com/sluice-cd/sluice/internal/manifest/fetch"
 	"github.com/sluice-cd/sluice/internal/tenant"
+	"github.com/sluice-cd/sluice/internal/version"
 )
 
 const maxMessage = 2048
@@ -53,8 +54,15 @@ func (d *Deliverer) Install(ctx context.Context, release tenant.Release, into *k
 }
 
 func (d *Deliverer) install(ctx context.Context, release tenant.Release, into *kube.Cluster, status *v1alpha1.Installation, driver Driver) (err error) {
+	if release.Chart == tenant.ChartKPSSH {
+		// So that upgrading Sluice upgrades the release.
+		release.Version = version.Get().Version
+	}
 	if len(status.Inventory) == 0 {
-		if status.Delivery, err = d.choose(ctx, release); err != nil {
+		if status.Delivery, err = d.choose(ctx, release); err == nil && status.Delivery == v1alpha1.InstallerFlux {
+			err = claimName(ctx, release, into)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -97,7 +105,7 @@ func (d *Deliverer) home(into *kube.Cluster, status *v1alpha1.Installation) *kub
 }
 
 func (d *Deliverer) apply(ctx context.Context, release tenant.Release, home *kube.Cluster, objects []*unstructured.Unstructured, status *v1alpha1.Installation, driver Driver) error {
-	if err := home.Claimable(ctx, release.Owner, objects); err != nil {
+	if err := claimObjects(ctx, release, home, objects, status); err != nil {
 		return err
 	}
 	wanted := Inventory(objects)

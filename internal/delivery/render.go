@@ -21,13 +21,16 @@ func (d *Deliverer) render(ctx context.Context, release tenant.Release, into *ku
 	if release.Values != nil {
 		values = release.Values.Raw
 	}
-	objects, err := chart.Render(release.Name, release.Namespace, values)
+	kubeVersion, err := into.Ping(ctx)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := chart.Render(release.Name, release.Namespace, kubeVersion, values)
 	if err != nil {
 		return nil, err
 	}
 	for _, object := range objects {
-		// Deleting a definition would delete every object of its kind.
-		if annotations := object.GetAnnotations(); annotations["helm.sh/resource-policy"] == "keep" || object.GetKind() == "CustomResourceDefinition" {
+		if annotations := object.GetAnnotations(); annotations["helm.sh/resource-policy"] == "keep" || shared(release, kube.RefOf(object)) {
 			if annotations == nil {
 				annotations = map[string]string{}
 			}

@@ -61,13 +61,26 @@ func (c *Cluster) Apply(ctx context.Context, owner string, objects []*unstructur
 // the identity may not read or that are another owner's, and writes nothing. An
 // inventory should name only objects that pass, or it could never be pruned.
 func (c *Cluster) Claimable(ctx context.Context, owner string, objects []*unstructured.Unstructured) error {
+	_, err := c.Unmarked(ctx, owner, objects)
+	return err
+}
+
+// Unmarked is [Cluster.Claimable], and also names the objects that exist with no
+// owner's mark, which [Cluster.Apply] would take over.
+func (c *Cluster) Unmarked(ctx context.Context, owner string, objects []*unstructured.Unstructured) (unmarked []Ref, _ error) {
 	changes, err := c.plan(owner, objects)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return c.authorized(
+	err = c.authorized(
 		func() error { return c.readAll(ctx, owner, changes) },
 		func(r *review) error { return r.applying(ctx, changes) })
+	for _, ch := range changes {
+		if ch.live != nil && ch.live.GetAnnotations()[OwnerAnnotation] == "" {
+			unmarked = append(unmarked, ch.ref)
+		}
+	}
+	return unmarked, err
 }
 
 func (c *Cluster) readAll(ctx context.Context, owner string, changes []*change) error {

@@ -85,15 +85,18 @@ func testComponents(w world) {
 	w.gone(dev, deployment)
 	w.gone(dev, configMap("add-ons", "second"))
 	w.gone(w.Cluster.Client, configMap(machinery, "beside"))
-	if version := w.says(dev, "add-ons", "first", "hello").Data["version"]; version != "2.0.0" {
-		w.T.Errorf("the chart is at %s", version)
+	if data := w.says(dev, "add-ons", "first", "hello").Data; data["version"] != "2.0.0" || data["kubernetes"] != w.ready("dev").Status.Version {
+		w.T.Errorf("the chart was rendered with %v", data)
 	}
 
 	profile(first, "9.0.0", "")
 	other.cluster("own", "ComponentFailed", "does not have that version")
 	other.Object("Kubernetes", "own", "provisioner: existing\nkubeconfigSecretRef: {name: own}\ncomponentProfile: ssh-nodes")
 	w.gone(dev, configMap("add-ons", "first"))
-	other.ready("own")
+	// The version is what makes an upgrade of Sluice apply the chart again.
+	if components := other.ready("own").Status.Components; components[len(components)-1].Version == "" {
+		w.T.Errorf("the built-in chart has no version: %+v", components)
+	}
 	var pools appsv1.DeploymentList
 	if w.must(dev.List(w.ctx(), &pools, client.InNamespace("kpssh-system"))); len(pools.Items) != 1 {
 		w.T.Fatalf("ssh-nodes gave %d Deployments", len(pools.Items))

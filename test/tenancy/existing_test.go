@@ -28,6 +28,14 @@ func testAdoption(w world) {
 
 	// Deleting it takes away what was placed, and leaves the cluster.
 	w.define("Lodger", "placement: found")
+	// What the cluster has already is not taken over until it is handed over.
+	theirs := &corev1.ConfigMap{ObjectMeta: named(other.Namespace, "lodger-a"), Data: map[string]string{"greeting": "theirs"}}
+	w.must(dev.Create(w.ctx(), &corev1.Namespace{ObjectMeta: named("", other.Namespace)}))
+	w.must(dev.Create(w.ctx(), theirs))
+	owner := "Lodger.apps.sluice.dev/" + other.Namespace + "/a"
+	other.app("Lodger", "a", "", "InstallFailed", "not installed by Sluice", "sluice.dev/owner="+owner)
+	w.says(dev, other.Namespace, "lodger-a", "theirs")
+	w.must(dev.Patch(w.ctx(), theirs, mergePatch(`{"metadata": {"annotations": {"sluice.dev/owner": "`+owner+`"}}}`)))
 	lodger := other.app("Lodger", "a", "", "Installed")
 	placed := w.says(dev, other.Namespace, "lodger-a", "hello")
 	other.Delete("found", &corev1.Secret{})

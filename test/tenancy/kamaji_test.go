@@ -153,6 +153,13 @@ components: [{name: cni, chart: %s/cni, version: 1.0.0, namespace: kube-system}]
 
 func testFluxApps(w world) {
 	w.define("Fluxed", "")
+	// Flux would take over a release that somebody installed with Helm.
+	box, history := w.inside("box"), &corev1.Secret{ObjectMeta: named(w.Namespace, "sh.helm.release.v1.fluxed-a.v1")}
+	history.Labels = map[string]string{"owner": "helm", "name": "fluxed-a"}
+	w.must(box.Create(w.ctx(), history))
+	w.app("Fluxed", "a", "placement: box", "InstallFailed", "exists already", "-l owner=helm,name=fluxed-a sluice.dev/owner=Fluxed")
+	w.must(box.Patch(w.ctx(), history, mergePatch(`{"metadata": {"annotations": {"sluice.dev/owner": "Fluxed.apps.sluice.dev/`+w.Namespace+`/a"}}}`)))
+
 	instance := w.app("Fluxed", "a", "placement: box, values: {greeting: hi}", "Installing", "Flux has not reported")
 	home := w.ready("box").Status.Namespace
 	release := &w.holding(home, tenant.HelmReleaseAPI, "HelmRelease", 1, `"serviceAccountName":"sluice-tenant"`, `"name":"sluice-access"`, `"greeting":"hi"`)[0]

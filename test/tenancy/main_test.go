@@ -197,7 +197,7 @@ var greeter = map[string]string{
 	"templates/all.yaml": `apiVersion: v1
 kind: ConfigMap
 metadata: {name: {{ .Release.Name }}}
-data: {greeting: {{ .Values.greeting | quote }}, version: {{ .Chart.Version | quote }}}
+data: {greeting: {{ .Values.greeting | quote }}, version: {{ .Chart.Version | quote }}, kubernetes: {{ .Capabilities.KubeVersion.Version }}}
 {{ range .Values.extra }}
 ---
 {{ toYaml . }}

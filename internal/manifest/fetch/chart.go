@@ -55,10 +55,10 @@ func FromFS(fsys fs.FS) (*Chart, error) {
 func (c *Chart) FS() fs.FS { return c.files }
 
 // Render is [render.Helm] with values in YAML or JSON.
-func (c *Chart) Render(release, namespace string, values []byte) ([]*unstructured.Unstructured, error) {
+func (c *Chart) Render(release, namespace, kubeVersion string, values []byte) ([]*unstructured.Unstructured, error) {
 	files := maps.Clone(c.files)
 	files[valuesFile] = &fstest.MapFile{Data: values}
-	return render.Helm(files, render.Chart{Dir: c.Dir, ValuesFiles: []string{valuesFile}, Release: release, Namespace: namespace})
+	return render.Helm(files, render.Chart{Dir: c.Dir, ValuesFiles: []string{valuesFile}, Release: release, Namespace: namespace, KubeVersion: kubeVersion})
 }
 
 // unpackChart reads what `helm package` writes.

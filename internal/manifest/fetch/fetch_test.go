@@ -32,7 +32,7 @@ func rendered(t *testing.T, cache *fetch.Cache, address, version string) (string
 	if err != nil {
 		return "", err
 	}
-	objects, err := chart.Render("release", "default", []byte(`{"suffix": "x"}`))
+	objects, err := chart.Render("release", "default", "", []byte(`{"suffix": "x"}`))
 	if err != nil {
 		return "", err
 	}
