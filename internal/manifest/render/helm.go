@@ -122,7 +122,7 @@ func prepare(chart *helmchart.Chart, c Chart, overrides map[string]any) (common.
 	if err != nil {
 		return nil, err
 	}
-	if wanted := chart.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, cluster.KubeVersion.Version) {
+	if wanted := chart.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, cluster.KubeVersion.String()) {
 		return nil, fmt.Errorf("%s: kubeVersion is %s, but charts are rendered for %s", file, wanted, cluster.KubeVersion.Version)
 	}
 	if err := chartutil.ProcessDependencies(chart, overrides); err != nil {
