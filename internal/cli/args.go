@@ -1,9 +1,13 @@
 package cli
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/ops"
 )
 
 // needs accepts exactly the named arguments.
@@ -69,6 +73,19 @@ func notEmpty(cmd *cobra.Command, flags ...string) error {
 		}
 	}
 	return nil
+}
+
+// parseImages reads the values of --image, each of which may be a list with commas.
+// An empty one is refused, or an unset variable would release the others alone.
+func parseImages(values []string) ([]v1alpha1.Image, error) {
+	var references []string
+	for _, value := range values {
+		references = append(references, strings.Split(value, ",")...)
+	}
+	if slices.Contains(references, "") {
+		return nil, usagef("--image is empty")
+	}
+	return ops.ParseImages(references)
 }
 
 // keyValues reads the values of a flag that takes KEY=VALUE.

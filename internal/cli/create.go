@@ -62,7 +62,7 @@ allowed to read. The exit status is 1 if a promotion would fail.`,
 	}
 	c.printer = newPrinter(a, cmd)
 	flags, spec := cmd.Flags(), &c.request.Spec
-	flags.StringSliceVar(&c.images, "image", nil, "release `REF`, an image with a tag, a digest or both; repeat for more, the first gives the version")
+	flags.StringArrayVar(&c.images, "image", nil, "release `REF`, an image with a tag, a digest or both; repeat for more, the first gives the version")
 	flags.StringVar(&c.request.Name, "name", "", "give the Bundle this `NAME` (default: from the Pipeline and the version)")
 	flags.StringVar(&spec.Intent.TargetEnvironment, "target-environment", "", "stop after `ENV`; --target is short for this")
 	flags.BoolVar(&spec.Intent.Preempt, "preempt", false, "take each environment at once from an older Bundle; gates still apply")
@@ -134,6 +134,6 @@ func (c *createBundle) readFlags(cmd *cobra.Command) (err error) {
 	if c.request.Labels, err = keyValues("label", c.labels); err != nil {
 		return err
 	}
-	spec.Images, err = ops.ParseImages(c.images)
+	spec.Images, err = parseImages(c.images)
 	return err
 }
