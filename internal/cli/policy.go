@@ -53,14 +53,16 @@ func newPolicyTest(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "test FILE...",
 		Short: "Try the gates in files, with no cluster",
-		Long: `Try the PolicyGates and ChangeWindows in files, with no cluster. "-" is standard input.
+		Long: `Try the PolicyGates and ChangeWindows in files, with no cluster. A FILE may be a
+folder, or - for standard input.
 
-The files may also hold MetricChecks, Bundles and one Pipeline. With a Pipeline,
-gates apply as their scopes say. Without one, every gate is tried at --env
+The files may also hold MetricChecks, Bundles, one Pipeline and its Namespace.
+With a Pipeline, gates apply as their scopes say; a namespaceSelector is taken to
+match unless the Namespace is there. Without one, every gate is tried at --env
 (default: prod), which comes after an environment called "upstream".` + trialHelp,
 		Example: `  sluice policy test gates.yaml --at 2027-01-02T15:00:00Z
   sluice policy test gates.yaml pipeline.yaml --env prod --soak 30m --metric error-rate=0.02`,
-		Args: func(cmd *cobra.Command, args []string) error { return needs("FILE")(cmd, args[:min(len(args), 1)]) },
+		Args: someFiles,
 	}
 	flags, printer := newTrialFlags(a, cmd), newPrinter(a, cmd)
 	cmd.RunE = func(_ *cobra.Command, files []string) error {

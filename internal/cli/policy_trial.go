@@ -1,27 +1,22 @@
 package cli
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"math"
-	"os"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
-	"github.com/sluice-cd/sluice/charts"
+	"github.com/sluice-cd/sluice/internal/onboard/validate"
 	"github.com/sluice-cd/sluice/internal/ops"
 )
-
-// maxPolicyFile is far more than any set of gates needs.
-const maxPolicyFile = 8 << 20
 
 // trialFlags say in what circumstances to try gates.
 type trialFlags struct {
@@ -36,7 +31,7 @@ func newTrialFlags(a *app, cmd *cobra.Command) *trialFlags {
 	f, flags := &trialFlags{cmd: cmd}, cmd.Flags()
 	envFlag(a, cmd, &f.trial.Environment, "try only the gates of `ENV`")
 	bundleFlag(a, cmd, &f.trial.Bundle, "bundle", "try them on `BUNDLE` (default: the newest)")
-	flags.StringSliceVar(&f.images, "image", nil, "try them on a new release of `REF`; repeat for more")
+	flags.StringArrayVar(&f.images, "image", nil, "try them on a new release of `REF`; repeat for more")
 	flags.StringArrayVar(&f.labels, "label", nil, "give the release the label `KEY=VALUE`; repeat for more")
 	flags.StringVar(&f.at, "at", "", "try them at `TIME`: RFC 3339, or local time as in \"2027-01-02 15:00\" or \"Saturday 15:00\" (default: now)")
 	flags.DurationVar(&f.soak, "soak", 0, "suppose that the release was verified upstream this `DURATION` earlier (default: as recorded)")
@@ -58,16 +53,14 @@ func (f *trialFlags) read(files []string) (trial ops.Trial, err error) {
 	trial.At, atErr = parseMoment(f.at, time.Now())
 	trial.Labels, labelsErr = keyValues("label", f.labels)
 	trial.Metrics, metricsErr = parseMetrics(f.metrics)
-	trial.Images, imagesErr = ops.ParseImages(f.images)
+	trial.Images, imagesErr = parseImages(f.images)
 	if err := errors.Join(notEmpty(f.cmd, "at", "bundle", "env"), atErr, labelsErr, metricsErr, imagesErr); err != nil {
 		return trial, err
 	}
-	for _, file := range files {
-		if err := readDefinitions(file, f.cmd.InOrStdin(), &trial.Files); err != nil {
-			return trial, fmt.Errorf("%s: %w", file, err)
-		}
+	if len(files) > 0 {
+		trial.Files, err = readDefinitions(f.cmd, files)
 	}
-	return trial, nil
+	return trial, err
 }
 
 // parseMoment takes a day of the week to mean the next such day, today included.
@@ -104,48 +97,36 @@ func parseMetrics(pairs []string) (map[string]float64, error) {
 	return values, nil
 }
 
-// readDefinitions passes over the kinds that no gate reads.
-func readDefinitions(name string, in io.Reader, into *ops.Definitions) error {
-	if name != "-" {
-		file, err := os.Open(name)
-		if err != nil {
-			return errors.Unwrap(err)
-		}
-		defer func() { _ = file.Close() }()
-		in = file
-	}
-	data, err := io.ReadAll(io.LimitReader(in, maxPolicyFile+1))
+// readDefinitions passes over the kinds that no gate reads. It refuses what a
+// cluster would, since a misspelt kind, scope or timing would pass for no gate.
+func readDefinitions(cmd *cobra.Command, paths []string) (into ops.Definitions, err error) {
+	files, err := readManifests(cmd, paths, "sluice.dev/")
 	if err != nil {
-		return err
+		return into, err
 	}
-	if len(data) > maxPolicyFile {
-		return fmt.Errorf("it is larger than %d MiB", maxPolicyFile>>20)
-	}
-	objects, err := charts.Decode(bytes.TrimPrefix(data, []byte("\uFEFF")))
+	objects, err := validate.Objects(cmd.Context(), files)
 	for _, object := range objects {
-		if object.GroupVersionKind().Group != v1alpha1.GroupVersion.Group {
-			continue
-		}
-		switch object.GetKind() {
-		case "PolicyGate":
+		switch ours := v1alpha1.GroupVersion; object.GroupVersionKind() {
+		case ours.WithKind("PolicyGate"):
 			err = errors.Join(err, appendTyped(&into.Gates, object))
-		case "ChangeWindow":
+		case ours.WithKind("ChangeWindow"):
 			err = errors.Join(err, appendTyped(&into.Windows, object))
-		case "MetricCheck":
+		case ours.WithKind("MetricCheck"):
 			err = errors.Join(err, appendTyped(&into.Metrics, object))
-		case "Pipeline":
+		case ours.WithKind("Pipeline"):
 			err = errors.Join(err, appendTyped(&into.Pipelines, object))
-		case "Bundle":
+		case ours.WithKind("Bundle"):
 			err = errors.Join(err, appendTyped(&into.Bundles, object))
+		case corev1.SchemeGroupVersion.WithKind("Namespace"):
+			err = errors.Join(err, appendTyped(&into.Namespaces, object))
 		}
 	}
-	return err
+	return into, err
 }
 
-// appendTyped refuses unknown fields: a misspelt scope would otherwise pass for none.
 func appendTyped[T any](list *[]T, object *unstructured.Unstructured) error {
 	var typed T
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(object.Object, &typed, true); err != nil {
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &typed); err != nil {
 		return fmt.Errorf("%s %q: %w", object.GetKind(), object.GetName(), err)
 	}
 	*list = append(*list, typed)

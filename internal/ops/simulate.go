@@ -3,14 +3,18 @@ package ops
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -47,6 +51,8 @@ type Definitions struct {
 	Metrics   []v1alpha1.MetricCheck
 	Pipelines []v1alpha1.Pipeline
 	Bundles   []v1alpha1.Bundle
+	// Namespaces give the labels that a namespaceSelector reads.
+	Namespaces []corev1.Namespace
 }
 
 // Simulation is what gates would answer.
@@ -77,12 +83,46 @@ func (s *Service) Simulate(ctx context.Context, pipeline types.NamespacedName, t
 	if len(trial.Files.Pipelines)+len(trial.Files.Bundles) > 0 {
 		return Simulation{}, invalid("the Pipeline and its Bundles come from the cluster; to try those of a file, use 'sluice policy test'")
 	}
+	if err := s.readFacts(ctx, snapshot, trial.Files); err != nil {
+		return Simulation{}, err
+	}
 	return trial.run(snapshot, func(t target) []*v1alpha1.PolicyGate {
 		if len(t.Hidden) == 0 {
 			return t.meets()
 		}
 		return knownGates(t.Snapshot, t.env)
 	})
+}
+
+// readFacts adds what only the gates in files need. A snapshot has no metrics of a
+// namespace without gates, and no labels where there is no policy at all.
+func (s *Service) readFacts(ctx context.Context, snapshot *promotion.Snapshot, files Definitions) error {
+	read := sets.New[string]()
+	for i := range snapshot.Gates {
+		read.Insert(snapshot.Gates[i].Namespace)
+	}
+	for i := range files.Gates {
+		namespace := cmp.Or(files.Gates[i].Namespace, snapshot.Name.Namespace)
+		if read.Has(namespace) {
+			continue
+		}
+		read.Insert(namespace)
+		var metrics v1alpha1.MetricCheckList
+		if err := s.client.List(ctx, &metrics, client.InNamespace(namespace)); apierrors.IsForbidden(err) {
+			snapshot.Hidden = append(snapshot.Hidden, "the metrics of namespace "+namespace)
+		} else if err != nil {
+			return fmt.Errorf("reading the metrics of namespace %s: %w", namespace, err)
+		}
+		snapshot.Metrics = append(snapshot.Metrics, metrics.Items...)
+	}
+	if snapshot.NamespaceLabels == nil && len(files.Gates)+len(files.Windows) > 0 {
+		var own corev1.Namespace
+		if err := s.client.Get(ctx, client.ObjectKey{Name: snapshot.Name.Namespace}, &own); err != nil && !apierrors.IsForbidden(err) {
+			return fmt.Errorf("reading namespace %s: %w", snapshot.Name.Namespace, err)
+		}
+		snapshot.NamespaceLabels = own.Labels
+	}
+	return nil
 }
 
 // Test tries the gates of the trial's files, with no cluster. With a Pipeline among
@@ -132,7 +172,7 @@ func everyGate(t target) []*v1alpha1.PolicyGate {
 	return gates
 }
 
-// run changes the snapshot, which must be its own.
+// run changes the snapshot and the files, which must be its own.
 func (trial Trial) run(snapshot *promotion.Snapshot, choose func(target) []*v1alpha1.PolicyGate) (Simulation, error) {
 	if _, err := promotion.Validate(&snapshot.Pipeline.Spec); err != nil {
 		return Simulation{}, invalid("Pipeline %q: %v", snapshot.Name.Name, err)
@@ -174,6 +214,14 @@ func (trial Trial) release(snapshot *promotion.Snapshot) (r *promotion.Release, 
 func (trial Trial) amend(snapshot *promotion.Snapshot) error {
 	// Only a ChangeWindow's gate has no namespace.
 	namespace := cmp.Or(snapshot.Name.Namespace, metav1.NamespaceDefault)
+	for i := range trial.Files.Namespaces {
+		if given := &trial.Files.Namespaces[i]; given.Name == namespace {
+			snapshot.NamespaceLabels = labels.Merge(given.Labels, labels.Set{corev1.LabelMetadataName: namespace})
+		}
+	}
+	if snapshot.NamespaceLabels == nil {
+		trial.Files.selectEveryNamespace()
+	}
 	snapshot.Gates = overlay(snapshot.Gates, trial.Files.Gates, namespace)
 	snapshot.Metrics = overlay(snapshot.Metrics, trial.Files.Metrics, namespace)
 	snapshot.Windows = overlay(snapshot.Windows, trial.Files.Windows, "")
@@ -196,6 +244,22 @@ func (trial Trial) amend(snapshot *promotion.Snapshot) error {
 		}
 	}
 	return nil
+}
+
+// selectEveryNamespace is for a namespace whose labels are not known: a gate that
+// may apply must not pass for one that does not.
+func (d Definitions) selectEveryNamespace() {
+	widen := func(scope *v1alpha1.Scope) {
+		if scope != nil {
+			scope.NamespaceSelector = nil
+		}
+	}
+	for i := range d.Gates {
+		widen(d.Gates[i].Spec.AppliesTo)
+	}
+	for i := range d.Windows {
+		widen(d.Windows[i].Spec.AppliesTo)
+	}
 }
 
 func overlay[T any, P interface {

@@ -32,7 +32,7 @@ type Report struct {
 	Warnings []schema.Note `json:"warnings"`
 }
 
-// object is a document that fits its schema, with its defaults.
+// object is a document that fits its schema, with its defaults. Its status is as written.
 type object struct {
 	*schema.Document
 	value unstructured.Unstructured
@@ -42,25 +42,15 @@ type checker struct {
 	Report
 	kinds   schema.Set
 	objects []*object
+	// strangers are the documents of other kinds.
+	strangers []*unstructured.Unstructured
 }
 
 // Files checks each object, and the references among them.
 func Files(ctx context.Context, files []File) (Report, error) {
-	kinds, err := schema.Load()
+	c, err := read(ctx, files)
 	if err != nil {
 		return Report{}, err
-	}
-	c := &checker{kinds: kinds, Report: Report{Problems: []schema.Note{}, Warnings: []schema.Note{}}}
-	for _, file := range files {
-		documents, err := schema.Read(file.Path, file.Data)
-		if syntax, ok := errors.AsType[*yamldoc.Error](err); ok {
-			c.Problems = append(c.Problems, schema.Note{Path: file.Path, Line: syntax.Line, Column: syntax.Column, Message: syntax.Cause})
-		} else if err != nil {
-			return Report{}, fmt.Errorf("%s: %w", file.Path, err)
-		}
-		for _, document := range documents {
-			c.checkSchema(ctx, document)
-		}
 	}
 	c.checkMeaning()
 	for _, notes := range [][]schema.Note{c.Problems, c.Warnings} {
@@ -69,6 +59,45 @@ func Files(ctx context.Context, files []File) (Report, error) {
 		})
 	}
 	return c.Report, ctx.Err()
+}
+
+// Objects returns the objects in files. Sluice's come as an API server would store
+// them, with their defaults, and it is an error if it would refuse any.
+func Objects(ctx context.Context, files []File) ([]*unstructured.Unstructured, error) {
+	c, err := read(ctx, files)
+	if err != nil {
+		return nil, err
+	}
+	var problems []error
+	for _, problem := range c.Problems {
+		problems = append(problems, errors.New(problem.String()))
+	}
+	objects := c.strangers
+	for _, o := range c.objects {
+		objects = append(objects, &o.value)
+	}
+	return objects, errors.Join(problems...)
+}
+
+// read checks each object against its schema.
+func read(ctx context.Context, files []File) (*checker, error) {
+	kinds, err := schema.Load()
+	if err != nil {
+		return nil, err
+	}
+	c := &checker{kinds: kinds, Report: Report{Problems: []schema.Note{}, Warnings: []schema.Note{}}}
+	for _, file := range files {
+		documents, err := schema.Read(file.Path, file.Data)
+		if syntax, ok := errors.AsType[*yamldoc.Error](err); ok {
+			c.Problems = append(c.Problems, schema.Note{Path: file.Path, Line: syntax.Line, Column: syntax.Column, Message: syntax.Cause})
+		} else if err != nil {
+			return nil, fmt.Errorf("%s: %w", file.Path, err)
+		}
+		for _, document := range documents {
+			c.checkSchema(ctx, document)
+		}
+	}
+	return c, nil
 }
 
 func (c *checker) problem(d *schema.Document, field, format string, args ...any) {
@@ -83,10 +112,12 @@ func (c *checker) checkSchema(ctx context.Context, d *schema.Document) {
 	kind := c.kinds[d.TypeMeta]
 	if kind == nil {
 		c.checkStranger(d)
+		c.strangers = append(c.strangers, &unstructured.Unstructured{Object: d.Object})
 		return
 	}
 	c.Objects++
 	c.checkKeys(d, d.Root)
+	status := d.Object["status"]
 	for _, field := range kind.Prune(d.Object) {
 		parent := field[:max(strings.LastIndex(field, "."), 0)]
 		c.problem(d, field, "%s: unknown field; the fields here are %s", field, strings.Join(kind.Fields(parent), ", "))
@@ -96,6 +127,7 @@ func (c *checker) checkSchema(ctx context.Context, d *schema.Document) {
 		c.problem(d, fault.Field, "%s", fault)
 	}
 	if len(faults) == 0 {
+		value["status"] = status
 		c.objects = append(c.objects, &object{d, unstructured.Unstructured{Object: value}})
 	}
 }
