@@ -132,7 +132,7 @@ func (d *Dir) prepare() error {
 func (d *Dir) checkFormat() error {
 	text, err := os.ReadFile(d.Path(formatFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		return d.write(formatFile, fmt.Appendln(nil, format))
+		return d.adopt()
 	}
 	if err != nil {
 		return err
@@ -145,6 +145,17 @@ func (d *Dir) checkFormat() error {
 		return fmt.Errorf("it has format %d and this sluice-local knows only %d; use a newer sluice-local", found, format)
 	}
 	return nil
+}
+
+// adopt makes a folder a data folder. What it holds under a published name was
+// not put there by this program, and may be someone's only key to a cluster.
+func (d *Dir) adopt() error {
+	for _, name := range []string{KubeconfigFile, URLFile} {
+		if err := os.Rename(d.Path(name), d.Path(name+".before-sluice")); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return d.write(formatFile, fmt.Appendln(nil, format))
 }
 
 func (d *Dir) unpublish() error {

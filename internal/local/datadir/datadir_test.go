@@ -28,6 +28,7 @@ func wantUnpublished(t *testing.T, d *Dir) {
 func TestAFolderIsHeldFromOpenToClose(t *testing.T) {
 	root := t.TempDir()
 	must(t, os.Chmod(root, 0o755))
+	must(t, os.WriteFile(filepath.Join(root, formatFile), []byte("1\n"), 0o644))
 	must(t, os.WriteFile(filepath.Join(root, KubeconfigFile), []byte("stale"), 0o644))
 	must(t, os.WriteFile(filepath.Join(root, URLFile), []byte("stale"), 0o644))
 	d, err := Open(root)
@@ -56,6 +57,18 @@ func TestAFolderIsHeldFromOpenToClose(t *testing.T) {
 	d, err = Open(root)
 	must(t, err)
 	must(t, d.Close())
+}
+
+func TestAUsersOwnKubeconfigIsSetAside(t *testing.T) {
+	root := t.TempDir()
+	must(t, os.WriteFile(filepath.Join(root, KubeconfigFile), []byte("production"), 0o600))
+	d, err := Open(root)
+	must(t, err)
+	wantUnpublished(t, d)
+	must(t, d.Close())
+	if got, err := os.ReadFile(d.Path("kubeconfig.before-sluice")); string(got) != "production" {
+		t.Errorf("the user's file holds %q (%v)", got, err)
+	}
 }
 
 func TestAnUnknownFormatIsRefusedAndLeftAlone(t *testing.T) {
