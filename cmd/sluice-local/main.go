@@ -22,7 +22,7 @@ func main() {
 	context.AfterFunc(ctx, stop)
 	if err := command().ExecuteContext(ctx); err != nil {
 		_, _ = fmt.Fprintln(logfile.Terminal(), "sluice-local:", err)
-		os.Exit(1)
+		os.Exit(2)
 	}
 }
 

@@ -41,7 +41,7 @@ func Reference() string {
 | Command | Does |
 |---|---|
 %s
-Every command takes these flags:
+Every command but up takes these flags:
 %s%s`, root.Long, "`sluice completion SHELL` prints completions for bash, zsh, fish or powershell.", &index, flagTable(root.PersistentFlags()), &entries)
 }
 

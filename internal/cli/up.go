@@ -8,8 +8,12 @@ import (
 	"path/filepath"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
 )
 
 const localProgram = "sluice-local"
@@ -26,8 +30,7 @@ func newUp(*app) *cobra.Command {
 
 This becomes the program sluice-local, found beside sluice or on PATH, and hands
 it every flag. It listens on loopback only, keeps its state between runs, and
-prints the KUBECONFIG to use. 'sluice-local --help' also lists the flags of its
-controllers.`,
+prints the KUBECONFIG to use.`,
 		Example: `  # Watch a release cross three environments
   sluice up --demo
 
@@ -53,6 +56,15 @@ controllers.`,
 	flags.String("data-dir", "", "keep all state in `DIR` (default $XDG_DATA_HOME/sluice or ~/.local/share/sluice)")
 	flags.Int("simulate-nodes", 0, "simulate `N` nodes, on which pods become ready and no container runs")
 	flags.Bool("control-plane-only", false, "run Kubernetes without Sluice's controllers")
+	flags.StringSlice("policy-namespaces", []string{v1alpha1.DefaultPolicyNamespace}, "apply the gates of these `NAMESPACES` to every Pipeline")
+	flags.StringSlice("allow-remote-sources", nil, "let rendering fetch bases and charts from these `HOSTS`")
+	flags.String("default-provisioner", string(v1alpha1.ProvisionerLocal), "make the tenant clusters that name none with this `PROVISIONER`: kamaji, existing or local")
+	flags.Duration("cluster-deletion-timeout", 90*time.Second, "when a tenant cluster is deleted, wait this `DURATION` for what was placed on it to go")
+	cmd.SetHelpFunc(func(cmd *cobra.Command, args []string) {
+		// It makes a cluster, so it takes none of the flags that choose one.
+		cmd.InheritedFlags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
+		cmd.Parent().HelpFunc()(cmd, args)
+	})
 	return cmd
 }
 

@@ -180,6 +180,21 @@ func TestChartAndControllerHaveTheSameFlags(t *testing.T) {
 	}
 }
 
+func TestUpListsTheFlagsThatItTakes(t *testing.T) {
+	t.Parallel()
+	flags := func(program string, args ...string) []string {
+		help, err := exec.CommandContext(t.Context(), testkit.Binary(t, program), args...).Output()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return matches(`(?m)^ +(?:-\w, )?(--[a-z-]+)`, string(help))
+	}
+	if got, want := flags("sluice", "up", "--help"), flags("sluice-local", "--help"); !slices.Equal(got, want) {
+		t.Errorf("sluice up lists\n%q, and sluice-local takes\n%q", got, want)
+	}
+	sluiceExits(t, os.DevNull, 2, "unknown flag", "up", "--unheard-of")
+}
+
 // matches returns what a pattern's group finds, sorted and without repeats.
 func matches(pattern, text string) (found []string) {
 	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {

@@ -65,10 +65,10 @@ func Redirect(path string) (finish func(), err error) {
 		<-drained
 		_, _, _ = pipe.Close(), log.Close(), null.Close()
 	})
-	klog.OsExit = func(code int) {
+	klog.OsExit = func(int) {
 		finish()
 		_, _ = fmt.Fprintf(Terminal(), "sluice-local: Kubernetes failed; the cause is at the end of %s\n", path)
-		os.Exit(code)
+		os.Exit(2)
 	}
 	return finish, nil
 }
