@@ -45,7 +45,7 @@ func newCommand() *cobra.Command {
 		Long: `Run Sluice's controllers, in a cluster or beside one.
 
 In a cluster that lacks Sluice's CRDs, it installs them first, with the
-admission policies and roles that go with them.`,
+admission policies, roles and policy namespaces that go with them.`,
 		Args:         cobra.NoArgs,
 		SilenceUsage: true,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
@@ -59,7 +59,7 @@ admission policies and roles that go with them.`,
 			if err != nil {
 				return fmt.Errorf("finding a cluster (give --kubeconfig): %w", err)
 			}
-			if err := ensureInstalled(command.Context(), config, options.Controller.Log); err != nil {
+			if err := ensureInstalled(command.Context(), config, options.Controller.PolicyNamespaces, options.Controller.Log); err != nil {
 				return err
 			}
 			if address != "" {
@@ -91,7 +91,7 @@ func newLogger(level string) (logr.Logger, error) {
 	return logger, nil
 }
 
-func ensureInstalled(ctx context.Context, config *rest.Config, logger logr.Logger) error {
+func ensureInstalled(ctx context.Context, config *rest.Config, policyNamespaces []string, logger logr.Logger) error {
 	c, err := client.New(config, client.Options{})
 	if err != nil {
 		return err
@@ -105,5 +105,5 @@ func ensureInstalled(ctx context.Context, config *rest.Config, logger logr.Logge
 	if err := install.Base(ctx, c); err != nil {
 		return fmt.Errorf("the cluster lacks Sluice's CRDs, and they could not be installed: %w", err)
 	}
-	return nil
+	return install.PolicyNamespaces(ctx, c, policyNamespaces)
 }

@@ -17,7 +17,7 @@ spec:
     environments: ["prod*"]
 ---
 # An organisation's gate guards every Pipeline that writes these folders,
-# whatever its environments are called. Create its namespace first.
+# whatever its environments are called.
 apiVersion: sluice.dev/v1alpha1
 kind: PolicyGate
 metadata:

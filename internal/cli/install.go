@@ -118,6 +118,9 @@ func (i *installation) apply(ctx context.Context, values map[string]any) error {
 	for _, name := range removed {
 		i.log.Printf("Deleted %s, which these values leave out\n", name)
 	}
+	if err == nil {
+		err = install.PolicyNamespaces(ctx, kube, install.PolicyNamespacesOf(values))
+	}
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -30,6 +31,19 @@ func Base(ctx context.Context, c client.Client) error {
 		return err
 	}
 	return Apply(ctx, c, objects)
+}
+
+// PolicyNamespaces creates those of the namespaces that are missing. Whoever creates
+// one could set gates for every team, so it must not be left for the taking. They
+// come to hold the operator's objects, so they are no part of a release.
+func PolicyNamespaces(ctx context.Context, c client.Client, names []string) error {
+	for _, name := range names {
+		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
+		if err := c.Create(ctx, namespace); client.IgnoreAlreadyExists(err) != nil {
+			return fmt.Errorf("creating the policy namespace %q: %w", name, err)
+		}
+	}
+	return nil
 }
 
 // Present reports whether the cluster serves Sluice's API.

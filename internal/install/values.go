@@ -8,7 +8,9 @@ import (
 
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"helm.sh/helm/v4/pkg/strvals"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/manifest/image"
 	"github.com/sluice-cd/sluice/internal/version"
 )
@@ -61,4 +63,12 @@ func (s Settings) Values() (map[string]any, error) {
 		chosen["tag"] = strings.ReplaceAll(version.Get().Version, "+", "_")
 	}
 	return values, nil
+}
+
+// PolicyNamespacesOf returns the policy namespaces of values that [Render] accepts.
+func PolicyNamespacesOf(values map[string]any) []string {
+	if names, _, _ := unstructured.NestedStringSlice(values, "controller", "policyNamespaces"); len(names) > 0 {
+		return names
+	}
+	return []string{v1alpha1.DefaultPolicyNamespace}
 }

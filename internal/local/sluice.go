@@ -55,6 +55,9 @@ func runSluice(ctx context.Context, admin *rest.Config, dir *datadir.Dir, o Opti
 	if err := install.Base(ctx, kube); err != nil {
 		return fmt.Errorf("install Sluice's API: %w", err)
 	}
+	if err := install.PolicyNamespaces(ctx, kube, o.Controller.PolicyNamespaces); err != nil {
+		return err
+	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return err

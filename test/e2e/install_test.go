@@ -47,6 +47,16 @@ func ownObject(name string) client.ObjectKey {
 	return client.ObjectKey{Namespace: install.Namespace, Name: name}
 }
 
+func wantNamespaces(t *testing.T, cluster *testkit.Cluster, names ...string) {
+	t.Helper()
+	for _, name := range names {
+		var namespace corev1.Namespace
+		if err := cluster.Client.Get(t.Context(), client.ObjectKey{Name: name}, &namespace); err != nil || namespace.DeletionTimestamp != nil {
+			t.Errorf("namespace %s is missing or being deleted: %v", name, err)
+		}
+	}
+}
+
 func TestInstall(t *testing.T) {
 	t.Parallel()
 	cluster := testkit.NewCluster(t, "--control-plane-only", "--simulate-nodes", "2")
@@ -58,11 +68,12 @@ func TestInstall(t *testing.T) {
 	if err := cluster.Client.Get(t.Context(), client.ObjectKey{Name: install.Namespace}, &corev1.Namespace{}); !apierrors.IsNotFound(err) {
 		t.Fatalf("a refused installation left its namespace: %v", err)
 	}
-	installs(0, "Sluice is installed", "--wait=false", "--set", "shards.eu.replicas=1,monitoring.dashboard.enabled=true")
+	installs(0, "Sluice is installed", "--wait=false", "--set", "shards.eu.replicas=1,monitoring.dashboard.enabled=true,controller.policyNamespaces={default,rules}")
 
 	cluster.Apply(t, restrictedNamespace)
 	cluster.Apply(t, "{apiVersion: v1, kind: ConfigMap, metadata: {namespace: sluice-system, name: theirs, labels: {app.kubernetes.io/name: sluice}}}")
 	installs(0, "Deleted Deployment/sluice-shard-eu", "--set", "controller.clusterDeletionTimeout=5s")
+	wantNamespaces(t, cluster, "rules", "platform-policies")
 	var deployment appsv1.Deployment
 	if err := cluster.Client.Get(t.Context(), ownObject("sluice-controller"), &deployment); err != nil || deployment.Status.AvailableReplicas != 2 {
 		t.Fatalf("after the wait: %+v: %v", deployment.Status, err)
@@ -118,9 +129,10 @@ func TestInstallWithHelm(t *testing.T) {
 	helm("lint", "--strict", chart)
 	helm("install", "sluice", chart, "--create-namespace")
 	cluster.Apply(t, restrictedNamespace)
-	helm("upgrade", "sluice", chart, "--wait", "--set", "image.tag=next,monitoring.dashboard.enabled=true")
+	helm("upgrade", "sluice", chart, "--wait", "--set", "image.tag=next,monitoring.dashboard.enabled=true,controller.policyNamespaces={default,rules}")
 	sluiceExits(t, cluster.Kubeconfig, 2, `belongs to the Helm release "sluice"`, "install")
 	helm("uninstall", "sluice")
+	wantNamespaces(t, cluster, "rules", "platform-policies")
 	if err := cluster.Client.Get(t.Context(), ownObject("sluice-controller"), &corev1.ServiceAccount{}); !apierrors.IsNotFound(err) {
 		t.Errorf("the service account has outlived the release: %v", err)
 	}
