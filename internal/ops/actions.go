@@ -77,7 +77,11 @@ func (s *Service) Approve(ctx context.Context, request ActionRequest) (Acted, er
 		Spec:       v1alpha1.ApprovalSpec{Pipeline: t.Name.Name, Decision: t.decision(by)},
 	}
 	annotate(approval, annotationReason, request.Reason)
-	return s.record(ctx, t, VerbApprove, by, approval, fmt.Sprintf("Approved %s for %s.", t, t.env))
+	acted, err := s.record(ctx, t, VerbApprove, by, approval, fmt.Sprintf("Approved %s for %s.", t, t.env))
+	if s.lacks(ctx, err, VerbApprove, "pipelines", t.Name) {
+		err = forbidden(`cannot approve: you need the verb "approve" on Pipeline %s in namespace %s; the ClusterRole sluice-approver grants it`, t.Name.Name, t.Name.Namespace)
+	}
+	return acted, err
 }
 
 // Retry starts a failed promotion again.
@@ -140,7 +144,7 @@ func (s *Service) aim(ctx context.Context, request ActionRequest, rule rule) (t 
 
 func (s *Service) record(ctx context.Context, t target, verb Verb, by string, object client.Object, message string) (Acted, error) {
 	if err := s.client.Create(ctx, object); err != nil {
-		return Acted{}, fmt.Errorf("cannot %s: %w", verb, withoutPolicyName(err))
+		return Acted{}, fmt.Errorf("cannot %s: %w", verb, err)
 	}
 	bundle := t.release.Bundle
 	return Acted{

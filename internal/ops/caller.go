@@ -6,6 +6,7 @@ import (
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -28,6 +29,16 @@ func (s *Service) May(ctx context.Context, verb, resource string, object types.N
 		return false, fmt.Errorf("asking whether you may %s %s: %w", verb, resource, err)
 	}
 	return review.Status.Allowed, nil
+}
+
+// lacks reports whether a decision was refused to a caller who does not have its
+// verb. RBAC speaks before admission, and names only the record's own kind.
+func (s *Service) lacks(ctx context.Context, refusal error, verb Verb, resource string, object types.NamespacedName) bool {
+	if !apierrors.IsForbidden(refusal) {
+		return false
+	}
+	allowed, err := s.May(ctx, string(verb), resource, object)
+	return err == nil && !allowed
 }
 
 // Namespaces lists the names of the cluster's namespaces.

@@ -2,11 +2,12 @@ package ops
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -37,15 +38,9 @@ func conflict(format string, args ...any) error {
 	return &ConflictError{Message: fmt.Sprintf(format, args...)}
 }
 
-// withoutPolicyName cuts a refusal by an admission policy down to what the policy
-// said, which is all that its reader can act on. The error keeps its kind.
-func withoutPolicyName(err error) error {
-	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok {
-		if _, said, found := strings.Cut(refusal.ErrStatus.Message, "denied request: "); found {
-			refusal.ErrStatus.Message = said
-		}
-	}
-	return err
+// forbidden is a refusal of the API server's, in other words.
+func forbidden(format string, args ...any) error {
+	return &apierrors.StatusError{ErrStatus: metav1.Status{Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden, Message: fmt.Sprintf(format, args...)}}
 }
 
 // NotFoundError is a name that means nothing in its namespace.

@@ -56,9 +56,9 @@ func (s *Service) Override(ctx context.Context, request OverrideRequest) (Acted,
 		return Acted{}, conflict("gate %s is open for %s in %s", gate.Name, t, t.env)
 	}
 
-	reference := v1alpha1.GateReference{Kind: "PolicyGate", Namespace: gate.Namespace, Name: gate.Name}
+	reference, resource := v1alpha1.GateReference{Kind: "PolicyGate", Namespace: gate.Namespace, Name: gate.Name}, "policygates"
 	if gate.Namespace == "" {
-		reference.Kind = "ChangeWindow"
+		reference.Kind, resource = "ChangeWindow", "changewindows"
 	}
 	expiresAt := t.now.Add(cmp.Or(request.For, DefaultOverride)).UTC().Truncate(time.Second)
 	override := &v1alpha1.GateOverride{
@@ -69,6 +69,8 @@ func (s *Service) Override(ctx context.Context, request OverrideRequest) (Acted,
 	acted, err := s.record(ctx, t, VerbOverride, by, override, message)
 	if err == nil {
 		acted.ExpiresAt = expiresAt
+	} else if s.lacks(ctx, err, VerbOverride, resource, types.NamespacedName{Namespace: gate.Namespace, Name: gate.Name}) {
+		err = forbidden(`cannot override: you need the verb "override" on %s %s; the ClusterRole sluice-overrider grants it`, reference.Kind, strings.TrimPrefix(gate.ID(), "/"))
 	}
 	return acted, err
 }

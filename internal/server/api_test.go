@@ -163,6 +163,10 @@ func TestEveryActionAndViewOfTheAPI(t *testing.T) {
 	act("promote", prod).want(http.StatusCreated, first)
 	tm.AwaitAt(first, "prod", promotion.ReasonGateBlocked)
 	call(t, "GET", tm.api()+"/explain?environment=prod", "", token).want(http.StatusOK, `"name":"never"`, `"open":false`)
+	viewer := bearer(tm.token("viewer", "sluice-viewer"))
+	call(t, "POST", tm.api()+"/approve", prod, viewer).want(http.StatusForbidden, `verb \"approve\" on Pipeline shop`, "sluice-approver")
+	call(t, "POST", tm.api()+"/override", `{"environment": "prod", "gate": "never", "reason": "why not"}`, viewer).
+		want(http.StatusForbidden, `verb \"override\" on PolicyGate `+tm.Namespace+"/never", "sluice-overrider")
 	act("override", `{"environment": "prod", "gate": "never", "reason": "incident 12", "for": "30m"}`).want(http.StatusCreated, "expiresAt")
 	tm.AwaitAt(first, "prod", step.ReasonWaitingForApproval)
 	act("abort", prod).want(http.StatusCreated)
