@@ -8,7 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
+	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
@@ -18,13 +21,31 @@ import (
 // endpoint answers one caller's request with a view.
 type endpoint func(ctx context.Context, who *caller, r *http.Request) (any, error)
 
+// taking refuses a query with any other name. Ignored, a misspelt filter would
+// give the wrong answer, and a POST with dryRun would release.
+func (e endpoint) taking(names []string) endpoint {
+	return func(ctx context.Context, who *caller, r *http.Request) (any, error) {
+		query, err := url.ParseQuery(r.URL.RawQuery)
+		if err != nil {
+			return nil, refusal(http.StatusBadRequest, "the query cannot be read: %v", err)
+		}
+		for _, name := range slices.Sorted(maps.Keys(query)) {
+			if !slices.Contains(names, name) {
+				return nil, refusal(http.StatusBadRequest, "unknown query parameter %.40q; this route takes %s", name, cmp.Or(strings.Join(names, ", "), "none"))
+			}
+		}
+		return e(ctx, who, r)
+	}
+}
+
 func (h *Handler) routeAPI() {
 	var api http.ServeMux
-	route := func(method, path string, status int, answer endpoint) {
+	route := func(method, path string, status int, answer endpoint, query ...string) {
+		answer = answer.taking(query)
 		api.HandleFunc(method+" /api/v1/"+path, func(w http.ResponseWriter, r *http.Request) { h.answer(w, r, status, answer) })
 	}
 	for path, view := range views {
-		route(http.MethodGet, path, http.StatusOK, view)
+		route(http.MethodGet, path, http.StatusOK, view.answer, view.takes...)
 	}
 	route(http.MethodPost, "bundles", http.StatusCreated, createBundle)
 	for name, action := range actions {

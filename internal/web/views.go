@@ -6,13 +6,21 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/sluice-cd/sluice/internal/ops"
 )
 
 const onePipeline = "pipelines/{namespace}/{pipeline}"
 
-// views are what the API answers to GET, by path.
-var views = map[string]endpoint{
+// view is an answer to GET, with the names that its query may have.
+type view struct {
+	takes  []string
+	answer endpoint
+}
+
+// views are by path.
+var views = map[string]view{
 	"pipelines": inNamespace((*ops.Service).Pipelines),
 	"status":    inNamespace((*ops.Service).Statuses),
 	"bundles":   queried((*ops.Service).Bundles),
@@ -23,52 +31,70 @@ var views = map[string]endpoint{
 	"hosts":     inNamespace((*ops.Service).Hosts),
 	"metrics":   atEnvironment((*ops.Service).Metrics),
 	"policy":    atEnvironment((*ops.Service).Policy),
-	"diff":      compareBundles,
+	"diff":      {[]string{"namespace", "from", "to"}, compareBundles},
 
-	onePipeline + "/simulate": simulate,
-	onePipeline + "/diff": func(ctx context.Context, who *caller, r *http.Request) (any, error) {
-		from, to := r.URL.Query().Get("from"), r.URL.Query().Get("to")
-		if from == "" || to == "" {
-			return nil, refusal(http.StatusBadRequest, "give two environments, as from and to")
-		}
-		return who.CompareEnvironments(ctx, pipelineOf(r), from, to)
-	},
-	onePipeline: func(ctx context.Context, who *caller, r *http.Request) (any, error) {
-		return who.Status(ctx, pipelineOf(r))
-	},
-	onePipeline + "/explain": func(ctx context.Context, who *caller, r *http.Request) (any, error) {
-		return who.Explain(ctx, pipelineOf(r), r.URL.Query().Get("environment"))
-	},
-	onePipeline + "/history": func(ctx context.Context, who *caller, r *http.Request) (any, error) {
-		return who.History(ctx, pipelineOf(r), r.URL.Query().Get("environment"))
-	},
-	onePipeline + "/promotion": func(ctx context.Context, who *caller, r *http.Request) (any, error) {
-		return who.Promotion(ctx, pipelineOf(r), r.URL.Query().Get("environment"), r.URL.Query().Get("bundle"))
-	},
+	onePipeline:                {nil, pipelineStatus},
+	onePipeline + "/explain":   ofPipeline((*ops.Service).Explain),
+	onePipeline + "/history":   ofPipeline((*ops.Service).History),
+	onePipeline + "/promotion": {[]string{"environment", "bundle"}, onePromotion},
+	onePipeline + "/diff":      {[]string{"from", "to"}, compareEnvironments},
+	onePipeline + "/simulate":  {[]string{"environment", "bundle", "image", "label", "at", "soak"}, simulate},
 }
 
-func inNamespace[T any](list func(*ops.Service, context.Context, string) (T, error)) endpoint {
-	return func(ctx context.Context, who *caller, r *http.Request) (any, error) {
+func inNamespace[T any](list func(*ops.Service, context.Context, string) (T, error)) view {
+	return view{[]string{"namespace"}, func(ctx context.Context, who *caller, r *http.Request) (any, error) {
 		return list(who.Service, ctx, r.URL.Query().Get("namespace"))
-	}
+	}}
 }
 
-func queried[T any](list func(*ops.Service, context.Context, ops.Query) (T, error)) endpoint {
-	return func(ctx context.Context, who *caller, r *http.Request) (any, error) {
-		query := ops.Query{Namespace: r.URL.Query().Get("namespace"), Name: r.URL.Query().Get("name")}
-		if query.Name != "" && query.Namespace == "" {
-			return nil, refusal(http.StatusBadRequest, "a name belongs to one namespace: give namespace too")
+func queried[T any](list func(*ops.Service, context.Context, ops.Query) (T, error)) view {
+	return view{[]string{"namespace", "name"}, func(ctx context.Context, who *caller, r *http.Request) (any, error) {
+		query, err := queryOf(r)
+		if err != nil {
+			return nil, err
 		}
 		return list(who.Service, ctx, query)
-	}
+	}}
 }
 
-func atEnvironment[T any](list func(*ops.Service, context.Context, ops.Query, string) (T, error)) endpoint {
-	return func(ctx context.Context, who *caller, r *http.Request) (any, error) {
-		return queried(func(s *ops.Service, ctx context.Context, query ops.Query) (T, error) {
-			return list(s, ctx, query, r.URL.Query().Get("environment"))
-		})(ctx, who, r)
+func atEnvironment[T any](list func(*ops.Service, context.Context, ops.Query, string) (T, error)) view {
+	return view{[]string{"namespace", "name", "environment"}, func(ctx context.Context, who *caller, r *http.Request) (any, error) {
+		query, err := queryOf(r)
+		if err != nil {
+			return nil, err
+		}
+		return list(who.Service, ctx, query, r.URL.Query().Get("environment"))
+	}}
+}
+
+func queryOf(r *http.Request) (ops.Query, error) {
+	query := ops.Query{Namespace: r.URL.Query().Get("namespace"), Name: r.URL.Query().Get("name")}
+	if query.Name != "" && query.Namespace == "" {
+		return query, refusal(http.StatusBadRequest, "a name belongs to one namespace: give namespace too")
 	}
+	return query, nil
+}
+
+func ofPipeline[T any](get func(*ops.Service, context.Context, types.NamespacedName, string) (T, error)) view {
+	return view{[]string{"environment"}, func(ctx context.Context, who *caller, r *http.Request) (any, error) {
+		return get(who.Service, ctx, pipelineOf(r), r.URL.Query().Get("environment"))
+	}}
+}
+
+func pipelineStatus(ctx context.Context, who *caller, r *http.Request) (any, error) {
+	return who.Status(ctx, pipelineOf(r))
+}
+
+func onePromotion(ctx context.Context, who *caller, r *http.Request) (any, error) {
+	return who.Promotion(ctx, pipelineOf(r), r.URL.Query().Get("environment"), r.URL.Query().Get("bundle"))
+}
+
+func compareEnvironments(ctx context.Context, who *caller, r *http.Request) (any, error) {
+	from, to := r.URL.Query().Get("from"), r.URL.Query().Get("to")
+	if from == "" || to == "" {
+		return nil, refusal(http.StatusBadRequest, "give two environments, as from and to")
+	}
+	return who.CompareEnvironments(ctx, pipelineOf(r), from, to)
 }
 
 func compareBundles(ctx context.Context, who *caller, r *http.Request) (any, error) {
@@ -82,12 +108,18 @@ func compareBundles(ctx context.Context, who *caller, r *http.Request) (any, err
 
 func simulate(ctx context.Context, who *caller, r *http.Request) (_ any, err error) {
 	query := r.URL.Query()
-	trial := ops.Trial{Environment: query.Get("environment"), Bundle: query.Get("bundle"), Labels: map[string]string{}, At: who.clock.Now()}
+	trial := ops.Trial{Environment: query.Get("environment"), Bundle: query.Get("bundle"), Labels: map[string]string{}, At: who.clock.Now().Truncate(time.Second)}
+	if trial.Bundle != "" && query.Has("image") {
+		return nil, refusal(http.StatusBadRequest, "give bundle or image, not both")
+	}
 	if trial.Images, err = ops.ParseImages(query["image"]); err != nil {
 		return nil, err
 	}
 	for _, label := range query["label"] {
-		key, value, _ := strings.Cut(label, "=")
+		key, value, ok := strings.Cut(label, "=")
+		if !ok {
+			return nil, refusal(http.StatusBadRequest, "label is %.40q, and must be KEY=VALUE", label)
+		}
 		trial.Labels[key] = value
 	}
 	if at := query.Get("at"); at != "" {
