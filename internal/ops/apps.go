@@ -34,7 +34,7 @@ func (s *Service) Apps(ctx context.Context, namespace string) (List[App], error)
 	var views []App
 	for _, a := range apps {
 		views = append(views, App{
-			Namespace: a.Namespace, Kind: a.Kind, Name: a.Name, CreatedAt: a.CreationTimestamp.Time, Standing: standingOf(a, a.DeletionTimestamp),
+			Namespace: a.Namespace, Kind: a.Kind, Name: a.Name, CreatedAt: a.CreationTimestamp.UTC(), Standing: standingOf(a, a.DeletionTimestamp),
 			Placement: a.Status.Placement, Version: a.Status.Release.Version, Restricted: a.Labels[v1alpha1.LabelRestricted] == "true",
 		})
 	}

@@ -83,7 +83,7 @@ type ClusterComponent struct {
 
 func newCluster(k *v1alpha1.Kubernetes) Cluster {
 	view := Cluster{
-		Namespace: k.Namespace, Name: k.Name, UID: k.UID, CreatedAt: k.CreationTimestamp.Time, Standing: standingOf(k, k.DeletionTimestamp),
+		Namespace: k.Namespace, Name: k.Name, UID: k.UID, CreatedAt: k.CreationTimestamp.UTC(), Standing: standingOf(k, k.DeletionTimestamp),
 		IsolationProfile: k.Spec.IsolationProfile, ComponentProfile: k.Spec.ComponentProfile,
 		Provisioner: string(cmp.Or(k.Status.Provisioner, k.Spec.Provisioner)), Version: k.Status.Version, Endpoint: k.Status.Endpoint,
 		PodSecurity: string(k.Status.PodSecurity), ManagedDataplane: k.Status.ManagedDataplane, KubeconfigSecret: k.Status.KubeconfigSecret,

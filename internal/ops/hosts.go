@@ -32,7 +32,7 @@ type Host struct {
 	Installed string    `json:"installed,omitempty"`
 	Reason    string    `json:"reason,omitempty"`
 	Message   string    `json:"message,omitempty"`
-	Created   time.Time `json:"created"`
+	CreatedAt time.Time `json:"createdAt"`
 }
 
 func viewHost(host *v1beta1.SSHHost) Host {
@@ -41,7 +41,7 @@ func viewHost(host *v1beta1.SSHHost) Host {
 		Namespace: host.Namespace, Name: host.Name, Address: host.Spec.Address, Port: host.Spec.Port,
 		Class: host.Class(), Arch: host.Status.ObservedArch, CPU: host.Spec.Capacity.Cpu().String(), Memory: host.Spec.Capacity.Memory().String(),
 		ExecMode: string(host.Spec.ExecMode), State: string(host.Status.State), Installed: host.Status.InstalledProfile,
-		Reason: outcome.Reason, Message: outcome.Message, Created: host.CreationTimestamp.UTC(),
+		Reason: outcome.Reason, Message: outcome.Message, CreatedAt: host.CreationTimestamp.UTC(),
 	}
 	if host.Status.ClaimRef != nil {
 		view.Claim = host.Status.ClaimRef.Name
