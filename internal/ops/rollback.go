@@ -19,6 +19,8 @@ type RollbackRequest struct {
 	// To names a Bundle that was verified there. It may be empty, for the last
 	// such one that differs from what is live.
 	To string
+	// Undoes, if set, names the Bundle that the caller saw live, and which must still be.
+	Undoes string
 	// Reason is kept for the record.
 	Reason string
 }
@@ -37,6 +39,9 @@ func (s *Service) Rollback(ctx context.Context, request RollbackRequest) (Bundle
 	if err != nil {
 		return Bundle{}, err
 	}
+	if live := snapshot.Written(request.Environment)[0]; request.Undoes != "" && request.Undoes != live.Bundle.Name {
+		return Bundle{}, conflict("meanwhile %s has gone live in %s; roll back again to undo that", describe(live), request.Environment)
+	}
 	by, err := s.caller(ctx)
 	if err != nil {
 		return Bundle{}, err
@@ -48,6 +53,39 @@ func (s *Service) Rollback(ctx context.Context, request RollbackRequest) (Bundle
 		return Bundle{}, fmt.Errorf("creating the rollback's Bundle: %w", err)
 	}
 	return newBundle(bundle), nil
+}
+
+// RollbackOptions are the rollbacks that an environment would accept now.
+type RollbackOptions struct {
+	// Undoes is the live release. It is empty where nothing has been written.
+	Undoes Release
+	// Earlier are the releases to go back to, newest first.
+	Earlier []Arrival
+	// Usual names the Bundle of a request that names none. Where there is no such
+	// Bundle, Obstacle says why.
+	Usual, Obstacle string
+}
+
+// RollbackOptions asks the rules of [Service.Rollback] about each earlier release.
+func (s *Service) RollbackOptions(ctx context.Context, pipeline types.NamespacedName, env string) (options RollbackOptions, _ error) {
+	snapshot, err := s.loadEnvironment(ctx, pipeline, env)
+	if err != nil {
+		return options, err
+	}
+	if written := snapshot.Written(env); len(written) > 0 {
+		options.Undoes = releaseOf(written[0], Progress{})
+	}
+	if _, err := planRollback(snapshot, env, ""); err != nil {
+		options.Obstacle = err.Error()
+	} else {
+		options.Usual = snapshot.RollbackTarget(env).Bundle.Name
+	}
+	for _, arrival := range slices.Backward(arrivalsAt(snapshot, env)) {
+		if _, err := planRollback(snapshot, env, arrival.Bundle); err == nil {
+			options.Earlier = append(options.Earlier, arrival)
+		}
+	}
+	return options, nil
 }
 
 func planRollback(snapshot *promotion.Snapshot, env, to string) (*v1alpha1.Bundle, error) {

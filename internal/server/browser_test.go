@@ -77,7 +77,7 @@ appliesTo: {environments: [prod]}`)
 	b.press("dialog button")
 	approve("1.0")
 	b.see(prod, "Live: 1.0", "Verified")
-	b.see("#history", "Rolled back", tm.Namespace+":lead")
+	b.see("#history", "Rolled back to", tm.Namespace+":lead")
 	tm.WantTag("prod", "1.0")
 	tm.WantTag("test", "2.0")
 

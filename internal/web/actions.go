@@ -18,8 +18,9 @@ type request struct {
 	Environment string               `json:"environment"`
 	Bundle      string               `json:"bundle"`
 	Reason      string               `json:"reason"`
-	// To is a rollback's.
-	To string `json:"to"`
+	// To and Undoes are a rollback's.
+	To     string `json:"to"`
+	Undoes string `json:"-"`
 	// Gate and For are an override's.
 	Gate string `json:"gate"`
 	For  string `json:"for"`
@@ -80,7 +81,7 @@ func rollback(ctx context.Context, s *ops.Service, r request) (any, error) {
 	if r.Bundle+r.Gate+r.For != "" {
 		return nil, takesOnly("environment, to and reason")
 	}
-	return s.Rollback(ctx, ops.RollbackRequest{Pipeline: r.Pipeline, Environment: r.Environment, To: r.To, Reason: r.Reason})
+	return s.Rollback(ctx, ops.RollbackRequest{Pipeline: r.Pipeline, Environment: r.Environment, To: r.To, Undoes: r.Undoes, Reason: r.Reason})
 }
 
 func setPaused(paused bool) func(context.Context, *ops.Service, request) (any, error) {

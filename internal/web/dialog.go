@@ -54,9 +54,8 @@ type formView struct {
 	Drastic                 bool
 	// Version is the named Bundle's, and Live what the environment has now.
 	Version, Live string
-	// Earlier are the releases that a rollback can go to, newest first.
-	Earlier      []ops.Arrival
-	Environments []string
+	Rollback      ops.RollbackOptions
+	Environments  []string
 	// Blocked are the gates that would hold the release up even so.
 	Blocked []string
 	Problem string
@@ -65,7 +64,7 @@ type formView struct {
 func formRequest(r *http.Request, values url.Values) request {
 	return request{
 		Pipeline: pipelineOf(r), Environment: values.Get("environment"), Bundle: values.Get("bundle"), Reason: values.Get("reason"),
-		To: values.Get("to"), Gate: values.Get("gate"), For: values.Get("for"), Images: values.Get("images"),
+		To: values.Get("to"), Undoes: values.Get("undoes"), Gate: values.Get("gate"), For: values.Get("for"), Images: values.Get("images"),
 	}
 }
 
@@ -95,6 +94,14 @@ func formPage(ctx context.Context, v *visit, r request, problem string) (page, e
 			form.describe(stop)
 		}
 	}
+	if name == "rollback" {
+		if form.Rollback, err = v.RollbackOptions(ctx, r.Pipeline, r.Environment); err != nil {
+			return page{}, err
+		}
+		if !slices.ContainsFunc(form.Rollback.Earlier, func(a ops.Arrival) bool { return a.Bundle == r.To }) {
+			form.To = form.Rollback.Usual
+		}
+	}
 	return page{template: "form", Title: a.label + " · " + r.Pipeline.Name, Section: "pipelines", Namespace: r.Pipeline.Namespace, View: form}, nil
 }
 
@@ -104,17 +111,8 @@ func (f *formView) describe(stop ops.Stop) {
 			f.Blocked = append(f.Blocked, g.Name)
 		}
 	}
-	if stop.Live == nil {
-		return
-	}
-	f.Live = stop.Live.Version
-	if f.To == "" && stop.RollbackTo != nil {
-		f.To = stop.RollbackTo.Bundle
-	}
-	for _, arrival := range slices.Backward(stop.Arrivals) {
-		if arrival.State == ops.StateVerified && arrival.Bundle != stop.Live.Bundle {
-			f.Earlier = append(f.Earlier, arrival)
-		}
+	if stop.Live != nil {
+		f.Live = stop.Live.Version
 	}
 }
 

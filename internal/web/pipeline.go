@@ -136,7 +136,7 @@ var eventLooks = map[ops.EventType]look{
 	ops.EventApproved:   {"Approved", "person", asking},
 	ops.EventMerged:     {"Merged", "person", asking},
 	ops.EventRetried:    {"Retried", "person", asking},
-	ops.EventRolledBack: {"Rolled back", "undo", caution},
+	ops.EventRolledBack: {"Rolled back to", "undo", caution},
 	ops.EventOverridden: {"Overridden", "unlock", caution},
 	ops.EventAborted:    {"Aborted", "cross", bad},
 	ops.EventPaused:     paused,
