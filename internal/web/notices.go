@@ -45,7 +45,7 @@ var urgency = map[string]int{bad: 3, asking: 2, caution: 1}
 func noticesOf(name types.NamespacedName, problem *ops.Cause, environments []ops.Environment) []notice {
 	var notices []notice
 	if problem != nil && problem.Stalled {
-		notices = append(notices, notice{look: look{"Not ready", "alert", bad}, Pipeline: name, Message: problem.Message, Href: pipelinePath(name)})
+		notices = append(notices, notice{look: notReady, Pipeline: name, Message: problem.Message, Href: pipelinePath(name)})
 	}
 	for _, env := range environments {
 		for _, r := range []*ops.Release{env.Live, env.Incoming} {

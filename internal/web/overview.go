@@ -116,6 +116,12 @@ func first[T any](items []T, limit int) ([]T, int) {
 // matches reports whether each word is in a name, a version or a state.
 func matches(pipeline ops.Pipeline, search string) bool {
 	words := []string{pipeline.Namespace + "/" + pipeline.Name}
+	if pipeline.Paused {
+		words = append(words, paused.Label)
+	}
+	if pipeline.Stalled {
+		words = append(words, notReady.Label)
+	}
 	for _, env := range pipeline.Environments {
 		words = append(words, env.Name)
 		for _, r := range []*ops.Release{env.Live, env.Incoming} {

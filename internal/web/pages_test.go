@@ -35,6 +35,14 @@ func TestNoticesComeByUrgency(t *testing.T) {
 	}
 }
 
+func TestSearchFindsAPipelinesOwnState(t *testing.T) {
+	for search, pipeline := range map[string]ops.Pipeline{"paused": {Paused: true}, "not ready": {Cause: ops.Cause{Stalled: true}}} {
+		if !matches(pipeline, search) || matches(ops.Pipeline{}, search) {
+			t.Errorf("%q does not tell the Pipeline in that state from another", search)
+		}
+	}
+}
+
 func TestADiffHasOneHeadingAnObject(t *testing.T) {
 	const middle = "1\n2\n3\n4\n5\n6\n7\n8\n"
 	var got []string

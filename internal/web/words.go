@@ -47,8 +47,9 @@ const (
 )
 
 var (
-	blocked = look{"Blocked by gate", "lock", caution}
-	paused  = look{"Paused", "pause", caution}
+	blocked  = look{"Blocked by gate", "lock", caution}
+	paused   = look{"Paused", "pause", caution}
+	notReady = look{"Not ready", "alert", bad}
 
 	// looks are by the names of states, of every kind that has them.
 	looks = map[string]look{
@@ -56,6 +57,7 @@ var (
 		"Succeeded":       {"Done", "check", good},
 		"Ready":           {"Ready", "check", good},
 		"Merged":          {"Merged", "check", good},
+		"Available":       {"Available", "check", quiet},
 		"InUse":           {"In use", "check", good},
 		"Unchecked":       {"Unchecked", "ask", quiet},
 		"Promoting":       {"Promoting", "spin", busy},
