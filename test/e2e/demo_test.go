@@ -27,6 +27,7 @@ func TestDemoRunsTwice(t *testing.T) {
 	}
 
 	played()
+	wantNamespaces(t, cluster, "platform-policies")
 	first := commits()
 	const want = "Promote demo 1.1.0 to test\nPromote demo 1.1.0 to uat\nPromote demo 1.1.0 to prod\nPromote demo 1.2.0 to test\nPromote demo 1.2.0 to uat"
 	if strings.TrimSpace(first) != want {
