@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -23,16 +25,20 @@ func isHelmRelease(ref kube.Ref) bool {
 	return ref.APIVersion == tenant.HelmReleaseAPI && ref.Kind == "HelmRelease"
 }
 
-// judge reports how the applied workloads or the HelmRelease stand, and watches them from then on.
+func isJob(ref kube.Ref) bool { return ref.APIVersion == "batch/v1" && ref.Kind == "Job" }
+
+// judge reports how the applied workloads and hook Jobs or the HelmRelease stand, and watches them from then on.
 func judge(ctx context.Context, owner string, home *kube.Cluster, status *v1alpha1.Installation, driver Driver) error {
 	verdicts := []health.Verdict{{State: health.Healthy}}
 	for _, ref := range Refs(status.Inventory) {
-		if !isHelmRelease(ref) && !health.IsWorkload(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind()) {
+		if !isHelmRelease(ref) && !isJob(ref) && !health.IsWorkload(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind()) {
 			continue
 		}
 		switch live, err := observe(ctx, owner, home, ref, driver); {
 		case err != nil:
 			return err
+		case isJob(ref):
+			verdicts = append(verdicts, hookJob(live))
 		case live == nil:
 			return fmt.Errorf("%s %w", ref, errMissing)
 		case isHelmRelease(ref):
@@ -59,6 +65,29 @@ func observe(ctx context.Context, owner string, home *kube.Cluster, ref kube.Ref
 		return nil, err
 	}
 	return live[0], nil
+}
+
+// hookJob waits for a hook as Helm does, and for no other Job. One that has gone
+// has outlived its ttlSecondsAfterFinished, and is not run again.
+func hookJob(live *unstructured.Unstructured) health.Verdict {
+	if live == nil || !isHookJob(live) {
+		return health.Verdict{State: health.Healthy}
+	}
+	var job batchv1.Job
+	name := kube.RefOf(live).String()
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &job); err != nil {
+		return health.Verdict{State: health.Unknown, Message: fmt.Sprintf("%s cannot be read: %v", name, err)}
+	}
+	for _, c := range job.Status.Conditions {
+		switch {
+		case c.Status != corev1.ConditionTrue:
+		case c.Type == batchv1.JobComplete:
+			return health.Verdict{State: health.Healthy}
+		case c.Type == batchv1.JobFailed:
+			return health.Verdict{State: health.Failed, Message: fmt.Sprintf("the hook %s failed (%s); delete it to go on without", name, c.Reason)}
+		}
+	}
+	return health.Verdict{State: health.Waiting, Message: "the hook " + name + " has not finished"}
 }
 
 // helmRelease trusts only conditions that describe the current spec.

@@ -57,9 +57,13 @@ func (d *Deliverer) chart(ctx context.Context, release tenant.Release) (*fetch.C
 func hookJobs(objects []*unstructured.Unstructured) []kube.Ref {
 	var jobs []kube.Ref
 	for _, object := range objects {
-		if object.GetKind() == "Job" && object.GetAnnotations()["helm.sh/hook"] != "" {
+		if isHookJob(object) {
 			jobs = append(jobs, kube.RefOf(object))
 		}
 	}
 	return jobs
+}
+
+func isHookJob(object *unstructured.Unstructured) bool {
+	return isJob(kube.RefOf(object)) && object.GetAnnotations()["helm.sh/hook"] != ""
 }

@@ -67,10 +67,10 @@ func testComponents(w world) {
 
 	const (
 		hook = `{apiVersion: batch/v1, kind: Job, metadata: {name: migrate, annotations: {helm.sh/hook: pre-upgrade}},
-  spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: "registry.example/migrate:%d"}]}}}}`
+  spec: {backoffLimit: 0, template: {spec: {restartPolicy: Never, containers: [{name: c, image: "registry.example/migrate:%s"}]}}}}`
 		precious = "{apiVersion: v1, kind: ConfigMap, metadata: {name: precious, annotations: {helm.sh/resource-policy: keep}}, data: {greeting: kept}}"
 	)
-	profile(second+beside+first, "1.0.0", workload("first", "1")+", "+precious+", "+fmt.Sprintf(hook, 1))
+	profile(second+beside+first, "1.0.0", workload("first", "1")+", "+precious+", "+fmt.Sprintf(hook, "1"))
 	w.says(dev, "add-ons", "second", "own")
 	machinery := other.ready("own").Status.Namespace
 	w.says(w.Cluster.Client, machinery, "beside", "hello")
@@ -81,13 +81,16 @@ func testComponents(w world) {
 	w.eventually(func() error { return dev.Get(w.ctx(), client.ObjectKeyFromObject(deployment), deployment) })
 
 	// An upgrade prunes what the chart has dropped, and the profile what it has. A Job cannot be changed, only made anew.
-	profile(first, "2.0.0", fmt.Sprintf(hook, 2))
+	profile(first, "2.0.0", fmt.Sprintf(hook, "2"))
 	w.gone(dev, deployment)
 	w.gone(dev, configMap("add-ons", "second"))
 	w.gone(w.Cluster.Client, configMap(machinery, "beside"))
 	if data := w.says(dev, "add-ons", "first", "hello").Data; data["version"] != "2.0.0" || data["kubernetes"] != w.ready("dev").Status.Version {
 		w.T.Errorf("the chart was rendered with %v", data)
 	}
+
+	profile(first, "2.0.0", fmt.Sprintf(hook, "3-broken"))
+	other.cluster("own", "ComponentFailed", "the hook Job add-ons/migrate failed")
 
 	profile(first, "9.0.0", "")
 	other.cluster("own", "ComponentFailed", "does not have that version")
