@@ -32,6 +32,7 @@ const (
 	ReasonLeaveFailed       = "LeaveFailed"
 	ReasonLeftoverKubelet   = "LeftoverKubelet"
 	ReasonUnknownKubelet    = "UnknownKubelet"
+	ReasonDuplicateHost     = "DuplicateHost"
 	ReasonChanged           = "Changed"
 )
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/sluice-cd/sluice/api/karpenter/v1beta1"
@@ -27,6 +28,13 @@ func (p *pass) tend(ctx context.Context) error {
 
 // examine returns an error with a reason if the host is unhealthy.
 func (p *pass) examine(ctx context.Context) error {
+	var hosts v1beta1.SSHHostList
+	if err := p.client.List(ctx, &hosts, client.InNamespace(p.host.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return err
+	}
+	if err := pool.CheckUnique(p.host, hosts.Items); err != nil {
+		return err
+	}
 	if err := p.undoJoin(ctx); pool.ReasonOf(err) != "" {
 		return stillOwed(err)
 	} else if err != nil {

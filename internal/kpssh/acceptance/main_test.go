@@ -64,7 +64,7 @@ func TestKpssh(t *testing.T) {
 	for name, run := range map[string]func(*testing.T){
 		"race": w.race, "adopt": w.adopt,
 		"failed join": w.failedJoin, "deleted profile": w.deletedProfile, "mended leave": w.mendedLeave,
-		"silent host": w.silentHost, "leftover kubelet": w.leftoverKubelet, "deleted host": w.deletedHost,
+		"silent host": w.silentHost, "leftover kubelet": w.leftoverKubelet, "deleted host": w.deletedHost, "duplicate host": w.duplicateHost,
 		"host key and maintenance": w.hostKeyAndMaintenance, "verified": w.verified,
 		"node class": w.nodeClass, "validation": w.validation, "cli": w.cli, "abandoned join": w.abandonedJoin,
 	} {

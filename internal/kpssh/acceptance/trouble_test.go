@@ -163,6 +163,17 @@ func (w *world) deletedHost(t *testing.T) {
 	f.untilGone(nodeNamed(claim.Name))
 }
 
+func (w *world) duplicateHost(t *testing.T) {
+	f := w.newFleet(t, "twins")
+	h := f.newHost("a").add()
+	twin := &host{h.Machine, &v1beta1.SSHHost{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "twins-b", Labels: h.Labels}, Spec: h.Spec}, f}
+	f.create(twin.SSHHost)
+	twin.await(v1beta1.HostUnhealthy, pool.ReasonDuplicateHost)
+	h.await(v1beta1.HostAvailable, pool.ReasonAvailable)
+	f.delete(h.SSHHost)
+	twin.await(v1beta1.HostAvailable, pool.ReasonAvailable)
+}
+
 func (w *world) hostKeyAndMaintenance(t *testing.T) {
 	f := w.newFleet(t, "rekeyed")
 	h := f.newHost("a").add()
