@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -53,7 +54,7 @@ func (r *Runner) open(ctx context.Context, owner metav1.Object, remote v1alpha1.
 			return nil, fmt.Errorf("git.secretRef: Secret %q: %w", remote.SecretRef.Name, err)
 		}
 	}
-	if online && config.Provider == "github" {
+	if online && strings.HasPrefix(remote.URL, "http") {
 		token, isApp, err := r.Forges.GitToken(ctx, config)
 		if err != nil {
 			return nil, err

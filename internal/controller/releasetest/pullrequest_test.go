@@ -172,6 +172,13 @@ func TestEvidenceKeepsTextAsTextAndSecretsHidden(t *testing.T) {
 	}
 }
 
+func TestGitHubAppPushesWithNoProviderNamed(t *testing.T) {
+	h := onGitHub(t)
+	h.Credentials(h.Forge.App(t, time.Hour))
+	h.Team.Pipeline("git: {url: $URL, secretRef: {name: git}}\n" + unchecked("prod"))
+	h.Await(h.Release("2"), v1alpha1.BundleVerified)
+}
+
 func TestMergePastAClosedGateStopsWhatIsDownstream(t *testing.T) {
 	h := onGitHub(t)
 	h.Pipeline(unchecked(reviewed, "last"))
