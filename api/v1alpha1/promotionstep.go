@@ -88,7 +88,7 @@ type PromotionStepStatus struct {
 	// +optional
 	Commit string `json:"commit,omitempty"`
 
-	// EarlierCommit is an earlier attempt's, while that is still what is live.
+	// EarlierCommit is the commit of an earlier attempt.
 	// +optional
 	EarlierCommit string `json:"earlierCommit,omitempty"`
 

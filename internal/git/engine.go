@@ -55,6 +55,8 @@ type Engine struct {
 	usage   usage
 	lookups lookups
 	metrics *metrics
+	// pushing holds, by pushKey, a channel that closes when the push of a change ends.
+	pushing sync.Map
 
 	// ctx bounds work that callers share, which must outlive any one of them.
 	ctx  context.Context

@@ -200,7 +200,7 @@ func (r *Repo) findCommit(ctx context.Context, h, except head, trailers []Traile
 }
 
 // Find returns the newest commit with these trailers, from a fresh look at the
-// branch, or nil. It waits for no push, so one that is under way may land later.
+// branch, or nil. It waits for no push: see Pushing.
 func (r *Repo) Find(ctx context.Context, branch string, trailers []Trailer) (*View, error) {
 	if err := errors.Join(checkBranch(branch), checkTrailers(trailers)); err != nil {
 		return nil, err

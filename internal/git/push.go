@@ -51,12 +51,41 @@ func (r *Repo) push(ctx context.Context, p *plan) pushResult {
 	if !wanted {
 		return pushResult{verdict: withdrawn}
 	}
+	defer r.announce(p)()
 	result := r.send(ctx, update{from: p.base, to: p.tip, objects: objects, started: release})
 	if result.verdict == accepted {
 		commits := slices.DeleteFunc(objects, func(o *object) bool { return o.kind != commitObject })
 		r.engine.metrics.batchSize.Observe(float64(len(commits)))
 	}
 	return result
+}
+
+// Pushing returns a channel that closes when the push of the change with these
+// trailers ends, or nil if none is under way. A push outlasts a cancelled Land.
+func (r *Repo) Pushing(trailers []Trailer) <-chan struct{} {
+	value, _ := r.engine.pushing.Load(r.pushKey(trailerLines(trailers)))
+	ended, _ := value.(chan struct{})
+	return ended
+}
+
+// announce has Pushing tell of the plan's commits, until end.
+func (r *Repo) announce(p *plan) (end func()) {
+	ended := make(chan struct{})
+	for _, o := range p.outcomes {
+		if o.landing.Changed {
+			r.engine.pushing.Store(r.pushKey(o.lines), ended)
+		}
+	}
+	return func() {
+		for _, o := range p.outcomes {
+			r.engine.pushing.CompareAndDelete(r.pushKey(o.lines), ended)
+		}
+		close(ended)
+	}
+}
+
+func (r *Repo) pushKey(lines []string) string {
+	return r.remote.identity() + "\n" + strings.Join(lines, "\n")
 }
 
 // update moves a branch, provided that it is still at from. No commit, on either

@@ -3,6 +3,7 @@ package step
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
@@ -36,7 +37,14 @@ func gitClone(ctx context.Context, p *pass) (string, error) {
 		return "", err
 	}
 	p.draft = view.Draft()
-	return "opened branch " + view.Branch, nil
+	if err := p.catchUp(ctx); err != nil {
+		return "", err
+	}
+	message := "opened branch " + view.Branch
+	if len(p.caughtUp) > 0 {
+		message += ", and added the edits that it lacks of the live Bundles " + strings.Join(p.caughtUp, ", ")
+	}
+	return message, nil
 }
 
 func (p *pass) repository(ctx context.Context) (repo *git.Repo, err error) {

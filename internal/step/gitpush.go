@@ -3,7 +3,6 @@ package step
 import (
 	"context"
 	"fmt"
-	"io/fs"
 	"strings"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
@@ -26,24 +25,17 @@ func gitPush(ctx context.Context, p *pass) (string, error) {
 		return "", err
 	}
 	p.Status.Images = imageStrings(p.used)
-	p.Status.Commit, p.Status.Branch = landing.Commit, p.change.Branch
+	p.landedAt(landing.Commit, p.change.Branch)
 	return pushed(landing, p.change.Branch), nil
 }
 
-// Landed reports whether a promotion that has recorded no commit has made one all
-// the same, as after a crash between its push and its status.
-func (r *Runner) Landed(ctx context.Context, promo *Promotion) bool {
-	p := r.newPass(promo)
-	repo, err := p.repository(ctx)
-	if err != nil {
-		return false
+// landedAt records the commit that carries the release. A retry keeps its earlier
+// turn until now, so that what others have written since counts as later.
+func (p *pass) landedAt(commit, branch string) {
+	p.Status.Commit, p.Status.Branch = commit, branch
+	if next := p.Snapshot.NextTurn(p.env.Name); p.Status.Turn < next-1 {
+		p.Status.Turn, p.Status.SourceCommit = next, ""
 	}
-	// The writer looks for the trailers first, and then finds nothing to write.
-	_, err = repo.Land(ctx, git.Change{
-		Branch: p.targetBranch(), Subject: p.title(), Trailers: p.trailers(), MayHaveLanded: true,
-		Edit: func(context.Context, *git.Draft) error { return fs.ErrNotExist },
-	})
-	return err == nil
 }
 
 func pushed(landing git.Landing, branch string) string {
@@ -75,7 +67,7 @@ func (p *pass) propose(ctx context.Context, how proposing) (string, error) {
 	}
 	p.Status.Images = imageStrings(p.used)
 	if !proposal.Changed {
-		p.Status.Commit, p.Status.Branch = proposal.Commit, pr.Base
+		p.landedAt(proposal.Commit, pr.Base)
 		if pr.Commit == "" {
 			p.Status.PullRequest = nil
 		}

@@ -14,9 +14,45 @@ import (
 // lastLookTimeout bounds the look at the remote that comes before a failure.
 const lastLookTimeout = 30 * time.Second
 
+// Landed reports whether a promotion that has recorded no commit has made one all
+// the same, as after a crash between its push and its status.
+func (r *Runner) Landed(ctx context.Context, promo *Promotion) bool {
+	p := r.newPass(promo)
+	// The look may have to fill an empty cache, so it has only git's own limits.
+	landed, err := p.findPush(ctx, p.targetBranch(), 0)
+	return err == nil && landed != nil
+}
+
+// findPush returns the promotion's commit on a branch, or nil. If its push is still
+// under way it is heard out, since nothing can call it back. A limit, if not zero,
+// bounds each look at the remote.
+func (p *pass) findPush(ctx context.Context, branch string, limit time.Duration) (*git.View, error) {
+	repo, err := p.repository(ctx)
+	if err != nil {
+		return nil, err
+	}
+	look := func(ctx context.Context) (*git.View, error) {
+		if limit > 0 {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, limit)
+			defer cancel()
+		}
+		return repo.Find(ctx, branch, p.trailers())
+	}
+	ended := repo.Pushing(p.trailers())
+	if landed, err := look(ctx); landed != nil || ended == nil {
+		return landed, err
+	}
+	select {
+	case <-ended:
+		return look(ctx)
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
 // adoptPush records a push that has landed though no pass saw it succeed, and
-// reports whether there was one. It does not go through the branch's writer, which
-// may still be waiting for that very push's answer.
+// reports whether there was one.
 func (p *pass) adoptPush(ctx context.Context) (bool, error) {
 	push, branch := promotion.StepGitPush, p.targetBranch()
 	switch {
@@ -25,13 +61,7 @@ func (p *pass) adoptPush(ctx context.Context) (bool, error) {
 	case p.Status.Commit != "" || p.has(promotion.StepOpenPR) || !p.Resumed && p.spec.Uses != push:
 		return false, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, lastLookTimeout)
-	defer cancel()
-	repo, err := p.repository(ctx)
-	if err != nil {
-		return false, err
-	}
-	landed, err := repo.Find(ctx, branch, p.trailers())
+	landed, err := p.findPush(ctx, branch, lastLookTimeout)
 	if err != nil || landed == nil {
 		return false, err
 	}
@@ -42,7 +72,7 @@ func (p *pass) adoptPush(ctx context.Context) (bool, error) {
 		if err := p.notePathsOf(ctx, landed.Branch, landed.Commit); err != nil {
 			return false, err
 		}
-		p.Status.Commit, p.Status.Branch = landed.Commit, landed.Branch
+		p.landedAt(landed.Commit, landed.Branch)
 		if len(p.Status.Images) == 0 {
 			p.Status.Images = imageStrings(p.Images)
 		}

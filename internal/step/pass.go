@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
@@ -96,8 +95,9 @@ func (p *pass) run(ctx context.Context) error {
 
 func (p *pass) runStep(ctx context.Context, i int) error {
 	p.spec, p.index, p.record = p.steps[i], i, &p.Status.Steps[i]
+	began := condition.Time(p.Clock.Now())
 	if p.record.StartedAt == nil {
-		p.record.StartedAt = condition.Time(p.Clock.Now())
+		p.record.StartedAt = began
 	}
 	// A repeated step keeps its times, so that a retry writes nothing new.
 	completedAt := p.record.CompletedAt
@@ -110,8 +110,12 @@ func (p *pass) runStep(ctx context.Context, i int) error {
 		defer time.AfterFunc(time.Duration(p.env.StepTimeoutSeconds+1)*time.Second, cancel).Stop()
 	}
 
-	message, err := p.perform(ctx)
+	message, err := define(p.spec).run(ctx, p)
 	if err != nil {
+		if completedAt != nil {
+			// The time that later steps have taken since is not this one's.
+			p.record.StartedAt = began
+		}
 		return err
 	}
 	if completedAt == nil {
@@ -120,19 +124,6 @@ func (p *pass) runStep(ctx context.Context, i int) error {
 	p.record.State, p.record.CompletedAt = v1alpha1.StateSucceeded, completedAt
 	p.record.Message = condition.Clip(message, maxStepMessage)
 	return nil
-}
-
-// perform does the work of the running step. A draft catches up as soon as it is open.
-func (p *pass) perform(ctx context.Context) (string, error) {
-	message, err := define(p.spec).run(ctx, p)
-	if err != nil || p.spec.Uses != promotion.StepGitClone {
-		return message, err
-	}
-	err = p.catchUp(ctx)
-	if len(p.caughtUp) > 0 {
-		message += ", and added the edits that it lacks of the live Bundles " + strings.Join(p.caughtUp, ", ")
-	}
-	return message, err
 }
 
 // forgetAfter marks the repeated steps after one that stopped as not having run.
@@ -155,7 +146,7 @@ func (p *pass) rebuild(ctx context.Context, until ...string) error {
 			break
 		}
 		if define(p.spec).repeated {
-			if _, err := p.perform(ctx); err != nil {
+			if _, err := define(p.spec).run(ctx, p); err != nil {
 				return err
 			}
 		}

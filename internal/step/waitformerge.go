@@ -239,7 +239,8 @@ func (p *pass) merged(ctx context.Context, commit, by string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	p.Status.Commit, p.Status.Branch, pr.MergedBy = commit, pr.Base, by
+	p.landedAt(commit, pr.Base)
+	pr.MergedBy = by
 	message := "merged as " + short(commit)
 	if by != "" {
 		message += " by " + by

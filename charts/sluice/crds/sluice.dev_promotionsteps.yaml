@@ -225,8 +225,7 @@ spec:
                   there if the promotion had to render, and is cut if long.
                 type: string
               earlierCommit:
-                description: EarlierCommit is an earlier attempt's, while that is
-                  still what is live.
+                description: EarlierCommit is the commit of an earlier attempt.
                 type: string
               findings:
                 description: Findings are the most severe review findings that are

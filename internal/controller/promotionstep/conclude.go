@@ -51,9 +51,8 @@ func (d *driver) conclude(ctx context.Context, result step.Result) (step.Result,
 func (d *driver) reset() {
 	old := d.current.Status
 	status := v1alpha1.PromotionStepStatus{CommonStatus: old.CommonStatus, Attempt: old.Attempt, Handled: old.Handled, Paths: old.Paths, Inventory: old.Inventory}
-	if live := d.snapshot.Written(d.lane.environment); len(live) > 0 && live[0] == d.release {
-		status.EarlierCommit, status.Turn = cmp.Or(old.Commit, old.EarlierCommit), old.Turn
-		status.SourceCommit = old.SourceCommit
+	if status.EarlierCommit = cmp.Or(old.Commit, old.EarlierCommit); status.EarlierCommit != "" {
+		status.Turn, status.SourceCommit = old.Turn, old.SourceCommit
 	}
 	// The next attempt must not take this one's commit or pull request for its own.
 	if old.Phase == v1alpha1.StepFailed || old.PullRequest != nil && old.PullRequest.Commit != "" {

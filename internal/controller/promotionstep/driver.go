@@ -75,7 +75,9 @@ func (d *driver) claim() {
 	d.reset()
 	d.Store.Pace.Begin(d.Clock.Now())
 	status.StartedAt = condition.Time(d.Clock.Now())
-	status.Turn = d.snapshot.NextTurn(env)
+	if status.EarlierCommit == "" { // A retry gets a new turn only when it writes.
+		status.Turn = d.snapshot.NextTurn(env)
+	}
 	status.Overtaken = d.snapshot.Overtaken(d.release, env)
 	status.Restores = d.snapshot.Restores(d.release)
 	d.settle(v1alpha1.StepPromoting, condition.Outcome{

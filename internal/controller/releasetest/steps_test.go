@@ -1,11 +1,13 @@
 package releasetest_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/testkit"
 	"github.com/sluice-cd/sluice/internal/testkit/gittest"
 	"github.com/sluice-cd/sluice/internal/testkit/scenario"
 )
@@ -142,14 +144,35 @@ func TestStepsThatWriteNothingVerifyNothing(t *testing.T) {
 	tm.AwaitAt(bundle, "prod", "InvalidStep", "no step that sets them")
 }
 
-func TestStepTimeoutEndsAHangingPush(t *testing.T) {
-	tm := newTeam(t, scenario.Overlays("prod"))
-	tm.Pipeline(unchecked("prod"))
-	tm.Await(tm.Release("1"), v1alpha1.BundleVerified)
-	tm.Pipeline(unchecked("prod, stepTimeoutSeconds: 3"))
-	tm.Server.HoldPush(t)
-	tm.AwaitAt(tm.Release("2"), "prod", "StepTimeout", "3 s")
-	tm.WantPromotions("1 to prod")
+func TestStepTimeoutHearsOutAPushUnderWay(t *testing.T) {
+	for name, lands := range map[string]bool{"it lands": true, "it is refused": false} {
+		t.Run(name, func(t *testing.T) {
+			tm := newTeam(t, scenario.Overlays("prod"))
+			tm.Pipeline(unchecked("prod"))
+			tm.Await(tm.Release("1"), v1alpha1.BundleVerified)
+			tm.Pipeline(unchecked("prod, stepTimeoutSeconds: 8"))
+			hold, reads := tm.Server.HoldPush(t), tm.Server.Fetches()
+			bundle := tm.Release("2")
+			hold.Wait(t)
+			// The timeout brings a look at the branch, and then the slow push a probe.
+			testkit.Eventually(t, func() error {
+				if tm.Server.Fetches() < reads+2 {
+					return errors.New("the step has not run out of time")
+				}
+				return nil
+			})
+			if lands {
+				hold.Release()
+				tm.Await(bundle, v1alpha1.BundleVerified)
+				tm.WantPromotions("1 to prod", "2 to prod")
+				return
+			}
+			tm.Repo.Commit(t, "Get there first", map[string]string{"note": "a note"})
+			hold.Release()
+			tm.AwaitAt(bundle, "prod", "StepTimeout", "8 s")
+			tm.WantPromotions("1 to prod")
+		})
+	}
 }
 
 func TestPauseHoldsAnApply(t *testing.T) {

@@ -1,12 +1,17 @@
 package releasetest_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/testkit"
 	"github.com/sluice-cd/sluice/internal/testkit/gittest"
 	"github.com/sluice-cd/sluice/internal/testkit/scenario"
 )
@@ -125,8 +130,13 @@ func TestPushFoundByItsTrailersKeepsItsPaths(t *testing.T) {
 func strand(tm *scenario.Team) string {
 	tm.T.Helper()
 	tm.Pipeline(unchecked("prod, layout: branch"))
+	return strandBundle(tm, scenario.Image+":2", "type: mixed", newFlag(tm))
+}
+
+func strandBundle(tm *scenario.Team, img string, more ...string) string {
+	tm.T.Helper()
 	hold := tm.Server.HoldAnswer(tm.T)
-	bundle := tm.Release("2", "type: mixed", newFlag(tm))
+	bundle := tm.Bundle(scenario.App, []string{img}, more...)
 	hold.Wait(tm.T)
 	tm.Server.ReadOnly(true)
 	hold.Release()
@@ -163,6 +173,52 @@ func TestReleaseMissingFromTheSourceBranchIsKept(t *testing.T) {
 	tm.Repo.Commit(t, "Edit by hand", map[string]string{flagsFile: flags("other")})
 	tm.Await(tm.Bundle(scenario.App, []string{worker + ":4"}), v1alpha1.BundleVerified)
 	wantRendered(tm, scenario.Image+":2", worker+":4", "flag: other")
+}
+
+func TestRetryThatWritesNothingForgetsNoLiveRelease(t *testing.T) {
+	tm := flagged(t)
+	older := strand(tm)
+	strandBundle(tm, worker+":3")
+	tm.Server.Down()
+	tm.Act(v1alpha1.ActionRetry, older, "prod")
+	tm.AwaitAt(older, "prod", "RemoteUnreachable")
+	tm.Act(v1alpha1.ActionAbort, older, "prod")
+	tm.AwaitAt(older, "prod", "Aborted")
+	tm.Server.Up()
+	if live := tm.Snapshot().Written("prod"); len(live) != 2 || live[1].Bundle.Name != older {
+		t.Errorf("%d releases are live, want two, with the retried one as the earlier", len(live))
+	}
+
+	tm.Await(tm.Bundle(scenario.App, []string{worker + ":4"}), v1alpha1.BundleVerified)
+	wantRendered(tm, scenario.Image+":2", worker+":4", "flag: new")
+
+	tm.Act(v1alpha1.ActionRetry, older, "prod")
+	tm.Await(older, v1alpha1.BundleVerified)
+	if latest := tm.Snapshot().Written("prod")[0].Bundle.Name; latest != older {
+		t.Errorf("the latest write is that of %s, want %s", latest, older)
+	}
+}
+
+func TestRepeatedStepHasItsTimeAgain(t *testing.T) {
+	tm := newTeam(t, scenario.Overlays("prod"))
+	// The Secret is read in every pass, so its loss stops git-clone, which has long succeeded.
+	tm.Apply("{apiVersion: v1, kind: Secret, metadata: {name: git}, stringData: {token: any}}")
+	tm.Pipeline("git: {url: $URL, secretRef: {name: git}}\n" + unchecked("prod, stepTimeoutSeconds: 600"))
+	tm.Server.ReadOnly(true)
+	bundle := tm.Release("2")
+	tm.AwaitAt(bundle, "prod", "AuthenticationFailed")
+	first := tm.Step(bundle, "prod").Status.Steps[0].StartedAt
+	testkit.Eventually(t, func() error {
+		if time.Since(first.Time) < time.Second {
+			return errors.New("the clock still shows the second of the first start")
+		}
+		return nil
+	})
+	tm.Delete("git", &corev1.Secret{})
+	tm.AwaitAt(bundle, "prod", "SecretNotFound")
+	if again := tm.Step(bundle, "prod").Status.Steps[0].StartedAt; !first.Before(again) {
+		t.Errorf("the time limit of git-clone counts from %v, when it first succeeded", again)
+	}
 }
 
 func TestConflictWithAReleaseMissingFromTheSourceBranchStalls(t *testing.T) {
