@@ -21,24 +21,32 @@ func openPR(ctx context.Context, p *pass) (string, error) {
 	if Provider(p.remote()) == v1alpha1.ProviderGit {
 		return "the change waits on branch " + pr.Branch, p.Driver.Track(ctx)
 	}
-	if err := p.paused(); err != nil {
-		return "", err
-	}
-
-	host, err := p.Forge(ctx, p.Pipeline, p.remote())
+	opened, err := p.ensurePR(ctx)
 	if err != nil {
-		return "", err
-	}
-	request := forge.Request{Head: pr.Branch, Base: pr.Base, Title: p.title(), Body: p.evidence(p.gateAnswers())}
-	if p.Status.Restores != "" {
-		request.Labels = []string{rollbackLabel}
-	}
-	opened, err := host.Ensure(ctx, request)
-	if err != nil {
+		if p.Release.PullRequest(p.env.Name) == nil {
+			// Only a PRStatus sees to it that the branch goes when the Bundle is deleted.
+			err = errors.Join(err, p.Driver.Track(ctx))
+		}
 		return "", err
 	}
 	pr.Number, pr.URL = opened.Number, opened.URL
 	return "opened " + pr.URL, p.Driver.Track(ctx)
+}
+
+func (p *pass) ensurePR(ctx context.Context) (forge.PullRequest, error) {
+	if err := p.paused(); err != nil {
+		return forge.PullRequest{}, err
+	}
+	host, err := p.Forge(ctx, p.Pipeline, p.remote())
+	if err != nil {
+		return forge.PullRequest{}, err
+	}
+	pr := p.Status.PullRequest
+	request := forge.Request{Head: pr.Branch, Base: pr.Base, Title: p.title(), Body: p.evidence(p.gateAnswers())}
+	if p.Status.Restores != "" {
+		request.Labels = []string{rollbackLabel}
+	}
+	return host.Ensure(ctx, request)
 }
 
 // Withdraw closes the pull request of a promotion that will not go on, and deletes

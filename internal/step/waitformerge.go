@@ -109,7 +109,7 @@ func (p *pass) attend(ctx context.Context, tracked *v1alpha1.PRStatus) (string, 
 	if p.env.Approval == v1alpha1.ApprovalPRAuto {
 		return p.mergeItself(ctx, host)
 	}
-	if outcome := condition.Of(tracked); outcome.State == condition.Stalled {
+	if outcome := condition.Of(tracked); current && outcome.State == condition.Stalled {
 		return "", &halt{Result{Outcome: outcome}}
 	}
 	var closes time.Time

@@ -238,6 +238,25 @@ func TestPullRequestIsClosedWhenNothingFollowsIt(t *testing.T) {
 	closed(h.Repo.Pulls(t)[2])
 }
 
+func TestBranchGoesWithABundleThatGotNoPullRequest(t *testing.T) {
+	h := onGitHub(t)
+	h.Repo.APIURL += "/mistyped"
+	h.Pipeline(unchecked(reviewed))
+	bundle := h.Release("2")
+	h.AwaitAt(bundle, "prod", "NotFound")
+	branch := h.Step(bundle, "prod").Status.PullRequest.Branch
+	if h.Repo.Tip(t, branch) == "" {
+		t.Fatal("no branch was pushed")
+	}
+	h.Delete(bundle, &v1alpha1.Bundle{})
+	testkit.Eventually(t, func() error {
+		if h.Repo.Tip(t, branch) != "" {
+			return fmt.Errorf("%s is still there", branch)
+		}
+		return nil
+	})
+}
+
 func TestMergeBeatsSupersession(t *testing.T) {
 	h := onGitHub(t)
 	h.Pipeline(unchecked(reviewed + ", supersede: always"))
