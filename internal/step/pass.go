@@ -2,6 +2,7 @@ package step
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -163,9 +164,12 @@ func (p *pass) deadline() time.Time {
 	return p.record.StartedAt.Add(time.Duration(p.env.StepTimeoutSeconds+1) * time.Second)
 }
 
-// limit applies stepTimeoutSeconds to a step that has not ended.
-func (p *pass) limit(result Result) Result {
-	deadline := p.deadline()
+// limit classes a step's error, and applies stepTimeoutSeconds if the step has not ended.
+func (p *pass) limit(err error) Result {
+	result, deadline := classify(err), p.deadline()
+	if !deadline.IsZero() && errors.Is(err, context.Canceled) {
+		result.Message = "it was still waiting for an answer"
+	}
 	switch {
 	case deadline.IsZero() || result.Phase != "" || result.Reason == promotion.ReasonPaused:
 	case p.Clock.Now().Before(deadline):

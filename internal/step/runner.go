@@ -86,7 +86,7 @@ func (r *Runner) Run(ctx context.Context, promo *Promotion) Result {
 		return p.verified()
 	}
 
-	result := p.limit(classify(err))
+	result := p.limit(err)
 	if result.Phase == v1alpha1.StepFailed {
 		// A push is adopted once, so this ends.
 		if adopted, err := p.adoptPush(ctx); adopted {

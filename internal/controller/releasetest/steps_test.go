@@ -169,7 +169,7 @@ func TestStepTimeoutHearsOutAPushUnderWay(t *testing.T) {
 			}
 			tm.Repo.Commit(t, "Get there first", map[string]string{"note": "a note"})
 			hold.Release()
-			tm.AwaitAt(bundle, "prod", "StepTimeout", "8 s")
+			tm.AwaitAt(bundle, "prod", "StepTimeout", "8 s", "waiting for an answer")
 			tm.WantPromotions("1 to prod")
 		})
 	}
