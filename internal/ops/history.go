@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -54,7 +55,7 @@ type Event struct {
 	State  State  `json:"state,omitempty"`
 	Commit string `json:"commit,omitempty"`
 	PRURL  string `json:"prURL,omitempty"`
-	// Message is the person's reason, or the promotion's last word.
+	// Message is the person's reason, the gates that a merge passed, or the promotion's last word.
 	Message string `json:"message,omitempty"`
 }
 
@@ -127,10 +128,15 @@ func decisions(r *promotion.Release) []Event {
 		}
 	}
 	for _, pr := range r.PullRequests {
-		if state := &pr.Status; state.Merged && pr.Spec.Number != 0 {
+		var bypass string
+		if step := r.Steps[pr.Spec.Environment]; step != nil && len(step.Status.Bypassed) > 0 {
+			bypass = "past the closed gates " + strings.Join(step.Status.Bypassed, ", ")
+		}
+		// With no forge, a merge is usually Sluice's own, and the approval is the event.
+		if state := &pr.Status; state.Merged && (pr.Spec.Number != 0 || bypass != "") {
 			events = append(events, Event{
 				At: cmp.Or(timeOf(state.MergedAt), pr.CreationTimestamp.UTC()), Type: EventMerged, Environment: pr.Spec.Environment,
-				By: state.MergedBy, Commit: state.MergeCommit, PRURL: pr.Spec.URL,
+				By: state.MergedBy, Commit: state.MergeCommit, PRURL: pr.Spec.URL, Message: bypass,
 			})
 		}
 	}
