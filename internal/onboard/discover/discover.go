@@ -28,6 +28,8 @@ type Environment struct {
 	Missing []string
 
 	images []image.Ref
+	// objects are the names of the rendered objects.
+	objects []string
 	// release is the name of the chart or Flux HelmRelease, if there is one.
 	release string
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -28,21 +29,39 @@ func (a *App) inspect(repository fs.FS, wanted string) bool {
 		second, _ := stageOf(y.Name)
 		return cmp.Or(cmp.Compare(first, second), cmp.Compare(x.Name, y.Name))
 	})
-	uses := map[string]int{}
-	for _, env := range a.Environments {
-		for _, ref := range env.images {
-			if uses[ref.Repository]++; uses[ref.Repository] > uses[a.Image] {
-				a.Image = ref.Repository
-			}
-		}
-	}
-	a.Image = cmp.Or(wanted, a.Image)
+	a.Image = cmp.Or(wanted, a.likeliestImage())
 	for _, env := range a.Environments {
 		if len(env.Missing) == 0 && !env.uses(a.Image) && (env.Update.Helm == nil || len(env.images) > 0) {
 			env.lacks("nothing in %s uses %s", env.Path, cmp.Or(a.Image, "a container image"))
 		}
 	}
 	return len(a.Environments) > 0
+}
+
+// likeliestImage returns the repository that is used most. A sidecar is used as
+// often as its application, so of equals it takes one whose version differs between
+// environments, and then one that an object is named after.
+func (a *App) likeliestImage() (likeliest string) {
+	uses, versions, named := map[string]int{}, map[string]int{}, map[string]int{}
+	seen := map[image.Ref]bool{}
+	for _, env := range a.Environments {
+		for _, ref := range env.images {
+			uses[ref.Repository]++
+			if !seen[ref] {
+				seen[ref] = true
+				versions[ref.Repository]++
+			}
+			if slices.ContainsFunc(env.objects, func(name string) bool { return strings.Contains(name, path.Base(ref.Repository)) }) {
+				named[ref.Repository]++
+			}
+		}
+	}
+	for _, x := range slices.Sorted(maps.Keys(uses)) {
+		if cmp.Or(uses[x]-uses[likeliest], versions[x]-versions[likeliest], named[x]-named[likeliest]) > 0 {
+			likeliest = x
+		}
+	}
+	return likeliest
 }
 
 func (e *Environment) lacks(format string, args ...any) {
@@ -62,7 +81,7 @@ func (e *Environment) inspect(repository fs.FS, wanted string) bool {
 	}
 	objects, err := build(repository, e.Path)
 	for _, object := range objects {
-		e.images = append(e.images, render.Images(object)...)
+		e.images, e.objects = append(e.images, render.Images(object)...), append(e.objects, object.GetName())
 	}
 	switch remote, isRemote := errors.AsType[*render.RemoteError](err); {
 	case isRemote:
