@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/gate"
 	"github.com/sluice-cd/sluice/internal/git"
 	"github.com/sluice-cd/sluice/internal/promotion"
+	"github.com/sluice-cd/sluice/internal/registry"
 	"github.com/sluice-cd/sluice/internal/step"
 )
 
@@ -118,6 +119,11 @@ func (c *checker) checkSubscription(o *object, subscription *v1alpha1.Subscripti
 	c.find(o, "spec.pipeline", "Pipeline", subscription.Spec.Pipeline)
 	if source := subscription.Spec.Git; source != nil {
 		c.checkURL(o, "spec.git.repoURL", source.RepoURL)
+	}
+	if source := subscription.Spec.Image; source != nil {
+		if _, err := registry.NewSelection(source); err != nil {
+			c.problem(o.Document, "spec.image", "%v", err)
+		}
 	}
 }
 
