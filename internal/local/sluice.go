@@ -97,7 +97,7 @@ func runSluice(ctx context.Context, admin *rest.Config, dir *datadir.Dir, o Opti
 		}
 		if ctx.Err() == nil {
 			// The demo has scrolled the link out of sight.
-			o.say("\nSee it all, and approve, in the browser:\n  %s", link)
+			o.say("\nSee it all in the browser:\n  %s", link)
 		}
 		return nil
 	})

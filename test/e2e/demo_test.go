@@ -55,6 +55,10 @@ func TestDemoRunsTwice(t *testing.T) {
 		t.Errorf("the second run changed the commits to:\n%s", second)
 	}
 
+	if output := cluster.Output(); strings.Contains(output, "has approved this first release") || !strings.Contains(output, "yours to approve") {
+		t.Errorf("the second run should tell only of the release that waits:\n%s", output)
+	}
+
 	sluice := func(want string, args ...string) {
 		t.Helper()
 		if output := run(t, cluster, "", testkit.Binary(t, "sluice"), append(args, "-n", "demo")...); !strings.Contains(output, want) {

@@ -1,7 +1,7 @@
 // Package demo promotes two releases through a small GitOps repository, by the same
 // means as any user: it applies objects, creates Bundles, approves one and watches.
 //
-// Playing it again on the same data shows where things stand and changes nothing.
+// Playing it again on the same data goes on where it stopped, and repeats nothing.
 package demo
 
 import (

@@ -63,16 +63,16 @@ func (s *show) second(ctx context.Context) (waiting bool, err error) {
 	return waits(last), err
 }
 
-// release returns the Bundle of a version, which it creates if there are no more
-// than so many before it. Otherwise the user has taken over, and it returns nil: a
-// new Bundle of an old version would undo their releases.
+// release returns the Bundle of a version that has no verdict, which it creates if
+// there are no more than so many before it. Otherwise that part of the demo is over,
+// and it returns nil: a new Bundle of an old version would undo the user's releases.
 func (s *show) release(ctx context.Context, version string, before int, built *metav1.Time) (*ops.Bundle, error) {
 	earlier, err := s.service.Bundles(ctx, ops.Query{Namespace: name, Name: name})
 	if err != nil {
 		return nil, err
 	}
 	for _, bundle := range earlier.Items {
-		if bundle.Version == version && bundle.Provenance.RollbackOf == "" {
+		if bundle.Version == version && bundle.Provenance.RollbackOf == "" && !bundle.Phase.Finished() {
 			return &bundle, nil
 		}
 	}
