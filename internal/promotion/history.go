@@ -72,7 +72,8 @@ func (s *Snapshot) Expired() []*Release {
 // dependedOn returns the releases that say what is live in an environment, and those
 // that a rollback there would restore or take out.
 func (s *Snapshot) dependedOn(env string) []*Release {
-	written, sound, target := s.Written(env), s.sound(env), s.RollbackTarget(env)
+	written, sound := s.Written(env), s.sound(env)
+	target := s.targetAmong(sound, env)
 	needed := []*Release{target, s.lastApplied(env)}
 	for _, r := range written[:max(0, slices.Index(written, target))] {
 		if r.Config(env) != nil {

@@ -11,8 +11,9 @@ import (
 
 // RollbackTarget returns the last release verified in an environment that
 // differs from the one that is live there and was not itself rolled back, or nil.
-func (s *Snapshot) RollbackTarget(env string) *Release {
-	sound := s.sound(env)
+func (s *Snapshot) RollbackTarget(env string) *Release { return s.targetAmong(s.sound(env), env) }
+
+func (s *Snapshot) targetAmong(sound []*Release, env string) *Release {
 	if len(sound) == 0 {
 		return nil
 	}
