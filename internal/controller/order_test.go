@@ -90,6 +90,26 @@ func TestHolderKeepsTheEnvironmentUntilPreempted(t *testing.T) {
 	tm.WantPromotions("1-broken to test", "3 to test")
 }
 
+func TestPreemptedBundleOfAnotherImageGoesOn(t *testing.T) {
+	files := scenario.Overlays("test", "prod")
+	files["base/deployment.yaml"] = scenario.Deployment(scenario.App, scenario.Image+":0.1", sidecar+":0.1")
+	tm := newTeam(t, files)
+	tm.Object("PolicyGate", "hold", `{expression: "bundle.intent.preempt", when: post-deploy, appliesTo: {environments: [test]}}`)
+	tm.Pipeline(unchecked("test", "prod"))
+	slow := tm.Release("1")
+	tm.AwaitAt(slow, "test", "GateBlocked")
+
+	tm.Await(tm.Bundle(scenario.App, []string{sidecar + ":2"}, "intent: {preempt: true}"), v1alpha1.BundleVerified)
+	tm.AwaitAt(slow, "test", "GateBlocked")
+	tm.Delete("hold", &v1alpha1.PolicyGate{})
+	tm.Await(slow, v1alpha1.BundleVerified)
+	tm.WantPromotions("1 to test", "2 to test", "2 to prod", "1 to prod")
+	// Applying or checking its first commit would take the urgent release out.
+	if status := tm.Step(slow, "test").Status; status.Attempt != 1 || !strings.Contains(tm.Repo.File(t, status.Commit, scenario.Overlay("test")), sidecar) {
+		t.Errorf("it resumed at %s, in attempt %d", status.Commit, status.Attempt)
+	}
+}
+
 func TestMaxConcurrentPromotions(t *testing.T) {
 	tm := newTeam(t, scenario.Overlays("test", "prod"))
 	tm.Object("PolicyGate", "hold", `{expression: "false", appliesTo: {environments: [prod]}}`)

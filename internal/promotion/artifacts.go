@@ -59,6 +59,11 @@ func (r *Release) carried(env string) []string {
 	return names
 }
 
+// covers reports whether r has every artifact that another release has written to an environment.
+func covers(r, written *Release, env string) bool {
+	return len(without(written.carried(env), artifacts(r.Bundle))) == 0
+}
+
 // Images returns the images that the release writes to an environment.
 func (r *Release) Images(env string) []image.Ref {
 	carried := r.carried(env)

@@ -3,6 +3,7 @@ package promotion
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -13,12 +14,19 @@ import (
 const defaultFailureThreshold = 3
 
 // RollsBack reports whether an environment rolls back by itself, and how many
-// failed checks in a row end a bake there.
+// failed checks in a row end a bake there. A policy that names the environment wins
+// over one for all, and among equals the strictest does.
 func (s *Snapshot) RollsBack(env *v1alpha1.Environment) (enabled bool, failureThreshold int32) {
 	enabled, failureThreshold = env.OnHealthFailure == v1alpha1.FailureRollback, defaultFailureThreshold
-	for _, policy := range s.RollbackPolicies {
-		if policy.Spec.Environment == "" || policy.Spec.Environment == env.Name {
-			enabled, failureThreshold = true, max(1, policy.Spec.FailureThreshold)
+	for _, scope := range []string{"", env.Name} {
+		var thresholds []int32
+		for _, policy := range s.RollbackPolicies {
+			if policy.Spec.Environment == scope {
+				thresholds = append(thresholds, policy.Spec.FailureThreshold)
+			}
+		}
+		if len(thresholds) > 0 {
+			enabled, failureThreshold = true, max(1, slices.Min(thresholds))
 		}
 	}
 	if env.AutoRollback != nil && env.AutoRollback.FailureThreshold > 0 {
@@ -70,22 +78,53 @@ func (s *Snapshot) DueRollbacks() []Rollback {
 	}
 	var due []Rollback
 	for i := range s.Pipeline.Spec.Environments {
-		env := &s.Pipeline.Spec.Environments[i]
-		written := s.Written(env.Name)
-		if enabled, _ := s.RollsBack(env); !enabled || len(written) == 0 {
-			continue
-		}
-		step := written[0].Steps[env.Name]
-		name := hashed(s.Name.Name+"-rollback-"+env.Name, fmt.Sprint(step.UID, step.Status.Attempt), validation.LabelValueMaxLength)
-		if !unhealthy(step) || step.Annotations[v1alpha1.AnnotationRollback] == name || s.Restores(written[0]) != "" || s.beingReplaced(env.Name) {
-			continue
-		}
-		if bundle := s.automatic(env.Name); bundle != nil {
-			bundle.Name = name
-			due = append(due, Rollback{bundle, step})
+		if rollback := s.dueRollback(&s.Pipeline.Spec.Environments[i]); rollback != nil {
+			due = append(due, *rollback)
 		}
 	}
 	return due
+}
+
+func (s *Snapshot) dueRollback(env *v1alpha1.Environment) *Rollback {
+	bad := s.failedLive(env.Name)
+	if enabled, _ := s.RollsBack(env); !enabled || bad == nil {
+		return nil
+	}
+	step := bad.Steps[env.Name]
+	name := hashed(s.Name.Name+"-rollback-"+env.Name, fmt.Sprint(step.UID, step.Status.Attempt), validation.LabelValueMaxLength)
+	if step.Annotations[v1alpha1.AnnotationRollback] == name || s.Restores(bad) != "" || s.beingReplaced(env.Name) {
+		return nil
+	}
+	bundle := s.automatic(env.Name)
+	if bundle == nil {
+		return nil
+	}
+	bundle.Name = name
+	return &Rollback{bundle, step}
+}
+
+// failedLive returns the release that is live in an environment if it is unhealthy, or nil.
+func (s *Snapshot) failedLive(env string) *Release {
+	if written := s.Written(env); len(written) > 0 && unhealthy(written[0].Steps[env]) {
+		return written[0]
+	}
+	return nil
+}
+
+// awaitRollback holds back a release that would leave some of an unhealthy one in
+// place, until the rollback that is about to come has reached the environment. Going
+// first, it would hide the failure, and fail for a fault that is not its own.
+func (s *Snapshot) awaitRollback(r *Release, env string, now time.Time) *Block {
+	bad := s.failedLive(env)
+	if bad == nil || s.urgent(r) || covers(r, bad, env) {
+		return nil
+	}
+	rollback := s.Release(bad.Steps[env].Annotations[v1alpha1.AnnotationRollback])
+	arriving := rollback != nil && rollback.Steps[env] == nil && s.Admit(rollback, env, now) == nil
+	if !arriving && s.dueRollback(s.Pipeline.Environment(env)) == nil {
+		return nil
+	}
+	return waiting(ReasonWaitingForTurn, "waiting for the rollback of Bundle "+bad.Bundle.Name)
 }
 
 // beingReplaced reports whether another release is writing to the environment.

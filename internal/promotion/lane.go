@@ -51,7 +51,9 @@ func (s *Snapshot) Lane(env string, now time.Time) Lane {
 			lane.Holder = r
 		case step.Phase() == v1alpha1.StepPending || s.revived(r, env):
 			queue = append(queue, r)
-			blocks[r] = s.Admit(r, env, now)
+			if blocks[r] = s.Admit(r, env, now); blocks[r] == nil {
+				blocks[r] = s.awaitRollback(r, env, now)
+			}
 			ready[r] = blocks[r] == nil
 		}
 	}
@@ -123,7 +125,8 @@ func (s *Snapshot) protected(r *Release, env string) bool {
 }
 
 // challenge takes the environment from its holder if a newer release covers it
-// and it only waits, or if the next in turn is newer and urgent.
+// and it only waits, or if the next in turn is newer and urgent. A holder that the
+// urgent one does not replace gets the environment back afterwards.
 func (s *Snapshot) challenge(lane *Lane, env string, next *Release, ready map[*Release]bool) {
 	holder := lane.Holder
 	step := holder.Steps[env]
@@ -132,7 +135,7 @@ func (s *Snapshot) challenge(lane *Lane, env string, next *Release, ready map[*R
 	switch newer := s.successor(holder, env, ready); {
 	case newer != nil && onlyWaits:
 		lane.supersede(holder, "superseded by", newer)
-	case preempted && step.Written():
+	case preempted && step.Written() && s.displaces(next, holder, env):
 		lane.supersede(holder, "preempted by", next)
 	case preempted:
 		lane.waitFor(holder, next)
@@ -140,6 +143,14 @@ func (s *Snapshot) challenge(lane *Lane, env string, next *Release, ready map[*R
 		return
 	}
 	lane.Holder = nil
+}
+
+// displaces reports whether an urgent release leaves nothing to resume of a written
+// one. A later config commit does, since merging the earlier again could undo it; and
+// a rollback has nowhere further to go.
+func (s *Snapshot) displaces(urgent, written *Release, env string) bool {
+	return covers(urgent, written, env) || s.Undone(urgent) == written || s.Restores(written) != "" ||
+		urgent.Bundle.Spec.ConfigRef != nil && written.Config(env) != nil
 }
 
 func (l *Lane) waitFor(r, ahead *Release) {

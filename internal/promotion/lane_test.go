@@ -1,6 +1,7 @@
 package promotion_test
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -66,7 +67,8 @@ func TestLaneNeverGoesBack(t *testing.T) {
 				loser.Release.Steps[env].Status.Phase = v1alpha1.StepSuperseded
 			}
 			for _, waiter := range lane.Waiting {
-				waiter.Release.Steps[env].Status = v1alpha1.PromotionStepStatus{}
+				status := &waiter.Release.Steps[env].Status
+				*status = v1alpha1.PromotionStepStatus{EarlierCommit: cmp.Or(status.Commit, status.EarlierCommit), Overtaken: status.Overtaken}
 			}
 			if lane.Holder == nil {
 				continue

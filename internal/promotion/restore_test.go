@@ -228,3 +228,57 @@ func TestAbortOnFailureWithdrawsASiblingThatAwaitsItsMerge(t *testing.T) {
 		t.Errorf("the lane is %+v", lane)
 	}
 }
+
+func TestOnlyAReplacementGoesBeforeAnAutomaticRollback(t *testing.T) {
+	p := newPast("api:1 web:1")
+	p.Pipeline.Spec.Environments[1].OnHealthFailure = v1alpha1.FailureRollback
+	p.write(p.release("web:2"), "prod", v1alpha1.StepFailed)
+	other := p.release("api:2")
+	wantHolder := func(when string, want *promotion.Release) {
+		t.Helper()
+		if lane := p.Lane("prod", p.now); lane.Holder != want {
+			t.Errorf("%s, the lane is %+v", when, lane)
+		}
+	}
+	wantHolder("while the rollback is due", nil)
+
+	fix := p.release("web:3")
+	wantHolder("with a fix in the queue", fix)
+	p.Releases = p.Releases[:len(p.Releases)-1]
+
+	due := p.DueRollbacks()[0]
+	due.Failed.Annotations = map[string]string{v1alpha1.AnnotationRollback: due.Bundle.Name}
+	wantHolder("with the rollback deleted", other)
+	rollback := p.add(due.Bundle, "prod")
+	wantHolder("once the rollback has come", rollback)
+	delete(rollback.Steps, "prod")
+	wantHolder("while the rollback is on its way", nil)
+	p.Gates = []v1alpha1.PolicyGate{{Spec: v1alpha1.PolicyGateSpec{GateRule: v1alpha1.GateRule{Expression: "bundle.provenance.rollbackOf == ''"}}}}
+	wantHolder("with the rollback at a closed gate", other)
+}
+
+func TestPreemptionEndsOnlyWhatItReplaces(t *testing.T) {
+	for why, tc := range map[string]struct {
+		holder, urgent string
+		want           v1alpha1.StepPhase
+	}{
+		"the same image":                {"api:2", "api:3", v1alpha1.StepSuperseded},
+		"another image":                 {"api:2", "web:2", v1alpha1.StepPending},
+		"one image of two":              {"api:2 web:2", "web:3", v1alpha1.StepPending},
+		"an image over config":          {"config:x", "api:2", v1alpha1.StepPending},
+		"config that may revert config": {"config:x", "config:y", v1alpha1.StepSuperseded},
+		"a rollback that lacks its web": {"api:2 web:2", "", v1alpha1.StepSuperseded},
+	} {
+		p := newPast("api:1")
+		p.write(p.release(tc.holder), "prod", v1alpha1.StepHealthChecking)
+		if tc.urgent == "" {
+			p.rollback("back", "prod")
+		} else {
+			p.release(tc.urgent).Bundle.Spec.Intent.Preempt = true
+		}
+		lane := p.Lane("prod", p.now)
+		if losers := slices.Concat(lane.Ended, lane.Waiting); lane.Holder != p.Releases[2] || len(losers) != 1 || losers[0].Phase != tc.want {
+			t.Errorf("%s: the lane is %+v", why, lane)
+		}
+	}
+}

@@ -25,6 +25,8 @@ func TestRollsBack(t *testing.T) {
 		"a policy for this one":                  {"", policies{{Environment: "prod", FailureThreshold: 1}}, true, 1},
 		"a policy for another":                   {"", policies{{Environment: "test", FailureThreshold: 5}}, false, 3},
 		"another's threshold does not leak":      {"", policies{{Environment: "prod", FailureThreshold: 4}, {Environment: "test", FailureThreshold: 9}}, true, 4},
+		"the narrower policy wins":               {"", policies{{Environment: "prod", FailureThreshold: 4}, {FailureThreshold: 2}}, true, 4},
+		"the stricter of two equals wins":        {"", policies{{FailureThreshold: 2}, {FailureThreshold: 6}}, true, 2},
 		"a policy sets the shorthand's":          {"onHealthFailure: rollback", policies{{FailureThreshold: 7}}, true, 7},
 		"the environment's wins over a policy's": {"autoRollback: {failureThreshold: 2}", policies{{FailureThreshold: 7}}, true, 2},
 	} {

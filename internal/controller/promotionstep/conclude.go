@@ -52,10 +52,10 @@ func (d *driver) reset() {
 	old := d.current.Status
 	status := v1alpha1.PromotionStepStatus{CommonStatus: old.CommonStatus, Attempt: old.Attempt, Handled: old.Handled, Paths: old.Paths, Inventory: old.Inventory}
 	if status.EarlierCommit = cmp.Or(old.Commit, old.EarlierCommit); status.EarlierCommit != "" {
-		status.Turn, status.SourceCommit = old.Turn, old.SourceCommit
+		status.Turn, status.SourceCommit, status.Overtaken = old.Turn, old.SourceCommit, old.Overtaken
 	}
 	// The next attempt must not take this one's commit or pull request for its own.
-	if old.Phase == v1alpha1.StepFailed || old.PullRequest != nil && old.PullRequest.Commit != "" {
+	if old.Phase == v1alpha1.StepFailed || old.Commit != "" || old.PullRequest != nil && old.PullRequest.Commit != "" {
 		status.Attempt++
 	}
 	d.current.Status = status
