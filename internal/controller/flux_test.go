@@ -52,13 +52,15 @@ func TestFluxKustomizationTraps(t *testing.T) {
 	tm.AwaitAt(bundle, "test", "Unhealthy", "HealthCheckFailed")
 }
 
+// helmHistory is an entry of a HelmRelease's history, by its version and status.
+const helmHistory = "{version: %d, status: %s, chartName: shop, chartVersion: 1.0.0, configDigest: a, digest: b, name: shop, namespace: shop," +
+	" firstDeployed: '2026-01-01T00:00:00Z', lastDeployed: '2026-01-01T00:00:00Z'}"
+
 func TestFluxHelmReleaseTraps(t *testing.T) {
 	tm := newTeam(t, scenario.Overlays("test"))
 	release := newEngine(tm, "HelmRelease", "values: {image: {tag: '0.1'}, replicas: 2}")
 	report := func(newest string, conditions ...string) {
-		const entry = "{version: %d, status: %s, chartName: shop, chartVersion: 1.0.0, configDigest: a, digest: b, name: shop, namespace: shop," +
-			" firstDeployed: '2026-01-01T00:00:00Z', lastDeployed: '2026-01-01T00:00:00Z'}"
-		release.report("lastAttemptedRevision: '2', history: ["+entry+", "+entry+"], conditions: [%s]", 8, newest, 7, "deployed", strings.Join(conditions, ", "))
+		release.report("lastAttemptedRevision: '2', history: ["+helmHistory+", "+helmHistory+"], conditions: [%s]", 8, newest, 7, "deployed", strings.Join(conditions, ", "))
 	}
 	ready, notReady := fluxCondition("Ready", "True", "UpgradeSucceeded", "$GEN"), fluxCondition("Ready", "False", "RollbackSucceeded", "$GEN")
 	report("deployed", ready)
@@ -81,12 +83,81 @@ func TestFluxHelmReleaseTraps(t *testing.T) {
 		tm.AwaitAt(bundle, "test", "Unhealthy", "see the log")
 	}
 
+	// A chart's tests fail after the release has succeeded.
+	bundle = tm.Release("tested")
+	release.spec("values: {image: {tag: tested}}")
+	report("deployed", notReady, fluxCondition("Released", "True", "UpgradeSucceeded", "$GEN"), fluxCondition("Remediated", "True", "RollbackSucceeded", "$GEN"))
+	tm.AwaitAt(bundle, "test", "Unhealthy", "was remediated")
+
 	// With its values elsewhere, the workloads tell.
 	release.spec("valuesFrom: [{kind: ConfigMap, name: values}]")
 	report("deployed", ready)
 	bundle = tm.Release("5")
 	tm.AwaitAt(bundle, "test", "RollingOut", "no workload that asks for")
-	labels := "metadata:\n  labels: {helm.toolkit.fluxcd.io/name: shop, helm.toolkit.fluxcd.io/namespace: " + tm.Namespace + "}\n"
-	tm.Apply(strings.Replace(scenario.Deployment("web", scenario.Image+":5"), "metadata:\n", labels, 1))
+	installed(tm, scenario.Image+":5")
 	tm.Await(bundle, v1alpha1.BundleVerified)
+
+	// The pods of a remediated HelmRelease are already those that a rollback wants.
+	report("deployed", notReady, fluxCondition("Remediated", "True", "RollbackSucceeded", "$GEN"))
+	bundle = tm.Release("5")
+	tm.AwaitAt(bundle, "test", "RollingOut", "may be another release's failure")
+	report("deployed", ready)
+	tm.Await(bundle, v1alpha1.BundleVerified)
+}
+
+// installed applies a Deployment as the HelmRelease shop would.
+func installed(tm *scenario.Team, images ...string) {
+	labels := "metadata:\n  labels: {helm.toolkit.fluxcd.io/name: shop, helm.toolkit.fluxcd.io/namespace: " + tm.Namespace + "}\n"
+	tm.Apply(strings.Replace(scenario.Deployment("web", images...), "metadata:\n", labels, 1))
+}
+
+func reportDeployed(release *engine) {
+	release.report("history: ["+helmHistory+"], conditions: [%s]", 1, "deployed", fluxCondition("Ready", "True", "InstallSucceeded", "$GEN"))
+}
+
+func TestAnotherImagesTagProvesNoHelmRelease(t *testing.T) {
+	values := func(tag string) string { return "values: {image: {tag: '" + tag + "'}, worker: {tag: '2'}}" }
+	tm := newTeam(t, map[string]string{
+		"environments/test/release.yaml": "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: shop}\nspec:\n  " + values("1") + "\n",
+	})
+	release := newEngine(tm, "HelmRelease", values("1"))
+	reportDeployed(release)
+	tm.Pipeline("environments: [{name: test, update: {strategy: helm, helm: {valuesFile: release.yaml}}, " + release.here("flux") + "}]")
+	bundle := tm.Release("2")
+	tm.AwaitAt(bundle, "test", "RollingOut", "spec.values.image.tag")
+	release.spec(values("2"))
+	reportDeployed(release)
+	tm.Await(bundle, v1alpha1.BundleVerified)
+}
+
+func TestAnUnchangedImageProvesNoRelease(t *testing.T) {
+	for _, kind := range []string{"HelmRelease", "Kustomization", "Application"} {
+		t.Run(kind, func(t *testing.T) {
+			files := scenario.Overlays("test")
+			files["base/deployment.yaml"] = scenario.Deployment(scenario.App, scenario.Image+":0.1", sidecar+":0.1")
+			tm := newTeam(t, files)
+			release := newEngine(tm, "HelmRelease", "valuesFrom: [{kind: ConfigMap, name: values}]")
+			reportDeployed(release)
+			run := func(tag string) { installed(tm, scenario.Image+":"+tag, sidecar+":0.1") }
+			checked, health := release, "flux"
+			switch kind {
+			case "Kustomization":
+				checked = newEngine(tm, kind, "")
+			case "Application":
+				checked, health = newEngine(tm, kind, "source: {repoURL: 'https://charts.example', chart: shop}"), "argocd"
+				run = func(tag string) {
+					checked.report("%s, summary: {images: ['%s:%s', '%s:0.1']}, %s", argoAt("1.0.0", "Synced", "Healthy"), scenario.Image, tag, sidecar, argoResources)
+				}
+			}
+			run("0.1")
+			tm.Pipeline("environments: [{name: test, " + checked.here(health) + "}]")
+			bundle := tm.Bundle(scenario.App, []string{scenario.Image + ":2", sidecar + ":0.1"})
+			if ours := landedAt(tm, bundle, "test"); kind == "Kustomization" {
+				checked.report("%s", strings.Replace(fluxAt(tm.Namespace, ours, ours, "True", "Succeeded"), "shop-test_apps_Deployment, v: v1", "shop_helm.toolkit.fluxcd.io_HelmRelease, v: v2", 1))
+			}
+			tm.AwaitAt(bundle, "test", "RollingOut", "has no ", scenario.Image+":2")
+			run("2")
+			tm.Await(bundle, v1alpha1.BundleVerified)
+		})
+	}
 }

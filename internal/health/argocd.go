@@ -95,8 +95,8 @@ func (app *application) asksFor(release Release) (Verdict, bool) {
 	if len(release.Images) == 0 {
 		return verdict(Unknown, "has no Git source, so it cannot show a config release; check the Application that manages it"), false
 	}
-	found, _ := Runs(release.Images, app.images())
-	return verdict(Waiting, "has no pod that runs %s", Describe(release.Images)), found
+	lacking := Lacking(release.Images, app.images())
+	return verdict(Waiting, "has no pod that runs %s", Describe(lacking)), len(lacking) == 0
 }
 
 // synced goes by the comparison and not by the last operation's revision, which

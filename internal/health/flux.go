@@ -112,6 +112,18 @@ func InValues(live *unstructured.Unstructured, images []image.Ref) bool {
 	return !slices.ContainsFunc(images, func(img image.Ref) bool { return len(fields.Pinning([]image.Ref{img})) == 0 })
 }
 
+// ValuesFor returns the images' versions that a change to a file sets in a
+// HelmRelease's inline values, as a change to that object.
+func ValuesFor(live *unstructured.Unstructured, file Change, images []image.Ref) Change {
+	change := Change{Set: Fields{}}
+	for at, value := range file.Set.Pinning(images) {
+		if inObject, ok := strings.CutPrefix(at, "["+identify(live.Object)+"]"); ok {
+			change.Set[inObject] = value
+		}
+	}
+	return change.Within(".spec.values")
+}
+
 // HelmRelease judges a Flux HelmRelease that is known to ask for the release.
 func HelmRelease(live *unstructured.Unstructured) Verdict {
 	return read(live, func(h *fluxObject) Verdict {
@@ -128,7 +140,8 @@ func HelmRelease(live *unstructured.Unstructured) Verdict {
 			return waiting(true, "has a change that its controller has not seen yet")
 		case released.Status == metav1.ConditionFalse:
 			return verdict(Failed, "failed with %s%s", released.Reason, because(released.Message))
-		case remediated.Status == metav1.ConditionTrue && released.Status != metav1.ConditionTrue:
+		case remediated.Status == metav1.ConditionTrue && (released.Status != metav1.ConditionTrue || ready.Status == metav1.ConditionFalse):
+			// Released stays true where it was the chart's tests that failed.
 			return verdict(Failed, "was remediated, so its pods run an earlier release%s", because(remediated.Message))
 		case stalled.Status == metav1.ConditionTrue:
 			return verdict(Failed, "has stalled with %s%s", stalled.Reason, because(stalled.Message))

@@ -80,6 +80,19 @@ func Runs(release, used []image.Ref) (found, related bool) {
 	return found, related
 }
 
+// Lacking returns the release's images that a group of workloads uses only in other
+// versions, or all of them if it uses none. An image that did not change is there
+// before the release is, so one match proves nothing.
+func Lacking(release, used []image.Ref) []image.Ref {
+	if _, related := Runs(release, used); !related {
+		return release
+	}
+	return slices.DeleteFunc(slices.Clone(release), func(ours image.Ref) bool {
+		found, related := Runs([]image.Ref{ours}, used)
+		return found || !related
+	})
+}
+
 // pins reports whether a value names the image's version: alone, as in a values
 // file, or at the end of a reference.
 func pins(value string, img image.Ref) bool {

@@ -65,23 +65,57 @@ func (in *inspection) checkKustomization(ctx context.Context, live *unstructured
 	}
 	// Even a Kustomization that waits looks only once an interval.
 	workloads, err := in.checkMembers(ctx, queries, !managed.Awaited)
-	if found, related := health.Runs(in.release, workloads.images); related && !found {
-		return in.lacksRelease(live), err
+	if lacking := workloads.behind(in.release); len(lacking) > 0 {
+		return lacks(live, lacking), err
 	}
 	return both(verdict, workloads.verdicts...), err
 }
 
 func (in *inspection) checkHelmRelease(ctx context.Context, live *unstructured.Unstructured) (health.Verdict, error) {
+	if values, err := in.checkValues(ctx, live); err != nil || values.State != health.Healthy {
+		return values, err
+	}
 	inValues := health.InValues(live, in.release)
 	verdict := health.HelmRelease(live)
 	if inValues && !arrived(verdict) {
 		return verdict, nil
 	}
 	workloads, err := in.checkMembers(ctx, helmQueries(live), !inValues)
-	if found, related := health.Runs(in.release, workloads.images); !found && (!inValues || related && verdict.State == health.Healthy) {
-		return in.lacksRelease(live), err
+	var lacking []image.Ref
+	if !inValues {
+		lacking = health.Lacking(in.release, workloads.images)
+	} else if verdict.State == health.Healthy {
+		lacking = workloads.behind(in.release)
 	}
-	return both(verdict, workloads.verdicts...), err
+	if len(lacking) > 0 {
+		return lacks(live, lacking), err
+	}
+	return both(unattributed(verdict), workloads.verdicts...), err
+}
+
+// unattributed turns into a wait the failure of a HelmRelease whose values do not name
+// the release. After a remediation its workloads are those that a rollback asks for,
+// while the failure is still that of the release to be undone.
+func unattributed(v health.Verdict) health.Verdict {
+	if v.State == health.Failed {
+		v.State, v.Message = health.Waiting, v.Message+"; that may be another release's failure"
+	}
+	return v
+}
+
+// checkValues judges whether a HelmRelease has the versions that the release wrote
+// into its manifest, at the same paths. Another image may have the same tag already.
+func (in *inspection) checkValues(ctx context.Context, live *unstructured.Unstructured) (health.Verdict, error) {
+	landed, err := in.landedView(ctx)
+	if err != nil {
+		return health.Verdict{}, err
+	}
+	changes, err := in.fileChanges(ctx, landed)
+	verdicts := []health.Verdict{{State: health.Healthy}}
+	for _, change := range changes {
+		verdicts = append(verdicts, health.Arrived(live, health.ValuesFor(live, change, in.release)))
+	}
+	return health.Combine(verdicts), err
 }
 
 // helmQueries select a HelmRelease's workloads, unless they are in another cluster.
@@ -101,8 +135,8 @@ func helmQueries(live *unstructured.Unstructured) []kube.Query {
 	return queries
 }
 
-func (in *inspection) lacksRelease(engine *unstructured.Unstructured) health.Verdict {
-	return health.Verdict{State: health.Waiting, Message: fmt.Sprintf("%s has no workload that asks for %s", health.Name(engine), health.Describe(in.release))}
+func lacks(engine *unstructured.Unstructured, images []image.Ref) health.Verdict {
+	return health.Verdict{State: health.Waiting, Message: fmt.Sprintf("%s has no workload that asks for %s", health.Name(engine), health.Describe(images))}
 }
 
 // members is the state of what an engine manages.
@@ -110,6 +144,14 @@ type members struct {
 	verdicts []health.Verdict
 	// images are those that the workloads ask for.
 	images []image.Ref
+}
+
+// behind returns the release's images that the workloads use only in other versions.
+func (m members) behind(release []image.Ref) []image.Ref {
+	if _, related := health.Runs(release, m.images); !related {
+		return nil
+	}
+	return health.Lacking(release, m.images)
 }
 
 // checkMembers judges the rollouts alone, since one engine's object may hold
@@ -128,25 +170,45 @@ func (in *inspection) checkMembers(ctx context.Context, queries []kube.Query, ne
 			all.verdicts = append(all.verdicts, absent(query))
 		}
 		for _, live := range objects {
-			verdict, err := in.checkMember(ctx, live)
+			member, err := in.checkMember(ctx, live)
 			if err != nil {
 				return all, err
 			}
-			all.verdicts, all.images = append(all.verdicts, verdict), append(all.images, render.Images(live)...)
+			all.verdicts, all.images = append(all.verdicts, member.verdicts...), append(all.images, member.images...)
 		}
 	}
 	return all, nil
 }
 
-func (in *inspection) checkMember(ctx context.Context, live *unstructured.Unstructured) (health.Verdict, error) {
+func (in *inspection) checkMember(ctx context.Context, live *unstructured.Unstructured) (_ members, err error) {
+	var verdict health.Verdict
 	switch live.GetKind() {
 	case "HelmRelease":
-		return health.HelmRelease(live), nil
+		return in.checkHelmMember(ctx, live)
 	case "Rollout":
-		return in.rollout(ctx, live, func(*unstructured.Unstructured) []image.Ref { return nil })
+		verdict, err = in.rollout(ctx, live, func(*unstructured.Unstructured) []image.Ref { return nil })
 	default:
-		return in.workload(live, nil), nil
+		verdict = in.workload(live, nil)
 	}
+	return members{[]health.Verdict{verdict}, render.Images(live)}, err
+}
+
+// checkHelmMember adds the workloads of a HelmRelease that takes the release from
+// elsewhere than its own values. It stays Ready on the old ones until it reads the new.
+func (in *inspection) checkHelmMember(ctx context.Context, live *unstructured.Unstructured) (members, error) {
+	verdict := health.HelmRelease(live)
+	alone := members{[]health.Verdict{verdict}, render.Images(live)}
+	if health.InValues(live, in.release) {
+		return alone, nil
+	}
+	// A chart may install HelmReleases, its own among them.
+	queries := slices.DeleteFunc(helmQueries(live), func(q kube.Query) bool { return q.Kind == "HelmRelease" })
+	workloads, err := in.checkMembers(ctx, queries, false)
+	if _, related := health.Runs(in.release, workloads.images); !related {
+		return alone, err
+	}
+	workloads.verdicts = append(workloads.verdicts, unattributed(verdict))
+	return workloads, err
 }
 
 // queriesFor selects the members that roll something out.

@@ -3,7 +3,6 @@ package step
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io/fs"
 	"slices"
 
@@ -49,29 +48,45 @@ func (in *inspection) carries(ctx context.Context, commit string) (bool, error) 
 		return false, err
 	}
 
-	before, paths, err := in.origin(ctx, landed)
+	changes, err := in.fileChanges(ctx, landed)
 	if err != nil {
 		return false, err
 	}
-	for _, name := range paths {
-		var versions [3]health.Fields
-		for i, view := range []fs.FS{before, landed, later} {
-			data, err := fs.ReadFile(view, name)
-			if err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return false, err
-			}
-			versions[i] = health.FieldsOfFile(name, data)
-		}
-		change := health.Diff(versions[0], versions[1])
-		if change.Empty() {
-			// An image that needed no edit is the release all the same.
-			change.Set = versions[1].Pinning(in.release)
-		}
-		if !change.KeptIn(versions[2]) {
-			return false, nil
+	for name, change := range changes {
+		if fields, err := fieldsIn(later, name); err != nil || !change.KeptIn(fields) {
+			return false, err
 		}
 	}
 	return true, nil
+}
+
+// fileChanges returns what the release does to each file that it concerns.
+func (in *inspection) fileChanges(ctx context.Context, landed *git.View) (map[string]health.Change, error) {
+	before, paths, err := in.origin(ctx, landed)
+	if err != nil {
+		return nil, err
+	}
+	changes := map[string]health.Change{}
+	for _, name := range paths {
+		was, errBefore := fieldsIn(before, name)
+		now, errAfter := fieldsIn(landed, name)
+		if err := cmp.Or(errBefore, errAfter); err != nil {
+			return nil, err
+		}
+		change := health.Diff(was, now)
+		if change.Empty() {
+			// An image that needed no edit is the release all the same.
+			change.Set = now.Pinning(in.release)
+		}
+		changes[name] = change
+	}
+	return changes, nil
+}
+
+// fieldsIn returns no fields for a file that does not exist.
+func fieldsIn(files fs.FS, name string) (health.Fields, error) {
+	data, err := readIfPresent(files, name)
+	return health.FieldsOfFile(name, data), err
 }
 
 // origin returns the files as they were without the release, and those concerned.
