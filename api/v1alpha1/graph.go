@@ -5,8 +5,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Graph is the route of one Bundle, with a node for each environment and each
-// gate in front of one. Only the controller writes it.
+// Graph is the route of one Bundle, with a node for each environment, each of
+// its gates, and each MetricCheck that a gate reads. Only the controller writes it.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -50,9 +50,11 @@ type GraphSpec struct {
 	Nodes []GraphNode `json:"nodes"`
 }
 
-// GraphNode becomes a PromotionStep, or a PolicyGateInstance if it has a gate.
+// GraphNode is an environment, which becomes a PromotionStep; a gate, which becomes
+// a PolicyGateInstance; or a MetricCheck, which is sampled for a gate.
 type GraphNode struct {
-	// Name is the environment's name, or ENVIRONMENT/NAMESPACE/GATE for a gate.
+	// Name is the environment's name, ENVIRONMENT/NAMESPACE/GATE for a gate, or
+	// ENVIRONMENT/NAMESPACE/GATE/CHECK for a MetricCheck.
 	Name string `json:"name"`
 	// Environment is the environment that the node is, or guards.
 	Environment string `json:"environment"`
@@ -62,6 +64,26 @@ type GraphNode struct {
 	// Gate is set on a gate's node.
 	// +optional
 	Gate *BoundGate `json:"gate,omitempty"`
+
+	// MetricCheck is set on a MetricCheck's node.
+	// +optional
+	MetricCheck *BoundMetricCheck `json:"metricCheck,omitempty"`
+}
+
+// IsEnvironment reports whether the node is the promotion itself.
+func (n *GraphNode) IsEnvironment() bool { return n.Gate == nil && n.MetricCheck == nil }
+
+// BoundMetricCheck names a MetricCheck and the gate that reads it.
+type BoundMetricCheck struct {
+	// Name is the MetricCheck's name.
+	Name string `json:"name"`
+
+	// Namespace is the MetricCheck's namespace, which is the gate's.
+	Namespace string `json:"namespace"`
+
+	// ReadBy names the gate's node, whose state this node has. The gate does not
+	// depend on this node, since its answer may not need the metric.
+	ReadBy string `json:"readBy"`
 }
 
 // NodeState is how far a node has come.

@@ -66,9 +66,10 @@ type Result struct {
 	// Open is true if the release may pass.
 	Open bool
 	// Invalid is true if the rule does not compile or failed when evaluated. An
-	// invalid gate is never open. One that only waits for a fresh sample of a
-	// metric is not invalid.
+	// invalid gate is never open.
 	Invalid bool
+	// Awaiting is true if the gate is closed only until a metric is sampled.
+	Awaiting bool
 	// Reason is for people: the error of an invalid gate, the message of a closed
 	// gate that has one, and otherwise the expression. It stays the same while
 	// the answer does.
@@ -99,7 +100,7 @@ func Evaluate(rule v1alpha1.GateRule, in Input) Result {
 	unusable, _ := errors.AsType[*metricError](out.err)
 	switch {
 	case unusable != nil:
-		result.Invalid, result.Reason = !unusable.awaited, unusable.Error()
+		result.Awaiting, result.Invalid, result.Reason = unusable.awaited, !unusable.awaited, unusable.Error()
 	case out.err != nil:
 		result.Invalid, result.Reason = true, out.err.Error()
 	case !out.open && strings.TrimSpace(rule.Message) != "":

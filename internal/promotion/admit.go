@@ -145,6 +145,6 @@ func (s *Snapshot) MayStart(r *Release) *Block {
 // stuckOnHold reports whether a release has come to an environment that holds it back.
 func (s *Snapshot) stuckOnHold(r *Release) bool {
 	return slices.ContainsFunc(r.Graph.Spec.Nodes, func(node v1alpha1.GraphNode) bool {
-		return node.Gate == nil && r.arrived(node) && !r.Steps[node.Name].Written() && s.heldBack(r, node.Name) != nil
+		return node.IsEnvironment() && r.arrived(node) && !r.Steps[node.Name].Written() && s.heldBack(r, node.Name) != nil
 	})
 }

@@ -10,7 +10,11 @@ import (
 func (r *Release) NodeStates() map[string]v1alpha1.NodeState {
 	states := make(map[string]v1alpha1.NodeState, len(r.Graph.Spec.Nodes))
 	for _, node := range r.Graph.Spec.Nodes {
-		states[node.Name] = r.nodeState(node, states)
+		if check := node.MetricCheck; check != nil {
+			states[node.Name] = states[check.ReadBy]
+		} else {
+			states[node.Name] = r.nodeState(node, states)
+		}
 	}
 	return states
 }
@@ -89,7 +93,7 @@ func (s *Snapshot) Due(r *Release) []v1alpha1.GraphNode {
 			}
 			continue
 		}
-		if step != nil {
+		if step != nil || !node.IsEnvironment() {
 			continue
 		}
 		ended := state == v1alpha1.NodeWaiting &&
@@ -132,7 +136,7 @@ func (r *Release) waitsAt(env string) bool {
 func (r *Release) upstream(node v1alpha1.GraphNode) []string {
 	var names []string
 	for _, other := range r.Graph.Spec.Nodes {
-		if other.Gate == nil && slices.Contains(node.DependsOn, other.Name) {
+		if other.IsEnvironment() && slices.Contains(node.DependsOn, other.Name) {
 			names = append(names, other.Name)
 		}
 	}

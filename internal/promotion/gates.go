@@ -58,6 +58,15 @@ func (s *Snapshot) GatesFor(r *Release, env string, when v1alpha1.GateTiming) []
 	})
 }
 
+// BypassedGates returns the gates that were closed when the release's pull request
+// into an environment was merged.
+func (s *Snapshot) BypassedGates(r *Release, env string) []*v1alpha1.PolicyGate {
+	step := r.Steps[env]
+	return slices.DeleteFunc(s.GatesFor(r, env, v1alpha1.GatePreDeploy), func(g *v1alpha1.PolicyGate) bool {
+		return step == nil || !slices.Contains(step.Status.Bypassed, GateID(g.Namespace, g.Name))
+	})
+}
+
 // applying matches scopes against what the environment is set to write, and
 // against the files that a promotion, if given, has found it really does.
 func (s *Snapshot) applying(env string, step *v1alpha1.PromotionStep) []*v1alpha1.PolicyGate {
@@ -125,8 +134,9 @@ func (p *Policy) Organisational(g *v1alpha1.PolicyGate) bool {
 func (s *Snapshot) Ask(r *Release, env string, g *v1alpha1.PolicyGate, now time.Time) Answer {
 	input := s.GateInput(r, env, g, now)
 	var answer Answer
-	if err := gate.CheckScope(g); err != nil {
-		answer.Invalid, answer.Reason = true, err.Error()
+	badScope := gate.CheckScope(g)
+	if badScope != nil {
+		answer.Invalid, answer.Reason = true, badScope.Error()
 	} else {
 		answer.Result = gate.Evaluate(g.Spec.GateRule, input)
 	}
@@ -138,6 +148,9 @@ func (s *Snapshot) Ask(r *Release, env string, g *v1alpha1.PolicyGate, now time.
 		answer.Open, answer.Invalid, answer.Override, answer.Recheck = true, false, override, override.Spec.ExpiresAt.Time
 		answer.Reason = fmt.Sprintf("overridden by %s until %s: %s",
 			Actor(override.Spec.CreatedBy), override.Spec.ExpiresAt.UTC().Format(time.RFC3339), override.Spec.Reason)
+		return answer
+	}
+	if badScope != nil {
 		return answer
 	}
 	if at, ok := gate.NextChange(g.Spec.GateRule, input); ok {

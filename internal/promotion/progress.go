@@ -23,7 +23,7 @@ func (r *Release) Summary() Summary {
 	var headline v1alpha1.BundleEnvironmentStatus
 	var names []string
 	for _, node := range r.Graph.Spec.Nodes {
-		if node.Gate != nil {
+		if !node.IsEnvironment() {
 			continue
 		}
 		env := v1alpha1.BundleEnvironmentStatus{Name: node.Name, Progress: r.progress(node, states)}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/gate"
 )
 
 // Route returns the route that the release takes as the Pipeline stands now, or
@@ -45,7 +46,7 @@ func (s *Snapshot) Translate(r *Release) (v1alpha1.GraphSpec, *Block) {
 	}
 	var old []v1alpha1.GraphNode
 	if r.Graph != nil {
-		old = r.Graph.Spec.Nodes
+		old = slices.DeleteFunc(slices.Clone(r.Graph.Spec.Nodes), func(node v1alpha1.GraphNode) bool { return node.MetricCheck != nil })
 	}
 	frozen := func(node v1alpha1.GraphNode) bool {
 		return r.Steps[node.Environment].Written() && (node.Gate == nil || r.settled(node.Environment, node.Gate))
@@ -64,7 +65,24 @@ func (s *Snapshot) Translate(r *Release) (v1alpha1.GraphSpec, *Block) {
 			spec.Nodes = append(spec.Nodes, node)
 		}
 	}
+	spec.Nodes = withMetricChecks(spec.Nodes)
 	return spec, nil
+}
+
+// withMetricChecks follows each gate's node with one for each MetricCheck that it reads.
+func withMetricChecks(nodes []v1alpha1.GraphNode) (all []v1alpha1.GraphNode) {
+	for _, node := range nodes {
+		if all = append(all, node); node.Gate == nil {
+			continue
+		}
+		for _, name := range gate.Metrics(node.Gate.GateRule) {
+			all = append(all, v1alpha1.GraphNode{
+				Name: node.Name + "/" + name, Environment: node.Environment, DependsOn: node.DependsOn,
+				MetricCheck: &v1alpha1.BoundMetricCheck{Name: name, Namespace: node.Gate.Namespace, ReadBy: node.Name},
+			})
+		}
+	}
+	return all
 }
 
 // nodesFor returns an environment between the gates before it and those after it.

@@ -3,7 +3,6 @@ package step
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
@@ -15,7 +14,7 @@ import (
 // take as long as they like; the second have the health timeout.
 func passFinalGates(_ context.Context, p *pass) (string, error) {
 	now := p.Clock.Now()
-	if block := p.Snapshot.Pass(p.Release, p.env.Name, p.bypassedGates(), now); block != nil {
+	if block := p.Snapshot.Pass(p.Release, p.env.Name, p.Snapshot.BypassedGates(p.Release, p.env.Name), now); block != nil {
 		held := hold(block)
 		held.Reason, held.Message = promotion.ReasonGateBypassed, "merged past a gate, so the release goes no further: "+block.Message
 		p.record.StartedAt = nil
@@ -37,11 +36,5 @@ func passFinalGates(_ context.Context, p *pass) (string, error) {
 }
 
 func (p *pass) finalGates() []*v1alpha1.PolicyGate {
-	return append(p.bypassedGates(), p.Snapshot.GatesFor(p.Release, p.env.Name, v1alpha1.GatePostDeploy)...)
-}
-
-func (p *pass) bypassedGates() []*v1alpha1.PolicyGate {
-	return slices.DeleteFunc(p.Snapshot.GatesFor(p.Release, p.env.Name, v1alpha1.GatePreDeploy), func(g *v1alpha1.PolicyGate) bool {
-		return !slices.Contains(p.Status.Bypassed, promotion.GateID(g.Namespace, g.Name))
-	})
+	return append(p.Snapshot.BypassedGates(p.Release, p.env.Name), p.Snapshot.GatesFor(p.Release, p.env.Name, v1alpha1.GatePostDeploy)...)
 }

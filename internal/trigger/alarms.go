@@ -33,11 +33,13 @@ func (a *Alarms[K]) Start(_ context.Context, queue workqueue.TypedRateLimitingIn
 	return nil
 }
 
-// Wake asks for the key now.
+// Wake asks for the key now. Before the controller has started it does nothing.
 func (a *Alarms[K]) Wake(key K) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.queue.Add(key)
+	if a.queue != nil {
+		a.queue.Add(key)
+	}
 }
 
 // Set replaces the key's alarm. The zero time clears it.

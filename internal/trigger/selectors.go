@@ -44,7 +44,7 @@ func Rules(cache client.Reader, policyNamespaces []string) []Watch {
 	return []Watch{
 		{&v1alpha1.Pipeline{}, Edited, Owning(cache)},
 		{&v1alpha1.PromotionAction{}, Edited, Owning(cache)},
-		{&v1alpha1.PolicyGate{}, Edited, governed(cache, policyNamespaces)},
+		{&v1alpha1.PolicyGate{}, Edited, Governed(cache, policyNamespaces)},
 		{&v1alpha1.ChangeWindow{}, Edited, Everything(cache)},
 		{&corev1.Namespace{}, predicate.LabelChangedPredicate{}, func(ctx context.Context, namespace client.Object) []v1alpha1.Pipeline {
 			return pipelines(ctx, cache, namespace.GetName())
@@ -57,7 +57,7 @@ func Rules(cache client.Reader, policyNamespaces []string) []Watch {
 func Policy(cache client.Reader, policyNamespaces []string) []Watch {
 	always := predicate.ResourceVersionChangedPredicate{}
 	return append(Rules(cache, policyNamespaces),
-		Watch{&v1alpha1.MetricCheck{}, always, governed(cache, policyNamespaces)},
+		Watch{&v1alpha1.MetricCheck{}, always, Governed(cache, policyNamespaces)},
 		Watch{&v1alpha1.PRStatus{}, forgeSaidMore, Owning(cache)},
 		Watch{&v1alpha1.Approval{}, Edited, Deciding(cache)},
 		Watch{&v1alpha1.GateOverride{}, Edited, Deciding(cache)},
@@ -105,8 +105,8 @@ func Deciding(cache client.Reader) Selector {
 	}
 }
 
-// governed finds the Pipelines that a gate or a metric may apply to.
-func governed(cache client.Reader, policyNamespaces []string) Selector {
+// Governed finds the Pipelines that a gate or a metric may apply to.
+func Governed(cache client.Reader, policyNamespaces []string) Selector {
 	return func(ctx context.Context, object client.Object) []v1alpha1.Pipeline {
 		if slices.Contains(policyNamespaces, object.GetNamespace()) {
 			return pipelines(ctx, cache, "")

@@ -33,8 +33,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          Graph is the route of one Bundle, with a node for each environment and each
-          gate in front of one. Only the controller writes it.
+          Graph is the route of one Bundle, with a node for each environment, each of
+          its gates, and each MetricCheck that a gate reads. Only the controller writes it.
         properties:
           apiVersion:
             description: |-
@@ -66,8 +66,9 @@ spec:
               nodes:
                 description: Nodes are in the order in which a release reaches them.
                 items:
-                  description: GraphNode becomes a PromotionStep, or a PolicyGateInstance
-                    if it has a gate.
+                  description: |-
+                    GraphNode is an environment, which becomes a PromotionStep; a gate, which becomes
+                    a PolicyGateInstance; or a MetricCheck, which is sampled for a gate.
                   properties:
                     dependsOn:
                       description: DependsOn names the nodes that must be ready first.
@@ -132,9 +133,30 @@ spec:
                       - name
                       - namespace
                       type: object
+                    metricCheck:
+                      description: MetricCheck is set on a MetricCheck's node.
+                      properties:
+                        name:
+                          description: Name is the MetricCheck's name.
+                          type: string
+                        namespace:
+                          description: Namespace is the MetricCheck's namespace, which
+                            is the gate's.
+                          type: string
+                        readBy:
+                          description: |-
+                            ReadBy names the gate's node, whose state this node has. The gate does not
+                            depend on this node, since its answer may not need the metric.
+                          type: string
+                      required:
+                      - name
+                      - namespace
+                      - readBy
+                      type: object
                     name:
-                      description: Name is the environment's name, or ENVIRONMENT/NAMESPACE/GATE
-                        for a gate.
+                      description: |-
+                        Name is the environment's name, ENVIRONMENT/NAMESPACE/GATE for a gate, or
+                        ENVIRONMENT/NAMESPACE/GATE/CHECK for a MetricCheck.
                       type: string
                   required:
                   - environment

@@ -12,11 +12,9 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -39,20 +37,15 @@ type Reconciler struct {
 	Clock    clock.WithDelayedExecution
 
 	alarms *trigger.Alarms[reconcile.Request]
-	// served holds a [demand] for each request. Losing it costs one early sample.
-	served sync.Map
-}
-
-// demand is what a check's latest sample was taken for.
-type demand struct {
-	revision [sha256.Size]byte
-	waiters  sets.Set[string]
+	demand demand
+	// sampled holds the [store.Revision] of each request's last look. Losing it costs one early sample.
+	sampled sync.Map
 }
 
 // Register adds the controller to a manager.
 func (r *Reconciler) Register(mgr manager.Manager) error {
 	r.alarms = trigger.NewAlarms[reconcile.Request](r.Clock)
-	if err := mgr.GetFieldIndexer().IndexField(context.Background(), &v1alpha1.PolicyGateInstance{}, fieldMetric, indexMetrics); err != nil {
+	if err := r.registerDemand(mgr); err != nil {
 		return err
 	}
 	edited := builder.WithPredicates(predicate.GenerationChangedPredicate{})
@@ -61,8 +54,6 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 	}
 	return builder.ControllerManagedBy(mgr).
 		For(&v1alpha1.MetricCheck{}, edited).
-		Watches(&v1alpha1.PolicyGateInstance{}, handler.EnqueueRequestsFromMapFunc(readByInstance), edited).
-		Watches(&v1alpha1.Bundle{}, readForBundle(mgr.GetCache())).
 		Watches(store.SecretMetadata(), trigger.Neighbours(mgr.GetCache(), &v1alpha1.MetricCheckList{}, usesSecret)).
 		WatchesRawSource(r.alarms).
 		WithOptions(trigger.CallingOut()).
@@ -74,20 +65,17 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	before := &v1alpha1.MetricCheck{}
 	if err := r.Store.Get(ctx, request.NamespacedName, before); err != nil {
 		r.alarms.Set(request, time.Time{})
-		r.served.Delete(request)
+		r.sampled.Delete(request)
 		return reconcile.Result{}, client.IgnoreNotFound(err)
-	}
-	waiters, err := r.waiters(ctx, request.NamespacedName)
-	if err != nil {
-		return reconcile.Result{}, err
 	}
 	secret, noSecret := r.Secrets.Optional(ctx, before, before.Spec.SecretRef)
 	if noSecret != nil && !store.IsSecretNotFound(noSecret) {
 		return reconcile.Result{}, noSecret
 	}
 
-	check, wanted := before.DeepCopy(), demand{store.Revision(before, secret), waiters}
-	if now := r.Clock.Now(); r.due(request, check, wanted, now) {
+	check, revision := before.DeepCopy(), store.Revision(before, secret)
+	since, wanted := r.demand.of(request.NamespacedName)
+	if now := r.Clock.Now(); r.outdated(request, check, revision) || wanted && !now.Before(nextSample(check, since)) {
 		check.Status.Value, check.Status.Result, check.Status.LastEvaluatedAt = "", v1alpha1.MetricUnknown, condition.Time(now)
 		if noSecret != nil {
 			condition.Set(check, condition.Outcome{State: condition.Stalled, Reason: step.ReasonSecretNotFound, Message: "secretRef: " + noSecret.Error()}, now)
@@ -98,31 +86,34 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 			return trigger.Finish(err)
 		}
 	}
-	r.served.Store(request, wanted)
+	r.sampled.Store(request, revision)
+
 	var next time.Time
-	if len(waiters) > 0 {
-		next = nextSample(check)
+	if wanted {
+		next = nextSample(check, since)
 	}
 	r.alarms.Set(request, next)
 	return reconcile.Result{}, nil
 }
 
-func nextSample(check *v1alpha1.MetricCheck) time.Time {
-	return check.Status.LastEvaluatedAt.Add(check.Spec.Period())
+// nextSample does not wait for the interval where the last sample is too early to count.
+func nextSample(check *v1alpha1.MetricCheck, since time.Time) time.Time {
+	if last := check.Status.LastEvaluatedAt; !last.Time.Before(since) {
+		return last.Add(check.Spec.Period())
+	}
+	return since
 }
 
-func (r *Reconciler) due(request reconcile.Request, check *v1alpha1.MetricCheck, wanted demand, now time.Time) bool {
+// outdated reports whether a check has no sample of its present spec and Secret.
+func (r *Reconciler) outdated(request reconcile.Request, check *v1alpha1.MetricCheck, revision [sha256.Size]byte) bool {
 	if check.Status.LastEvaluatedAt == nil || check.Status.ObservedGeneration != check.Generation {
 		return true
 	}
-	known, ok := r.served.Load(request)
-	if !ok {
-		// The Secret may have been mended while no controller ran.
-		return len(wanted.waiters) > 0 || check.Status.Result == v1alpha1.MetricUnknown
+	if known, ok := r.sampled.Load(request); ok {
+		return known != revision
 	}
-	served := known.(demand)
-	return served.revision != wanted.revision || !served.waiters.IsSuperset(wanted.waiters) ||
-		len(wanted.waiters) > 0 && !now.Before(nextSample(check))
+	// The Secret may have been mended while no controller ran.
+	return check.Status.Result == v1alpha1.MetricUnknown
 }
 
 // sample sets the check's value and result, if the query gives a number.

@@ -17,12 +17,19 @@ import (
 
 func (w *world) runMetrics() {
 	w.run(func(s *store.Store, secrets *store.Secrets) registrar {
+		s.PolicyNamespaces = []string{w.Namespace}
 		return &metriccheck.Reconciler{Store: s, Secrets: secrets, Outbound: loopback, Clock: w.clock}
 	})
 }
 
-func metricGate(namespace string, when v1alpha1.GateTiming) v1alpha1.BoundGate {
-	return v1alpha1.BoundGate{Name: "errors", Namespace: namespace, GateRule: v1alpha1.GateRule{Expression: `metrics.errors.result != "Fail"`, When: when}}
+const metricRule = `metrics.errors.result != "Fail"`
+
+// arrive has a release wait at prod, the one environment of the Pipeline shop.
+func (w *world) arrive(name string) *v1alpha1.Bundle {
+	w.Pipeline("environments: [{name: prod}]")
+	b := w.bundle(name, "shop", "")
+	w.graph(b, false)
+	return b
 }
 
 func TestMetricCheckAgainstPrometheus(t *testing.T) {
@@ -42,7 +49,7 @@ func TestMetricCheckAgainstPrometheus(t *testing.T) {
 	expect := func(reason, value string, words ...string) {
 		t.Helper()
 		w.AwaitReason("errors", check, reason, words...)
-		answer := gate.Evaluate(metricGate("", "").GateRule, gate.Input{Now: w.clock.Now(), Metrics: []v1alpha1.MetricCheck{*check}})
+		answer := gate.Evaluate(v1alpha1.GateRule{Expression: metricRule}, gate.Input{Now: w.clock.Now(), Metrics: []v1alpha1.MetricCheck{*check}})
 		if check.Status.Value != value || answer.Open != (reason == "Pass") || !strings.Contains(answer.Reason, strings.Join(words, "")) {
 			t.Errorf("%s: the status is %+v, and a gate says %+v", check.Spec.Query, check.Status, answer)
 		}
@@ -77,7 +84,9 @@ func TestMetricCheckAgainstPrometheus(t *testing.T) {
 	}
 
 	server.process.Kill()
-	w.instance(w.bundle("b", "shop", ""), metricGate(w.Namespace, ""))
+	w.Object("PolicyGate", "errors", "expression: "+metricRule)
+	w.arrive("b")
+	w.pass(time.Minute)
 	expect("Unreachable", "", "Prometheus cannot be reached: connection refused")
 	server.up(ready)
 	w.pass(time.Minute)
@@ -112,25 +121,16 @@ func TestMetricCheckIsSampledOnlyWhileWanted(t *testing.T) {
 	want(t, "1", value)
 	idle()
 
-	// A gate of the same name in the team's namespace reads another check.
-	team.instance(team.bundle("own", "shop", ""), metricGate(team.Namespace, ""))
-	first := team.bundle("first", "shop", "")
-	team.instance(first, metricGate(w.Namespace, ""))
-	want(t, "2", value)
+	w.Object("PolicyGate", "errors", "expression: "+metricRule)
+	first := team.arrive("first")
 	w.pass(5*time.Minute - time.Second)
 	w.pass(time.Second)
+	want(t, "2", value)
+	w.pass(5 * time.Minute)
 	want(t, "3", value)
-	team.progress(first, v1alpha1.BundlePromoting, v1alpha1.StepVerified)
+	team.failStep(first, "")
 	idle()
-
-	second := team.bundle("second", "shop", "")
-	team.instance(second, metricGate(w.Namespace, v1alpha1.GatePostDeploy))
-	want(t, "4", value)
-	team.progress(second, v1alpha1.BundlePromoting, v1alpha1.StepHealthChecking)
-	want(t, "5", value)
-	team.progress(second, v1alpha1.BundleSuperseded, v1alpha1.StepPending)
-	idle()
-	if n := queries.Load(); n != 5 {
+	if n := queries.Load(); n != 3 {
 		t.Errorf("%d queries", n)
 	}
 }

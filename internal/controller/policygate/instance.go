@@ -44,10 +44,14 @@ func (r *Reconciler) record(ctx context.Context, before *v1alpha1.PolicyGateInst
 		status.OpensAt = condition.Time(answer.OpensAt)
 	}
 	outcome := condition.Outcome{State: condition.Waiting, Reason: promotion.ReasonGateBlocked, Message: answer.Reason}
-	if answer.Open {
+	switch {
+	case answer.Open:
 		outcome.State, outcome.Reason = condition.Ready, promotion.ReasonGateOpen
-	} else if answer.Invalid {
+	case answer.Invalid:
 		outcome.State, outcome.Reason = condition.Stalled, promotion.ReasonInvalidGate
+	case answer.Awaiting:
+		// Every release waits for its first sample, and nobody is to be told of that.
+		outcome.State, outcome.Reason = condition.Working, promotion.ReasonWaitingForGate
 	}
 	condition.Set(instance, outcome, now)
 

@@ -2,6 +2,7 @@ package releasetest_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -105,4 +106,39 @@ func TestMetricGateFollowsItsSource(t *testing.T) {
 	tm.AwaitAt(bundle, "prod", "GateBlocked", "too many errors")
 	value.Store("0")
 	tm.Await(bundle, v1alpha1.BundleVerified)
+}
+
+func TestPassingMetricsCostNoIntervalAndRaiseNoAlarm(t *testing.T) {
+	tm := newTeam(t, scenario.Overlays("test", "prod"))
+	var blocked, told atomic.Bool
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch v1alpha1.NotificationEvent(r.Header.Get("X-Sluice-Event")) {
+		case v1alpha1.EventGateBlocked:
+			blocked.Store(true)
+		case v1alpha1.EventBundleVerified:
+			told.Store(true)
+		default:
+			_, _ = fmt.Fprint(w, `{"status":"success","data":{"resultType":"scalar","result":[0,"0"]}}`)
+		}
+	}))
+	t.Cleanup(server.Close)
+	tm.Object("NotificationHook", "all", "webhook: {url: '"+server.URL+"'}")
+	tm.AwaitReason("all", &v1alpha1.NotificationHook{}, "Listening")
+	tm.Object("MetricCheck", "errors", "{prometheusURL: '"+server.URL+"', query: errors, interval: 1h, threshold: {operator: lt, value: 1}}")
+	for _, when := range []string{"pre-deploy", "post-deploy"} {
+		tm.Object("PolicyGate", when, "{expression: metrics.errors.value < 1, when: "+when+", appliesTo: {environments: [prod]}}")
+		tm.AwaitReason(when, &v1alpha1.PolicyGate{}, "Valid")
+	}
+	tm.Pipeline(unchecked("test", "prod"))
+
+	tm.Await(tm.Release("2"), v1alpha1.BundleVerified)
+	testkit.Eventually(t, func() error {
+		if !told.Load() {
+			return errors.New("the hook has not told of the verdict")
+		}
+		return nil
+	})
+	if blocked.Load() {
+		t.Error("the hook told of a gate that only waited for its sample")
+	}
 }
