@@ -34,29 +34,55 @@ func (r *Repository) Newest(ctx context.Context, s *Selection) ([]Image, error) 
 	if err != nil {
 		return nil, err
 	}
-	for i := len(images) - 1; i >= 0; i-- {
-		if newest, err := r.resolve(ctx, images[i:i+1], false); err != nil || len(newest) > 0 {
+	return r.newestOf(ctx, images)
+}
+
+func (r *Repository) newestOf(ctx context.Context, ordered []Image) ([]Image, error) {
+	for i := len(ordered) - 1; i >= 0; i-- {
+		if newest, err := r.resolve(ctx, ordered[i:i+1], false); err != nil || len(newest) > 0 {
 			return newest, err
 		}
 	}
 	return nil, nil
 }
 
-// Since returns the images that come after last, oldest first. If there are none
-// it returns what last's tag points at now. Everything comes after the zero Image.
+// Since returns the images that come after last, oldest first, each under the last
+// of its tags. If there are none it returns what last's tag points at now.
+// Everything comes after the zero Image.
+//
+// Where the order is by tag, and last's was the highest and has gone, it returns the
+// newest: a tag that was pushed by mistake must not hide all that follow.
 func (r *Repository) Since(ctx context.Context, s *Selection, last Image) ([]Image, error) {
 	images, err := r.ordered(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	last.version, _ = semver.NewVersion(last.Tag)
 	if s.strategy != v1alpha1.TagDigest && last.Tag != "" {
-		images = slices.DeleteFunc(images, func(image Image) bool { return s.compare(image, last) < 0 })
-		if len(images) > 1 && s.compare(images[0], last) == 0 {
-			images = images[1:]
+		last.version, _ = semver.NewVersion(last.Tag)
+		first, found := slices.BinarySearchFunc(images, last, s.compare)
+		switch {
+		case first == len(images) && s.strategy != v1alpha1.TagNewest:
+			return r.newestOf(ctx, images)
+		case found && first < len(images)-1:
+			first++
+		}
+		images = images[first:]
+	}
+	images, err = r.resolve(ctx, images, false)
+	return distinct(images), err
+}
+
+// distinct keeps the last tag of each digest. An earlier one, such as 1.3 beside
+// 1.3.1, is apt to move, and would put its image out of order.
+func distinct(images []Image) (kept []Image) {
+	seen := map[string]bool{}
+	for _, image := range slices.Backward(images) {
+		if !seen[image.Digest] {
+			kept, seen[image.Digest] = append(kept, image), true
 		}
 	}
-	return r.resolve(ctx, images, false)
+	slices.Reverse(kept)
+	return kept
 }
 
 // ordered returns the selected tags, oldest first. It reads their manifests only

@@ -78,9 +78,15 @@ func (r *ociRegistry) push(tag string, a artifact) string {
 // retag adds a tag in the registry's storage, which costs far less than a push.
 func (r *ociRegistry) retag(pushed, tag string) {
 	_, digest, _ := strings.Cut(pushed, "@")
-	dir := filepath.Join(r.dir, "data/docker/registry/v2/repositories/shop/_manifests/tags", tag, "current")
+	dir := filepath.Join(r.tagDir(tag), "current")
 	r.w.must(os.MkdirAll(dir, 0o700))
 	r.w.must(os.WriteFile(filepath.Join(dir, "link"), []byte(digest), 0o600))
+}
+
+func (r *ociRegistry) untag(tag string) { r.w.must(os.RemoveAll(r.tagDir(tag))) }
+
+func (r *ociRegistry) tagDir(tag string) string {
+	return filepath.Join(r.dir, "data/docker/registry/v2/repositories/shop/_manifests/tags", tag)
 }
 
 // front stands before the registry as a hosted one's gateway does. It cuts the

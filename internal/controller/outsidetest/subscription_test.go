@@ -160,6 +160,35 @@ func TestSubscriptionStrategies(t *testing.T) {
 	w.released("range", rebuilt, v110, rebuilt)
 }
 
+func TestSubscriptionOutlastsMovingAndMistakenTags(t *testing.T) {
+	w := newWorld(t)
+	r := newRegistry(w)
+	commit := r.push("7654321", r.image(1))
+	w.secret("registry", map[string]string{"username": "ci", "password": password, "ca.crt": r.ca})
+	w.runSubscriptions()
+	w.subscribe("shop", "registry: 'https://"+r.address+"/shop'")
+	w.released("shop", commit, commit)
+
+	// The first real version shows that the number was none.
+	w.cleanHistory()
+	first := r.push("1.2.0", r.image(2))
+	w.pass(5 * time.Minute)
+	w.released("shop", first, first)
+
+	second, third := r.push("1.3.0", r.image(3)), r.push("1.3.1", r.image(4))
+	r.retag(third, "1.3")
+	w.pass(5 * time.Minute)
+	w.released("shop", third, first, second, third)
+
+	mistake := r.push("13.2.0", r.image(5))
+	w.pass(5 * time.Minute)
+	w.released("shop", mistake, first, second, third, mistake)
+	r.untag("13.2.0")
+	meant := r.push("1.3.2", r.image(6))
+	w.pass(5 * time.Minute)
+	w.released("shop", meant, first, second, third, mistake, meant)
+}
+
 func TestSubscriptionSaysWhyItCannotLookAndRecovers(t *testing.T) {
 	w := newWorld(t)
 	r, s := newRegistry(w), &v1alpha1.Subscription{}
