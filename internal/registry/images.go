@@ -134,12 +134,11 @@ func (r *Repository) resolve(ctx context.Context, images []Image, dated bool) ([
 }
 
 func (r *Repository) describe(ctx context.Context, image Image, dated bool) (Image, error) {
-	// HEAD does not count against the pull limits of public registries.
-	head, err := r.puller.Head(ctx, r.name.Tag(image.Tag))
+	digest, err := r.digestOf(ctx, image.Tag)
 	if err != nil {
 		return image, err
 	}
-	image.Digest = head.Digest.String()
+	image.Digest = digest.String()
 	if !dated {
 		return image, nil
 	}
@@ -148,12 +147,28 @@ func (r *Repository) describe(ctx context.Context, image Image, dated bool) (Ima
 		image.BuiltAt = at.(time.Time)
 		return image, nil
 	}
-	at, err := r.builtAt(ctx, head.Digest)
+	at, err := r.builtAt(ctx, digest)
 	if err == nil {
 		image.BuiltAt = at.Truncate(time.Microsecond)
 		r.client.built.Add(key, image.BuiltAt)
 	}
 	return image, err
+}
+
+// digestOf tries HEAD first, which does not count against the pull limits of public
+// registries. Not every registry gives the digest in its answer to that.
+func (r *Repository) digestOf(ctx context.Context, tag string) (v1.Hash, error) {
+	head, err := r.puller.Head(ctx, r.name.Tag(tag))
+	if err == nil {
+		return head.Digest, nil
+	} else if explain(err).Reason != outbound.ReasonBadAnswer {
+		return v1.Hash{}, err
+	}
+	manifest, err := r.puller.Get(ctx, r.name.Tag(tag))
+	if err != nil {
+		return v1.Hash{}, err
+	}
+	return manifest.Digest, nil
 }
 
 // builtAt is the zero time for an artifact that is no container image.

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"net/http"
@@ -77,5 +78,23 @@ func TestTokenExchangeAndEndlessPages(t *testing.T) {
 			t.Errorf("%s: got %v", why, err)
 		}
 		repository.Close()
+	}
+}
+
+func TestRegistryThatNamesNoDigest(t *testing.T) {
+	const manifest = `{"schemaVersion": 2}`
+	server := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, _ *http.Request) {
+		out.Header().Set("Content-Type", "application/vnd.oci.image.manifest.v1+json")
+		_, _ = io.WriteString(out, manifest)
+	}))
+	defer server.Close()
+	repository, err := NewClient(outbound.Policy{Loopback: true}, clock.RealClock{}).Open(t.Context(), "", server.URL+"/app", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer repository.Close()
+	image, err := repository.describe(t.Context(), Image{Tag: "1.0"}, false)
+	if want := fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(manifest))); err != nil || image.Digest != want {
+		t.Errorf("got %s, %v; want %s", image.Digest, err, want)
 	}
 }
