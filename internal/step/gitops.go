@@ -5,12 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/dynamic"
 
 	"github.com/sluice-cd/sluice/internal/health"
 	"github.com/sluice-cd/sluice/internal/kube"
@@ -38,13 +35,8 @@ func (in *inspection) checkApplication(ctx context.Context, app *unstructured.Un
 // refresh asks Argo CD to look at Git now. It only saves the wait for the next
 // poll, so a tenant without the right to patch loses nothing else.
 func (in *inspection) refresh(ctx context.Context, app *unstructured.Unstructured) {
-	client, err := dynamic.NewForConfig(in.on.RESTConfig())
-	if err != nil {
-		return
-	}
 	const patch = `{"metadata":{"annotations":{"argocd.argoproj.io/refresh":"normal"}}}`
-	applications := client.Resource(app.GroupVersionKind().GroupVersion().WithResource("applications")).Namespace(app.GetNamespace())
-	_, _ = applications.Patch(ctx, app.GetName(), types.MergePatchType, []byte(patch), metav1.PatchOptions{FieldManager: "sluice"})
+	_ = in.on.Patch(ctx, kube.RefOf(app), []byte(patch))
 }
 
 func (in *inspection) checkKustomization(ctx context.Context, live *unstructured.Unstructured) (health.Verdict, error) {

@@ -11,7 +11,6 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/sluice-cd/sluice/internal/kube"
 )
@@ -27,11 +26,7 @@ const (
 func lastWords(ctx context.Context, cluster *kube.Cluster, job *batchv1.Job) string {
 	ctx, cancel := context.WithTimeout(ctx, logTimeout)
 	defer cancel()
-	client, err := coreclient.NewForConfig(cluster.RESTConfig())
-	if err != nil {
-		return ""
-	}
-	pods := client.Pods(job.Namespace)
+	pods := cluster.Typed().CoreV1().Pods(job.Namespace)
 	list, err := pods.List(ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(job.Spec.Selector)})
 	if err != nil {
 		return ""
