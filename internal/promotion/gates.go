@@ -192,11 +192,18 @@ func (r *Release) override(env string, g *v1alpha1.PolicyGate, now time.Time) *v
 // where the recorded answer stands, or the instance is about to be replaced.
 func (s *Snapshot) Reconsider(r *Release, instance *v1alpha1.PolicyGateInstance, now time.Time) (Answer, bool) {
 	env, bound := instance.Spec.Environment, instance.Spec.Gate
-	if r.settled(env, &bound) {
+	// The verdict may come before the record of the answer that allowed it.
+	overtaken := timing(&bound) == v1alpha1.GatePostDeploy && r.Steps[env].Phase() == v1alpha1.StepVerified && !instance.Status.Ready
+	if r.settled(env, &bound) && !overtaken {
 		return Answer{}, false
 	}
 	for _, g := range s.GatesFor(r, env, timing(&bound)) {
-		if bind(g) == bound {
+		switch {
+		case bind(g) != bound:
+		case overtaken:
+			answer := s.Ask(r, env, g, now)
+			return answer, answer.Open
+		default:
 			return s.Follow(r, env, g, now), true
 		}
 	}

@@ -98,3 +98,18 @@ func TestTimeOpensNoGateWithAnInvalidScope(t *testing.T) {
 		t.Errorf("got %+v", answer)
 	}
 }
+
+func TestVerdictLeavesNoPostDeployGateClosed(t *testing.T) {
+	p := newPast()
+	p.Gates = []v1alpha1.PolicyGate{{Spec: v1alpha1.PolicyGateSpec{GateRule: v1alpha1.GateRule{Expression: "true", When: v1alpha1.GatePostDeploy}}}}
+	r := p.release("api:1")
+	instance := r.NewGateInstance(r.Graph.Spec.Nodes[len(r.Graph.Spec.Nodes)-1])
+	p.write(r, "prod", v1alpha1.StepVerified)
+	if answer, changed := p.Reconsider(r, instance, p.now); !changed || !answer.Open {
+		t.Errorf("the record stays closed: %+v", answer)
+	}
+	instance.Status.Ready = true
+	if _, changed := p.Reconsider(r, instance, p.now); changed {
+		t.Error("the record is written again")
+	}
+}

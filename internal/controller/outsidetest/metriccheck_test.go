@@ -25,11 +25,9 @@ func (w *world) runMetrics() {
 const metricRule = `metrics.errors.result != "Fail"`
 
 // arrive has a release wait at prod, the one environment of the Pipeline shop.
-func (w *world) arrive(name string) *v1alpha1.Bundle {
+func (w *world) arrive(name string) {
 	w.Pipeline("environments: [{name: prod}]")
-	b := w.bundle(name, "shop", "")
-	w.graph(b, false)
-	return b
+	w.graph(w.bundle(name, "shop", ""), false)
 }
 
 func TestMetricCheckAgainstPrometheus(t *testing.T) {
@@ -122,13 +120,13 @@ func TestMetricCheckIsSampledOnlyWhileWanted(t *testing.T) {
 	idle()
 
 	w.Object("PolicyGate", "errors", "expression: "+metricRule)
-	first := team.arrive("first")
+	team.arrive("first")
 	w.pass(5*time.Minute - time.Second)
 	w.pass(time.Second)
 	want(t, "2", value)
 	w.pass(5 * time.Minute)
 	want(t, "3", value)
-	team.failStep(first, "")
+	team.cleanHistory()
 	idle()
 	if n := queries.Load(); n != 3 {
 		t.Errorf("%d queries", n)
