@@ -131,3 +131,23 @@ func TestEditWorksWhereRenderingCannot(t *testing.T) {
 	tm.AwaitAt(tm.Release("2"), "test", "CannotRender", "health-check", "git.invalid")
 	tm.WantTag("test", "2")
 }
+
+func TestResumedPromotionPrunesWhatCameMeanwhile(t *testing.T) {
+	const extra = "environments/test/config.yaml"
+	tm := newTeam(t, map[string]string{"environments/test/app.yaml": scenario.Deployment(scenario.App, scenario.Image+":0.1", sidecar+":0.1")})
+	tm.Grant("default", "edit")
+	tm.Object("PolicyGate", "hold", `{expression: "false", when: post-deploy}`)
+	tm.Pipeline("environments: [{name: test, update: {strategy: yaml}, apply: {}, health: {type: none}}]")
+	slow := tm.Release("1")
+	tm.AwaitAt(slow, "test", "GateBlocked")
+
+	tm.Repo.Commit(t, "Add config", map[string]string{extra: "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: extra}\n"})
+	urgent := tm.Bundle(scenario.App, []string{sidecar + ":2"}, "intent: {preempt: true}")
+	tm.AwaitAt(urgent, "test", "GateBlocked")
+	tm.Repo.CommitEntries(t, gittest.Branch, "Drop the config", map[string]gittest.Entry{extra: {}})
+	tm.Delete("hold", &v1alpha1.PolicyGate{})
+	tm.Await(slow, v1alpha1.BundleVerified)
+	if err := tm.Get("extra", &corev1.ConfigMap{}); !apierrors.IsNotFound(err) {
+		t.Errorf("reading what Git no longer holds: %v", err)
+	}
+}

@@ -78,6 +78,9 @@ func (d *driver) claim() {
 	if status.EarlierCommit == "" { // A retry gets a new turn only when it writes.
 		status.Turn = d.snapshot.NextTurn(env)
 	}
+	if len(status.Inventory) > 0 { // Others may have applied since the earlier attempt.
+		status.Inventory = d.snapshot.Inventory(env)
+	}
 	status.Overtaken = d.snapshot.Overtaken(d.release, env)
 	status.Restores = d.snapshot.Restores(d.release)
 	d.settle(v1alpha1.StepPromoting, condition.Outcome{
