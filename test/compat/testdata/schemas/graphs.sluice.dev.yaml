@@ -73,6 +73,19 @@ spec:
                       - name
                       - namespace
                       type: object
+                    metricCheck:
+                      properties:
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                        readBy:
+                          type: string
+                      required:
+                      - name
+                      - namespace
+                      - readBy
+                      type: object
                     name:
                       type: string
                   required:
