@@ -52,7 +52,11 @@ func TestKpssh(t *testing.T) {
 	// They mostly wait, so t.Parallel's limit of one a CPU would only slow them.
 	var scenarios, launching sync.WaitGroup
 	// The slowest go first: Karpenter plans nothing while others' NodeClaims are launching.
-	for name, run := range map[string]func(*testing.T, func()){"up and down": w.upAndDown, "drift": w.drift} {
+	drifted := make(chan struct{})
+	for name, run := range map[string]func(*testing.T, func()){
+		"up and down": func(t *testing.T, launched func()) { w.upAndDown(t, launched, drifted) },
+		"drift":       func(t *testing.T, launched func()) { defer close(drifted); w.drift(t, launched) },
+	} {
 		launching.Add(1)
 		launched := sync.OnceFunc(launching.Done)
 		scenarios.Go(func() {

@@ -70,7 +70,7 @@ func (f *fleet) awaitPodOn(h *host) string {
 	return h.Status.ClaimRef.Name
 }
 
-func (w *world) upAndDown(t *testing.T, launched func()) {
+func (w *world) upAndDown(t *testing.T, launched func(), drifted <-chan struct{}) {
 	f := w.newFleet(t, "cycle")
 	h, spare := f.newHost("a").add(), f.newHost("b").add()
 	f.patch(f.class(), `{"spec":{"maxPods":40,"kubeReserved":{"cpu":"500m"}}}`)
@@ -95,6 +95,8 @@ func (w *world) upAndDown(t *testing.T, launched func()) {
 		t.Error("the host was offered while its last Node remained")
 	}
 
+	// Replacing a drifted node, Karpenter also launches for any pod that is pending, which would then get two.
+	<-drifted
 	f.scale(1)
 	f.awaitPodOn(h)
 	h.ran("install join leave join")
