@@ -1,8 +1,8 @@
 package subscription
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/condition"
+	"github.com/sluice-cd/sluice/internal/gate"
 	"github.com/sluice-cd/sluice/internal/git"
 	"github.com/sluice-cd/sluice/internal/outbound"
 	"github.com/sluice-cd/sluice/internal/registry"
@@ -23,18 +24,15 @@ const (
 	shortCommit = 7
 	// firstLookDepth is how far back a first look searches for a commit to release.
 	firstLookDepth = 200
-	// maxGlobBraces bounds matching, whose time is exponential in their number.
-	maxGlobBraces = 4
-	maxAuthor     = 256
+	maxAuthor      = 256
 )
 
 // lookAtBranch releases each commit by itself, because a config Bundle carries
 // the change of one commit and not a state.
 func (r *Reconciler) lookAtBranch(ctx context.Context, s *v1alpha1.Subscription) error {
 	spec := s.Spec.Git
-	if !doublestar.ValidatePattern(spec.PathGlob) || strings.Count(spec.PathGlob, "{") > maxGlobBraces {
-		message := fmt.Sprintf("git.pathGlob: %q is not a valid glob with at most %d pairs of braces", spec.PathGlob, maxGlobBraces)
-		return &outbound.Failure{Reason: registry.ReasonInvalidSelection, Message: message}
+	if err := gate.CheckGlob(cmp.Or(spec.PathGlob, "**")); err != nil {
+		return &outbound.Failure{Reason: registry.ReasonInvalidSelection, Message: "git.pathGlob: " + err.Error()}
 	}
 	repo, err := r.Runner.Open(ctx, s, v1alpha1.Git{URL: spec.RepoURL, SecretRef: s.Spec.SecretRef})
 	if err != nil {
