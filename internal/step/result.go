@@ -32,6 +32,7 @@ const (
 	ReasonReviewFailed       = "ReviewFailed"
 	ReasonPodSecurity        = "PodSecurity"
 	ReasonWaitingForMerge    = "WaitingForMerge"
+	ReasonMerging            = "Merging"
 	ReasonWaitingForApproval = "WaitingForApproval"
 	ReasonGateFailed         = "GateFailed"
 	ReasonHealthUnknown      = "HealthUnknown"

@@ -154,7 +154,7 @@ func (p *pass) mergeItself(ctx context.Context, host forge.Forge) (string, error
 	if err := p.Driver.Admit(ctx); err != nil {
 		return "", err
 	}
-	outcome := condition.Outcome{State: condition.Working, Reason: ReasonWaitingForMerge, Message: "merging " + pr.URL}
+	outcome := condition.Outcome{State: condition.Working, Reason: ReasonMerging, Message: "merging " + pr.URL}
 	err := host.Merge(ctx, pr.Number, pr.Commit)
 	switch {
 	case errors.Is(err, forge.ErrBehind):
@@ -166,8 +166,12 @@ func (p *pass) mergeItself(ctx context.Context, host forge.Forge) (string, error
 	case err == nil:
 		err = p.Driver.Track(ctx)
 	}
-	return "", cmp.Or[error](err, &halt{Result{Outcome: outcome, Retry: true}})
+	return "", cmp.Or[error](err, &halt{Result{Outcome: outcome, Retry: true, RetryAfter: mergePause(p.Clock.Since(p.record.StartedAt.Time))}})
 }
+
+// mergePause is the time until a refused merge is asked for again. It grows with
+// the wait, since forges count refusals against a credential's budget.
+func mergePause(waited time.Duration) time.Duration { return min(waited/10, 3*time.Minute) }
 
 // attendBranch lands a change that has no forge, once it is approved.
 func (p *pass) attendBranch(ctx context.Context, block *promotion.Block) (string, error) {

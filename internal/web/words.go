@@ -91,6 +91,7 @@ var (
 		promotion.ReasonHeldBack:           {"Held back", "pause", caution},
 		promotion.ReasonWaitingForUpstream: {"Not reached", "ring", quiet},
 		step.ReasonWaitingForApproval:      {"Needs approval", "person", asking},
+		step.ReasonMerging:                 {"Merging", "spin", busy},
 		step.ReasonBaking:                  {"Baking", "spin", busy},
 	}
 )

@@ -137,7 +137,7 @@ func TestPRAutoMergesWhenTheForgeAllows(t *testing.T) {
 		h.Repo.Protect(t, gittest.Branch, forgetest.Protection{Approvals: 1, Checks: []string{"sluice/gates"}})
 		h.Pipeline(unchecked("prod, approval: pr-auto"))
 		bundle := h.Release("2")
-		h.AwaitAt(bundle, "prod", "WaitingForMerge", "until the forge allows")
+		h.AwaitAt(bundle, "prod", "Merging", "until the forge allows")
 		h.Repo.Approve(t, h.AwaitPull(bundle, "prod").Number, forgetest.Bob)
 		h.Await(bundle, v1alpha1.BundleVerified)
 		h.WantTag("prod", "2")
