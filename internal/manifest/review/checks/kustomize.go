@@ -34,7 +34,7 @@ func kustomizeChecks() []Check {
 			Why: "Without the hash in its name, a changed ConfigMap or Secret does not restart the pods that use it.",
 			Fix: "Remove disableNameSuffixHash."},
 		{ID: "secret-literal", Severity: P0, Run: eachKustomization(secretLiterals),
-			Why: "A literal in a secretGenerator is a plaintext Secret in the repository.",
+			Why: "A literal in a secretGenerator is a plaintext Secret in the repository. One that is only configuration, such as a user name, is P3.",
 			Fix: "Rotate the value, and read it from a file that is encrypted or kept out of git."},
 		{ID: UnpinnedRemote, Severity: P1, Run: eachKustomization(unpinnedRemotes),
 			Why: "A remote base that follows a branch changes what is deployed, with no change in this repository.",
@@ -118,7 +118,11 @@ func generatorHash(p *Pass, k *world.Kustomization) {
 func secretLiterals(p *Pass, k *world.Kustomization) {
 	for _, generator := range k.Get("secretGenerator").Items() {
 		for _, literal := range generator.Get("literals").Items() {
-			if key, value, _ := strings.Cut(literal.Text(), "="); !standIn(value) && !isPublic(key, value) {
+			switch key, value, _ := strings.Cut(literal.Text(), "="); {
+			case standIn(value) && !holdsCredential(value), isPublic(key, value):
+			case isConfiguration(key, value):
+				p.reportAbout(key, P3, literal, "%s of the Secret %s is not encrypted, though it seems to hold only configuration", key, name(generator))
+			default:
 				p.reportAbout(key, P0, literal, "%s of the Secret %s is not encrypted", key, name(generator))
 			}
 		}

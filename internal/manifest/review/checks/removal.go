@@ -47,6 +47,7 @@ func kept(o *world.Object) bool {
 	annotations := o.Get("metadata", "annotations")
 	argo := annotations.Get("argocd.argoproj.io/sync-options").Text()
 	return annotations.Get("helm.sh/resource-policy").Text() == "keep" || strings.Contains(argo, "Prune=false") ||
+		annotations.Get("sluice.dev/prune").Text() == "disabled" ||
 		annotations.Get("kustomize.toolkit.fluxcd.io/prune").Or(o.Get("metadata", "labels", "kustomize.toolkit.fluxcd.io/prune")).Text() == "disabled" ||
 		o.Get("spec", "persistentVolumeReclaimPolicy").Text() == "Retain"
 }
