@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -89,8 +90,10 @@ func (r *reviewCommand) validate(cmd *cobra.Command, paths []string) error {
 		return usagef("--fail-on: %w, or none", err)
 	case !slices.Contains(reviewFormats, r.format):
 		return usagef("--output: choose one of %s", strings.Join(reviewFormats, ", "))
-	case r.base != "" && (r.external || slices.Contains(paths, "-")):
-		return usagef("--base goes with neither --external nor standard input, which have no earlier revision")
+	case r.base != "" && (r.external || slices.ContainsFunc(paths, isStream)):
+		return usagef("--base goes with neither --external nor standard input or a pipe, which have no earlier revision")
+	case slices.ContainsFunc(r.values, isStream):
+		return usagef("--values takes files, not standard input or a pipe")
 	}
 	return atMost(len(paths))(cmd, paths)
 }
@@ -144,7 +147,7 @@ func (r *reviewCommand) readBaseline() ([]review.Finding, error) {
 
 // review returns findings with paths for people. Unread holds the paths that it had to go on without.
 func (r *reviewCommand) review(ctx context.Context, paths []string, stdin io.Reader) (result review.Result, unread, err error) {
-	onDisk := slices.DeleteFunc(slices.Clone(paths), func(name string) bool { return name == "-" })
+	onDisk := slices.DeleteFunc(slices.Clone(paths), isStream)
 	dir, err := workdir.Open(slices.Concat(onDisk, r.values))
 	if err != nil {
 		return result, nil, err
@@ -158,12 +161,15 @@ func (r *reviewCommand) review(ctx context.Context, paths []string, stdin io.Rea
 	}
 	var files []string
 	options.Paths, files, unread = selectPaths(dir, before, onDisk)
-	if len(onDisk) < len(paths) {
-		content, err := source.ReadFrom("<stdin>", stdin)
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
+		if !isStream(path) {
+			continue
+		}
+		name, content, err := readStream(path, stdin)
 		if err != nil {
 			return result, nil, err
 		}
-		options.Paths = append(options.Paths, dir.Add("<stdin>", content))
+		options.Paths = append(options.Paths, dir.Add(name, content))
 	}
 	if len(options.Paths) == 0 {
 		return result, nil, unread
@@ -184,6 +190,22 @@ func (r *reviewCommand) review(ctx context.Context, paths []string, stdin io.Rea
 		err = r.runExternal(ctx, dir, files, &result)
 	}
 	return result, unread, err
+}
+
+// isStream reports whether a path is standard input or a pipe, such as the shell's <(…).
+func isStream(path string) bool {
+	info, err := os.Stat(path)
+	return path == stdinPath || err == nil && info.Mode()&fs.ModeNamedPipe != 0
+}
+
+// readStream returns a stream's content, and the name that it is shown by.
+func readStream(path string, stdin io.Reader) (name string, content []byte, err error) {
+	if path == stdinPath {
+		content, err = source.ReadFrom(stdinName, stdin)
+		return stdinName, content, err
+	}
+	content, err = source.Read(path)
+	return "<" + filepath.Base(path) + ">", content, err
 }
 
 // selectPaths returns the names of the paths that exist, now or before, and the files below them.

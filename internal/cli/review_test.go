@@ -1,8 +1,11 @@
 package cli_test
 
 import (
+	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -34,4 +37,21 @@ func TestReview(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
 	})
+}
+
+func TestReviewReadsAPipe(t *testing.T) {
+	read, write, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = read.Close() }()
+	_, err = write.WriteString("{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {password: hunter2}}\n")
+	if err := errors.Join(err, write.Close()); err != nil {
+		t.Fatal(err)
+	}
+	cmd := exec.CommandContext(t.Context(), testkit.Binary(t, "sluice"), "review", "--fail-on=none", "/dev/fd/3")
+	cmd.ExtraFiles = []*os.File{read}
+	if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), "<3>:1:66: P0") {
+		t.Errorf("got %s, %v", out, err)
+	}
 }
