@@ -3,13 +3,12 @@ package step
 import (
 	"context"
 	"errors"
-	"fmt"
-	"path"
 	"strings"
 
 	"github.com/sluice-cd/sluice/internal/git"
 	"github.com/sluice-cd/sluice/internal/manifest/format"
 	"github.com/sluice-cd/sluice/internal/manifest/image"
+	"github.com/sluice-cd/sluice/internal/manifest/source"
 )
 
 // formatChange formats the manifests that earlier steps changed, by the
@@ -21,7 +20,7 @@ func formatChange(ctx context.Context, p *pass) (string, error) {
 		for _, name := range draft.Changed() {
 			done, err := formatFile(draft, name)
 			if err != nil {
-				return nil, fileError(fmt.Errorf("%s: %w", name, err))
+				return nil, fileError(err)
 			}
 			if done {
 				formatted = append(formatted, name)
@@ -36,7 +35,7 @@ func formatChange(ctx context.Context, p *pass) (string, error) {
 }
 
 func formatFile(draft *git.Draft, name string) (bool, error) {
-	if ext := path.Ext(name); ext != ".yaml" && ext != ".yml" {
+	if !source.IsYAML(name) && !source.IsKustomization(name) {
 		return false, nil
 	}
 	text, err := readIfPresent(draft, name)
@@ -50,7 +49,7 @@ func formatFile(draft *git.Draft, name string) (bool, error) {
 	if text, err = format.Source(text, options); errors.Is(err, format.ErrNotManifest) || errors.Is(err, format.ErrLeftAlone) {
 		return false, nil
 	} else if err != nil {
-		return false, err
+		return false, &source.Error{Path: name, Err: err}
 	}
 	return true, draft.WriteFile(name, text)
 }

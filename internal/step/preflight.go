@@ -62,8 +62,10 @@ func (p *pass) preflight(ctx context.Context) error {
 // rendered counts as none: the change may be what mends it.
 func (p *pass) renderLive(ctx context.Context) (objects rendering, err error) {
 	if !p.branchLayout() {
-		objects, err = p.render(p.draft.Base())
-	} else if view, headErr := p.repo.Head(ctx, p.Status.Plan.RenderedBranch(), 0); headErr == nil {
+		live, err := p.buildLive(p.draft.Base())
+		return live.objects, err
+	}
+	if view, headErr := p.repo.Head(ctx, p.Status.Plan.RenderedBranch(), 0); headErr == nil {
 		objects, err = render.Plain(view, p.env.Dir())
 	} else if git.KindOf(headErr) != git.BranchNotFound {
 		err = headErr

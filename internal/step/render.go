@@ -52,7 +52,7 @@ func (p *pass) needsRendering() bool {
 // unrenderable reports whether an error from render is a limit of Sluice's
 // rather than a fault in the files.
 func unrenderable(err error) bool {
-	return errors.Is(err, errNoChart) || is[*render.RemoteError](err)
+	return errors.Is(err, errNoChart) || errors.Is(err, render.ErrNeedsProgram) || is[*render.RemoteError](err)
 }
 
 // render renders the environment from its sources.
@@ -70,31 +70,61 @@ type built struct {
 	dir string
 }
 
-func (p *pass) build(strategy v1alpha1.UpdateStrategy, files fs.FS) (b built, err error) {
-	// Promotions share a download, so the end of one must not cancel it.
-	ctx, cancel := context.WithTimeout(context.Background(), fetchTimeout)
+func (p *pass) build(strategy v1alpha1.UpdateStrategy, files fs.FS) (built, error) {
+	b, err := p.assemble(strategy, files)
+	return b, asUnread(err)
+}
+
+// buildLive renders what a change replaces, and fails only while that cannot be
+// read. It need not render, nor its remote sources still exist: the change may be
+// what mends it.
+func (p *pass) buildLive(files fs.FS) (built, error) {
+	b, err := p.assemble(p.env.Update.Strategy, files)
+	if unread := asUnread(err); is[*git.Error](unread) && !errors.Is(err, fetch.ErrNotFound) {
+		return b, unread
+	}
+	return b, nil
+}
+
+// asUnread classes a failed download. As with the repository's own files, not
+// having read a source says nothing about the release.
+func asUnread(err error) error {
+	if is[*fetch.UnavailableError](err) {
+		return &git.Error{Kind: ReasonSourceUnavailable, Message: err.Error()}
+	}
+	return err
+}
+
+// fetchContext is not a promotion's: promotions share a download, so the end of one must not cancel it.
+func fetchContext() (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.Background(), fetchTimeout)
+}
+
+func (p *pass) assemble(strategy v1alpha1.UpdateStrategy, files fs.FS) (b built, err error) {
+	ctx, cancel := fetchContext()
 	defer cancel()
 	b = built{sources: p.Remotes.Workspace(files), dir: p.env.Dir()}
 	switch strategy {
 	case v1alpha1.UpdateHelm:
 		if b.dir, err = chartDir(ctx, b.sources, p.env); err == nil {
-			b.objects, err = b.sources.Helm(ctx, render.Chart{
-				Dir:         b.dir,
-				ValuesFiles: []string{valuesFile(p.env)},
-				Release:     cmp.Or(helmOf(p.env).ReleaseName, p.Pipeline.Name+"-"+p.env.Name),
-				Namespace:   p.namespace(),
-			})
+			b.objects, err = b.sources.Helm(ctx, p.chartIn(b.dir))
 		}
 	case v1alpha1.UpdateYAML:
 		b.objects, err = render.Plain(files, b.dir)
 	default:
 		b.objects, err = b.sources.Kustomize(ctx, b.dir)
 	}
-	if is[*fetch.UnavailableError](err) {
-		// As with the repository's own files, not having read them says nothing about the release.
-		err = &git.Error{Kind: ReasonSourceUnavailable, Message: err.Error()}
-	}
 	return b, err
+}
+
+// chartIn says how the environment renders the chart in a folder.
+func (p *pass) chartIn(dir string) render.Chart {
+	return render.Chart{
+		Dir:         dir,
+		ValuesFiles: []string{valuesFile(p.env)},
+		Release:     cmp.Or(helmOf(p.env).ReleaseName, p.Pipeline.Name+"-"+p.env.Name),
+		Namespace:   p.namespace(),
+	}
 }
 
 // chartDir finds the chart at its address, from the repository's root, or else

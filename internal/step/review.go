@@ -14,6 +14,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/condition"
 	"github.com/sluice-cd/sluice/internal/git"
 	"github.com/sluice-cd/sluice/internal/manifest/fetch"
+	"github.com/sluice-cd/sluice/internal/manifest/render"
 	"github.com/sluice-cd/sluice/internal/manifest/review"
 	"github.com/sluice-cd/sluice/internal/manifest/review/checks"
 )
@@ -67,7 +68,8 @@ func (p *pass) newFindings(ctx context.Context) ([]review.Finding, error) {
 	}
 	options := review.Options{Paths: []string{after.dir}}
 	if p.env.Update.Strategy == v1alpha1.UpdateHelm {
-		options.Values = []string{valuesFile(p.env)}
+		chart := p.chartIn(after.dir)
+		options.Values, options.Release, options.Namespace = chart.ValuesFiles, chart.Release, chart.Namespace
 	}
 	if options.PodSecurity, err = p.podSecurity(ctx); err != nil {
 		return nil, err
@@ -76,20 +78,27 @@ func (p *pass) newFindings(ctx context.Context) ([]review.Finding, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !after.sources.HasCopies() {
-		return review.Introduced(ctx, live, p.draft, options)
+	if p.Remotes.AllowsAny() {
+		before, err := p.buildLive(live)
+		if err != nil {
+			return nil, err
+		}
+		if before.sources.HasCopies() || after.sources.HasCopies() {
+			return p.findingsWithRemotes(ctx, live, before.sources, after.sources, options)
+		}
 	}
-	return p.findingsWithRemotes(ctx, live, after.sources, options)
+	return review.Introduced(ctx, live, p.draft, options)
 }
 
 // findingsWithRemotes reviews the remote sources with the rest, and names their
 // files by address.
-func (p *pass) findingsWithRemotes(ctx context.Context, live fs.FS, after *fetch.Workspace, options review.Options) ([]review.Finding, error) {
-	// What is live need not render: the change may be what mends it.
-	before, err := p.build(p.env.Update.Strategy, live)
-	if is[*git.Error](err) {
+func (p *pass) findingsWithRemotes(ctx context.Context, live fs.FS, before, after *fetch.Workspace, options review.Options) ([]review.Finding, error) {
+	// Copies lie where links lead, and cannot be seen through a link.
+	dir, _, err := render.Resolve(after, options.Paths[0])
+	if err != nil {
 		return nil, err
 	}
+	options.Paths = []string{dir}
 	var findings []review.Finding
 	if p.env.Update.Strategy != v1alpha1.UpdateHelm {
 		// A workspace's kustomizations name the copies, so only the repository shows how a base is pinned.
@@ -98,11 +107,11 @@ func (p *pass) findingsWithRemotes(ctx context.Context, live fs.FS, after *fetch
 		}
 		findings = slices.DeleteFunc(findings, func(f review.Finding) bool { return f.Check != checks.UnpinnedRemote })
 		// A base's whole repository is copied, and only what the overlay uses is shipped.
-		options.Skip = func(name string, _ bool) bool { return before.sources.IsCopy(name) || after.IsCopy(name) }
+		options.Skip = func(name string, _ bool) bool { return before.IsCopy(name) || after.IsCopy(name) }
 	}
-	rendered, err := review.Introduced(ctx, before.sources, after, options)
+	rendered, err := review.Introduced(ctx, before, after, options)
 	for _, f := range rendered {
-		f.File = before.sources.Origin(after.Origin(f.File))
+		f.File = before.Origin(after.Origin(f.File))
 		findings = append(findings, f)
 	}
 	return findings, err

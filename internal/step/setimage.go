@@ -13,16 +13,16 @@ import (
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/git"
 	"github.com/sluice-cd/sluice/internal/manifest/image"
-	"github.com/sluice-cd/sluice/internal/manifest/render"
 	"github.com/sluice-cd/sluice/internal/manifest/setimage"
 )
 
 func kustomizeSetImage(ctx context.Context, p *pass) (string, error) {
 	dir := p.env.Dir()
 	return p.setImages(ctx, func(files fs.FS) (setimage.Result, error) {
-		return setimage.Kustomize(files, dir, p.Images, func() ([]image.Ref, error) {
-			objects, err := render.Kustomize(files, dir)
-			return render.Images(objects...), err
+		return setimage.Kustomize(files, dir, p.Images, func() ([]string, error) {
+			ctx, cancel := fetchContext()
+			defer cancel()
+			return p.Remotes.Workspace(files).KustomizeRepositories(ctx, dir)
 		})
 	})
 }
@@ -36,7 +36,33 @@ func helmSetImage(ctx context.Context, p *pass) (string, error) {
 	for _, img := range helm.Images {
 		values.Images = append(values.Images, setimage.HelmImage(img))
 	}
-	return p.setImages(ctx, func(files fs.FS) (setimage.Result, error) { return setimage.Helm(files, values, p.Images) })
+	return p.setImages(ctx, func(files fs.FS) (setimage.Result, error) {
+		values := values
+		var unread error
+		values.Merged = func() ([]byte, error) {
+			merged, err := p.mergedValues(files)
+			unread = asUnread(err)
+			return merged, err
+		}
+		result, err := setimage.Helm(files, values, p.Images)
+		// A chart that could not be read just now may be what tells the images apart.
+		if err != nil && is[*git.Error](unread) {
+			err = unread
+		}
+		return result, err
+	})
+}
+
+// mergedValues returns the values that the environment's chart sees.
+func (p *pass) mergedValues(files fs.FS) ([]byte, error) {
+	ctx, cancel := fetchContext()
+	defer cancel()
+	sources := p.Remotes.Workspace(files)
+	dir, err := chartDir(ctx, sources, p.env)
+	if err != nil {
+		return nil, err
+	}
+	return sources.HelmValues(ctx, p.chartIn(dir))
 }
 
 func yamlSetImage(ctx context.Context, p *pass) (string, error) {

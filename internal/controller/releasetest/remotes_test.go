@@ -60,3 +60,34 @@ func TestReviewReadsRemoteCharts(t *testing.T) {
 	bundle := releaseConfig(tm, config, map[string]string{"values.yaml": strings.Replace(values, "false", "true", 1)})
 	tm.AwaitAt(bundle, "prod", "ReviewFailed", chart+"/templates/app.yaml:", "privileged")
 }
+
+func TestOnlyImagesThatARemoteBaseUsesAreSet(t *testing.T) {
+	tm := newTeam(t, map[string]string{"README": ""})
+	bases := tm.Server.Repo(t, "bases", map[string]string{"kustomization.yaml": "resources: [a.yaml]\n", "a.yaml": scenario.Deployment("a", "docker.io/library/redis:7")})
+	overlay := "resources:\n- " + bases.URL + "\n"
+	tm.Repo.Commit(t, "Use the base", map[string]string{scenario.Overlay("prod"): overlay})
+	tm.Pipeline(unchecked("prod"))
+	tm.Await(tm.Bundle(scenario.App, []string{"redis:8", "registry.example/unused:2"}), v1alpha1.BundleVerified)
+	if got := tm.Repo.File(t, gittest.Branch, scenario.Overlay("prod")); got != overlay+"images:\n- name: docker.io/library/redis\n  newTag: \"8\"\n" {
+		t.Errorf("the overlay is %q", got)
+	}
+}
+
+func TestReviewOfAChangeThatLeavesARemoteBase(t *testing.T) {
+	tm := newTeam(t, map[string]string{"README": ""})
+	bases := tm.Server.Repo(t, "bases", map[string]string{
+		"kustomization.yaml": "resources: [a.yaml]\n", "a.yaml": "{apiVersion: v1, kind: Namespace, metadata: {name: data}}\n",
+	})
+	bases.Git(t, "tag", "v1", gittest.Branch)
+	overlay := map[string]string{"kustomization.yaml": "resources:\n- " + bases.URL + "?ref=v1\n"}
+	tm.Repo.Commit(t, "Use the base", map[string]string{scenario.Overlay("prod"): overlay["kustomization.yaml"]})
+	tm.Pipeline(unchecked("prod, review: {failOn: P0}"))
+	leave := func(name string) string {
+		return releaseConfig(tm, tm.Server.Repo(t, name, overlay), map[string]string{"kustomization.yaml": "resources: []\n"})
+	}
+	tm.AwaitAt(leave("first"), "prod", "ReviewFailed", bases.URL+"/a.yaml:1", "removed-namespace")
+
+	// A base that is gone for good must not hold up the change that does without it.
+	bases.Git(t, "tag", "--delete", "v1")
+	tm.Await(leave("second"), v1alpha1.BundleVerified)
+}

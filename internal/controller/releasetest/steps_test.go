@@ -197,3 +197,26 @@ func TestUnreadInputWritesNothingUntilItIsMended(t *testing.T) {
 	tm.Pipeline(unchecked(fmt.Sprintf(steps, "")))
 	tm.Await(bundle, v1alpha1.BundleVerified)
 }
+
+func TestAnOverlayWithAPluginIsStillEdited(t *testing.T) {
+	files := scenario.Overlays("test")
+	files["base/kustomization.yaml"] += "generators: ['{apiVersion: viaduct.ai/v1, kind: ksops, metadata: {name: secrets}}']\n"
+	tm := newTeam(t, files)
+	tm.Pipeline("environments: [{name: test}]")
+	tm.AwaitAt(tm.Release("2"), "test", "CannotRender", "health-check", "ksops")
+	tm.WantTag("test", "2")
+}
+
+func TestAChartIsEditedAndReviewedAsItIsReleased(t *testing.T) {
+	const values = "image: {tag: '0.1'}\n"
+	tm := newTeam(t, map[string]string{
+		"environments/prod/values.yaml": values,
+		"chart/Chart.yaml":              "{apiVersion: v2, name: web, version: 1.0.0}",
+		"chart/values.yaml":             "image: {repository: " + scenario.Image + "}\n",
+		"chart/templates/app.yaml": `{{ if or (eq .Release.Namespace "default") (ne .Release.Name "live") }}{{ fail "not here" }}{{ end }}` +
+			scenario.Deployment("web", "{{ .Values.image.repository }}:{{ .Values.image.tag }}"),
+	})
+	tm.Pipeline(unchecked("prod, review: {failOn: P1}, update: {strategy: helm, helm: {chart: chart, releaseName: live}}"))
+	tm.AwaitAt(tm.Bundle(scenario.App, []string{"registry.example/other:2"}), "prod", "ImageNotUsed", "found "+scenario.Image)
+	tm.AwaitAt(tm.Release("latest"), "prod", "ReviewFailed", "mutable-tag")
+}

@@ -29,6 +29,21 @@ const (
 // ErrTooLarge is the cause when a download, or what it unpacks to, is over a limit.
 var ErrTooLarge = errors.New("too large")
 
+// ErrNotFound matches the error where a server has answered that it lacks the source.
+var ErrNotFound = errors.New("not found")
+
+type notFound struct{ error }
+
+func (notFound) Is(target error) bool { return target == ErrNotFound }
+
+// withStatus classes an error by the status that it came with.
+func withStatus(status int, err error) error {
+	if status == http.StatusNotFound || status == http.StatusGone {
+		return notFound{err}
+	}
+	return err
+}
+
 // Cache fetches charts and remembers them.
 type Cache struct {
 	client  *http.Client
@@ -93,7 +108,8 @@ func (c *Cache) do(request *http.Request) ([]byte, *http.Request, error) {
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {
-		return nil, nil, fmt.Errorf("%s%s answered %d %s", request.URL.Host, request.URL.Path, response.StatusCode, http.StatusText(response.StatusCode))
+		status := response.StatusCode
+		return nil, nil, withStatus(status, fmt.Errorf("%s%s answered %d %s", request.URL.Host, request.URL.Path, status, http.StatusText(status)))
 	}
 	body, err := readBounded(response.Body)
 	return body, response.Request, err

@@ -60,7 +60,7 @@ func (c *Cache) resolve(ctx context.Context, source Source) (Source, error) {
 			return source, nil
 		}
 	}
-	return source, errors.New("the repository has no such tag or branch")
+	return source, notFound{errors.New("the repository has no such tag or branch")}
 }
 
 func (c *Cache) fromGit(ctx context.Context, source Source) (tree, error) {
@@ -76,7 +76,7 @@ func (c *Cache) fromGit(ctx context.Context, source Source) (tree, error) {
 		}
 	}
 	if len(pack) == 0 {
-		return nil, errors.New("the repository has no such commit")
+		return nil, notFound{errors.New("the repository has no such commit")}
 	}
 	return checkOut(ctx, pack, source.Version)
 }

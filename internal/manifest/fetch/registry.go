@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 )
 
 // ChartMediaType marks the layer of an OCI artifact that holds a chart.
@@ -33,7 +34,9 @@ func (c *Cache) fromRegistry(ctx context.Context, source Source) (tree, error) {
 	// The caller retries, so that no worker sleeps.
 	artifact, err := remote.Image(ref, remote.WithContext(ctx), remote.WithTransport(through{c.client}),
 		remote.WithRetryStatusCodes(), remote.WithRetryPredicate(func(error) bool { return false }))
-	if err != nil {
+	if refused, ok := errors.AsType[*transport.Error](err); ok {
+		return nil, withStatus(refused.StatusCode, err)
+	} else if err != nil {
 		return nil, err
 	}
 	manifest, err := artifact.Manifest()

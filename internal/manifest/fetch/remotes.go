@@ -35,6 +35,9 @@ func NewRemotes(client *http.Client, hosts []string, plainHTTP bool) *Remotes {
 	return r
 }
 
+// AllowsAny reports whether the list has a host.
+func (r *Remotes) AllowsAny() bool { return r != nil && len(r.hosts) > 0 }
+
 type guard struct {
 	remotes *Remotes
 	next    http.RoundTripper

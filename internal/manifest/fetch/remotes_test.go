@@ -34,6 +34,8 @@ func hostOf(t *testing.T, address string) string {
 func outcome(objects []*unstructured.Unstructured, err error) string {
 	if _, ok := errors.AsType[*render.RemoteError](err); ok {
 		return "refused: " + err.Error()
+	} else if errors.Is(err, fetch.ErrNotFound) {
+		return "gone: " + err.Error()
 	} else if _, ok := errors.AsType[*fetch.UnavailableError](err); ok {
 		return "unavailable: " + err.Error()
 	} else if err != nil {
@@ -76,7 +78,8 @@ func TestRemotes(t *testing.T) {
 	}{
 		{"a base that uses its neighbour", remotes, repo.URL + "//app?ref=" + gittest.Branch, "rendered: p-base"},
 		{"a remote base's own remote file, at HEAD", remotes, repo.URL + "//nested", "rendered: p-file"},
-		{"a missing ref", remotes, repo.URL + "//app?ref=v9", "unavailable: no such tag"},
+		{"a missing ref", remotes, repo.URL + "//app?ref=v9", "gone: no such tag"},
+		{"a missing repository", remotes, repo.URL + "-old.git//app", "gone: 404"},
 		{"an unlisted host", remotes, unlisted.URL + "/a.yaml", "refused: --allow-remote-sources"},
 		{"a redirect to one", remotes, web.URL + "/moved.yaml?token=hunter2", "unavailable: --allow-remote-sources"},
 		{"no list", nil, web.URL + "/a.yaml", "refused: --allow-remote-sources"},
@@ -94,10 +97,16 @@ func TestRemotes(t *testing.T) {
 		"values.yaml":      {Data: []byte("suffix: x\nweb: {suffix: sub}\n")},
 		"exact/Chart.yaml": {Data: depends("1.0.0")}, "range/Chart.yaml": {Data: depends("^1")},
 		"locked/Chart.yaml": {Data: depends("^1")}, "locked/Chart.lock": {Data: depends("1.0.0")},
+		"wildcard/Chart.yaml": {Data: depends("1.x.x")}, "wildcard/Chart.lock": {Data: depends("1.0.0")},
+		"short/Chart.yaml": {Data: depends("1.0")},
 	}
 	for _, c := range []struct{ why, chart, want string }{
 		{"a dependency", "exact", "rendered: one-sub"},
 		{"the lock settles a range", "locked", "rendered: one-sub"},
+		{"and a wildcard", "wildcard", "rendered: one-sub"},
+		{"half a version is a range", "short", "refused: Chart.lock"},
+		{"a version that the repository lacks", published + "@9.0.0", "gone: it has 1.0.0"},
+		{"a version that the registry lacks", pushed + "@9.0.0", "gone: 9.0.0"},
 		{"nothing settles it", "range", "refused: Chart.lock"},
 		{"a chart in a repository", published + "@1.0.0", "rendered: one-x"},
 		{"a chart in a registry", pushed + "@1.0.0", "rendered: pushed-x"},

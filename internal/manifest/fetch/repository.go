@@ -65,7 +65,8 @@ func findIn(data []byte, source Source) (indexEntry, error) {
 		others = append(others, entry.Version)
 	}
 	if len(others) == 0 {
-		return indexEntry{}, fmt.Errorf("the repository has no chart %q", source.Name)
+		return indexEntry{}, notFound{fmt.Errorf("the repository has no chart %q", source.Name)}
 	}
-	return indexEntry{}, fmt.Errorf("the repository does not have that version; it has %.200s", strings.Join(others[:min(len(others), versionsNamed)], ", "))
+	others = others[:min(len(others), versionsNamed)]
+	return indexEntry{}, notFound{fmt.Errorf("the repository does not have that version; it has %.200s", strings.Join(others, ", "))}
 }

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/Masterminds/semver/v3"
+
 	"github.com/sluice-cd/sluice/internal/manifest/render"
 	"github.com/sluice-cd/sluice/internal/manifest/yamldoc"
 )
@@ -23,8 +25,8 @@ const fileKept = 5 * time.Minute
 const unsupported = refusal("only resources, components and chart dependencies are fetched, over HTTPS and without credentials")
 
 // addBase fetches a kustomization's first remote entry, and points the entry at the copy.
-func (r *Remotes) addBase(ctx context.Context, files *overlay, kustomization string) error {
-	name, file, err := files.parse(kustomization)
+func (r *Remotes) addBase(ctx context.Context, files *overlay, missing *render.RemoteError) error {
+	name, file, err := files.parse(missing.File)
 	if err != nil {
 		return err
 	}
@@ -33,8 +35,7 @@ func (r *Remotes) addBase(ctx context.Context, files *overlay, kustomization str
 			if !render.IsRemote(entry.Text()) {
 				continue
 			}
-			dir := path.Dir(kustomization)
-			local, err := r.copyBase(ctx, files, dir, entry.Text())
+			local, err := r.copyBase(ctx, files, path.Dir(missing.File), entry.Text())
 			if err != nil {
 				return err
 			}
@@ -119,19 +120,13 @@ func (r *Remotes) addDependency(ctx context.Context, files *overlay, missing *re
 		return unsupported
 	}
 	dir, name := path.Dir(missing.File), path.Base(missing.Source)
-	version, err := versionIn(files, missing.File, name)
+	version, err := exactVersion(files, name, missing.File, path.Join(dir, "Chart.lock"))
 	if err != nil {
 		return err
 	}
 	source, err := Parse(missing.Source, version)
 	if err != nil {
-		locked, lockErr := versionIn(files, path.Join(dir, "Chart.lock"), name)
-		if lockErr != nil && !errors.Is(lockErr, fs.ErrNotExist) {
-			return lockErr
-		}
-		if source, err = Parse(missing.Source, cmp.Or(locked, version)); err != nil {
-			return refusal(err.Error() + "; give an address and an exact version, or commit Chart.lock")
-		}
+		return refusal(err.Error())
 	}
 	fetched, err := r.download(ctx, source)
 	if err != nil {
@@ -141,16 +136,22 @@ func (r *Remotes) addDependency(ctx context.Context, files *overlay, missing *re
 	return nil
 }
 
-// versionIn returns a dependency's version in Chart.yaml or Chart.lock.
-func versionIn(files *overlay, name, dependency string) (string, error) {
-	_, file, err := files.parse(name)
-	if err != nil {
-		return "", err
-	}
-	for _, entry := range file.At(yamldoc.Path{0, "dependencies"}).Items() {
-		if entry.Get("name").Text() == dependency {
-			return entry.Get("version").Text(), nil
+// exactVersion returns a dependency's version from the first of the files in which
+// it is no range. To Helm, 2.x.x and 2.1 are ranges too.
+func exactVersion(files *overlay, dependency string, names ...string) (string, error) {
+	for _, name := range names {
+		_, file, err := files.parse(name)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return "", err
+		}
+		for _, entry := range file.At(yamldoc.Path{0, "dependencies"}).Items() {
+			version := strings.TrimLeft(entry.Get("version").Text(), "= ")
+			if _, err := semver.StrictNewVersion(strings.TrimPrefix(version, "v")); err == nil && entry.Get("name").Text() == dependency {
+				return version, nil
+			}
 		}
 	}
-	return "", nil
+	return "", refusal("give the dependency an exact version, or commit Chart.lock")
 }

@@ -36,16 +36,22 @@ func (r *Remotes) Workspace(repository fs.FS) *Workspace {
 
 // Kustomize is [render.Kustomize] with remote resources and components.
 func (w *Workspace) Kustomize(ctx context.Context, dir string) ([]*unstructured.Unstructured, error) {
-	return complete(
-		func() ([]*unstructured.Unstructured, error) { return render.Kustomize(w, dir) },
-		func(missing *render.RemoteError) error { return w.remotes.addBase(ctx, w.overlay, missing.File) })
+	return complete(ctx, w, render.Kustomize, dir, w.remotes.addBase)
+}
+
+// KustomizeRepositories is [render.KustomizeRepositories] with remote resources and components.
+func (w *Workspace) KustomizeRepositories(ctx context.Context, dir string) ([]string, error) {
+	return complete(ctx, w, render.KustomizeRepositories, dir, w.remotes.addBase)
 }
 
 // Helm is [render.Helm] with remote dependencies.
 func (w *Workspace) Helm(ctx context.Context, chart render.Chart) ([]*unstructured.Unstructured, error) {
-	return complete(
-		func() ([]*unstructured.Unstructured, error) { return render.Helm(w, chart) },
-		func(missing *render.RemoteError) error { return w.remotes.addDependency(ctx, w.overlay, missing) })
+	return complete(ctx, w, render.Helm, chart, w.remotes.addDependency)
+}
+
+// HelmValues is [render.HelmValues] with remote dependencies.
+func (w *Workspace) HelmValues(ctx context.Context, chart render.Chart) ([]byte, error) {
+	return complete(ctx, w, render.HelmValues, chart, w.remotes.addDependency)
 }
 
 // IsAddress tells a chart's address from its folder.
@@ -86,19 +92,22 @@ func (w *Workspace) Origin(name string) string {
 	return name
 }
 
+// adder copies a source that a rendering lacks into the files.
+type adder func(ctx context.Context, files *overlay, missing *render.RemoteError) error
+
 // complete renders until no source is missing.
-func complete(build func() ([]*unstructured.Unstructured, error), add func(*render.RemoteError) error) ([]*unstructured.Unstructured, error) {
+func complete[In, Out any](ctx context.Context, w *Workspace, build func(fs.FS, In) (Out, error), in In, add adder) (Out, error) {
 	for fetched := 0; ; fetched++ {
-		objects, err := build()
+		out, err := build(w, in)
 		missing, ok := errors.AsType[*render.RemoteError](err)
 		if !ok {
-			return objects, err
+			return out, err
 		}
 		if fetched == maxSources {
-			return nil, fmt.Errorf("%s: the rendering needs more than %d remote sources", missing.File, maxSources)
+			return out, fmt.Errorf("%s: the rendering needs more than %d remote sources", missing.File, maxSources)
 		}
-		if err := add(missing); err != nil {
-			return nil, explain(missing, err)
+		if err := add(ctx, w.overlay, missing); err != nil {
+			return out, explain(missing, err)
 		}
 	}
 }

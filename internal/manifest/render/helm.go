@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -61,16 +62,7 @@ func Helm(fsys fs.FS, c Chart) ([]*unstructured.Unstructured, error) {
 // HelmOutput returns the text of a chart's crds/ and of each of its templates,
 // whether or not that text is valid.
 func HelmOutput(fsys fs.FS, c Chart) ([]Output, error) {
-	repo := newRepository(fsys)
-	chart, err := loadChart(repo, c.Dir, nil)
-	if err != nil {
-		return nil, err
-	}
-	overrides, err := loadValues(repo, c.ValuesFiles)
-	if err != nil {
-		return nil, err
-	}
-	values, err := prepare(chart, c, overrides)
+	chart, values, err := load(fsys, c)
 	if err != nil {
 		return nil, err
 	}
@@ -90,12 +82,39 @@ func HelmOutput(fsys fs.FS, c Chart) ([]Output, error) {
 	return files, nil
 }
 
+// HelmValues returns, as JSON, the values that a chart's templates see: those of
+// the files over the defaults of the chart and its subcharts.
+func HelmValues(fsys fs.FS, c Chart) ([]byte, error) {
+	_, values, err := load(fsys, c)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(values["Values"])
+}
+
+func load(fsys fs.FS, c Chart) (*helmchart.Chart, common.Values, error) {
+	repo := newRepository(fsys)
+	chart, err := loadChart(repo, c.Dir, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	overrides, err := loadValues(repo, c.ValuesFiles)
+	if err != nil {
+		return nil, nil, err
+	}
+	values, err := prepare(chart, c, overrides)
+	return chart, values, err
+}
+
 func loadValues(repo *repository, files []string) (map[string]any, error) {
 	merged := map[string]any{}
 	for _, file := range files {
 		data, err := repo.readText(file)
 		if err != nil {
 			return nil, err
+		}
+		if kind := releaseKind(data); kind != "" {
+			return nil, needsProgram{fmt.Errorf("%s: only plain values are rendered, and not those in this %s", file, kind)}
 		}
 		values, err := loader.LoadValues(bytes.NewReader(data))
 		if err != nil {
@@ -104,6 +123,22 @@ func loadValues(repo *repository, files []string) (map[string]any, error) {
 		merged = loader.MergeMaps(merged, values)
 	}
 	return merged, nil
+}
+
+// releaseKind names the object in a file that keeps a chart's values inside it.
+// Given such a file as values, a chart would render its defaults without complaint.
+func releaseKind(data []byte) string {
+	documents, _ := parse(data) // Helm reports a file that does not parse.
+	for _, document := range documents {
+		fields, _ := document.(map[string]any)
+		switch (&unstructured.Unstructured{Object: fields}).GroupVersionKind().GroupKind().String() {
+		case "HelmRelease.helm.toolkit.fluxcd.io":
+			return "Flux HelmRelease"
+		case "Application.argoproj.io":
+			return "Argo CD Application"
+		}
+	}
+	return ""
 }
 
 // prepare drops the subcharts that are switched off, and returns what the templates see.

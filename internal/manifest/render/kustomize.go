@@ -10,25 +10,22 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/resmap"
+	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
+	"sigs.k8s.io/yaml"
 )
 
 // Kustomize returns what `kustomize build dir` prints, in the same order.
 // Plugins and helmCharts, which run programs, are refused.
 func Kustomize(fsys fs.FS, dir string) ([]*unstructured.Unstructured, error) {
-	repo := newRepository(fsys)
-	root, err := repo.folder(dir)
+	return kustomizeObjects(fsys, dir, nil)
+}
+
+func kustomizeObjects(fsys fs.FS, dir string, amend func(*types.Kustomization)) ([]*unstructured.Unstructured, error) {
+	root, built, err := kustomize(fsys, dir, amend)
 	if err != nil {
 		return nil, err
-	}
-	sources := &survey{repo: repo, finished: map[visit]bool{}}
-	if err := sources.folder(root, false); err != nil {
-		return nil, err
-	}
-	built, err := build(repo, root, sources.customSchema)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %s", root, strings.ReplaceAll(err.Error(), mountPoint+"/", ""))
 	}
 	var objects []*unstructured.Unstructured
 	for _, resource := range built.Resources() {
@@ -43,6 +40,42 @@ func Kustomize(fsys fs.FS, dir string) ([]*unstructured.Unstructured, error) {
 		objects = append(objects, found...)
 	}
 	return objects, nil
+}
+
+// kustomize builds dir, whose path without links is root. Amend, if set, changes
+// the kustomization that the build reads, since Kustomize takes requests from nowhere else.
+func kustomize(fsys fs.FS, dir string, amend func(*types.Kustomization)) (root string, built resmap.ResMap, err error) {
+	repo := newRepository(fsys)
+	if root, err = repo.folder(dir); err != nil {
+		return "", nil, err
+	}
+	sources := &survey{repo: repo, finished: map[visit]bool{}}
+	if err = sources.folder(root, false); err == nil && amend != nil {
+		err = amendIn(sources, root, amend)
+	}
+	if err != nil {
+		return "", nil, err
+	}
+	if built, err = build(repo, root, sources.customSchema); err != nil {
+		return "", nil, fmt.Errorf("%s: %s", root, strings.ReplaceAll(err.Error(), mountPoint+"/", ""))
+	}
+	return root, built, nil
+}
+
+func amendIn(sources *survey, dir string, amend func(*types.Kustomization)) error {
+	file, k, err := sources.load(dir)
+	if err != nil {
+		return err
+	}
+	resolved, err := sources.repo.follow(file)
+	if err != nil {
+		return inFile(file, err)
+	}
+	amend(k)
+	if sources.repo.content[resolved], err = yaml.Marshal(k); err != nil {
+		return inFile(file, err)
+	}
+	return nil
 }
 
 // building guards the OpenAPI schema, which Kustomize keeps in globals. The

@@ -113,3 +113,21 @@ func TestNothingIsFetched(t *testing.T) {
 		})
 	}
 }
+
+func TestKustomizeRepositories(t *testing.T) {
+	repo := files{
+		"kustomization.yaml": "{resources: [a.yaml], configurations: [fields.yaml], images: [{name: X, newName: r.io/renamed}]}",
+		"fields.yaml":        "images: [{kind: Runner, path: spec/image}]",
+		"a.yaml": `{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {
+  containers: [{name: a, image: X}, {name: b, image: "r.io:5000/port:1@sha256:a"}, {name: c, image: "beyond-reach:${TAG}"}, {name: d}],
+  volumes: [{name: a, image: {reference: "volume:1"}}, {name: b, emptyDir: {}}]}}
+---
+{apiVersion: x.example/v1, kind: Runner, metadata: {name: a}, spec: {image: "configured:1"}}
+---
+{apiVersion: x.example/v1, kind: Other, metadata: {name: a}, spec: {image: "not-configured:1"}}`,
+	}
+	got, err := render.KustomizeRepositories(repo.fs(), ".")
+	if diff := cmp.Diff([]string{"configured", "r.io/renamed", "r.io:5000/port", "volume"}, got); err != nil || diff != "" {
+		t.Error(diff, err)
+	}
+}

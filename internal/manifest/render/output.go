@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"strings"
 
 	"sigs.k8s.io/kustomize/api/types"
-	"sigs.k8s.io/yaml"
 )
 
 // Output is rendered YAML or JSON, and where it came from.
@@ -21,21 +19,11 @@ type Output struct {
 // KustomizeOutput builds dir as [Kustomize] does, and returns each object with
 // the file in which it began.
 func KustomizeOutput(fsys fs.FS, dir string) ([]Output, error) {
-	repo := newRepository(fsys)
-	root, err := repo.folder(dir)
+	root, built, err := kustomize(fsys, dir, func(k *types.Kustomization) {
+		k.BuildMetadata = append(k.BuildMetadata, types.OriginAnnotations)
+	})
 	if err != nil {
 		return nil, err
-	}
-	sources := &survey{repo: repo, finished: map[visit]bool{}}
-	if err := sources.folder(root, false); err != nil {
-		return nil, err
-	}
-	if err := trackOrigins(sources, root); err != nil {
-		return nil, err
-	}
-	built, err := build(repo, root, sources.customSchema)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %s", root, strings.ReplaceAll(err.Error(), mountPoint+"/", ""))
 	}
 	outputs := make([]Output, built.Size())
 	for i, resource := range built.Resources() {
@@ -51,24 +39,6 @@ func KustomizeOutput(fsys fs.FS, dir string) ([]Output, error) {
 		}
 	}
 	return outputs, nil
-}
-
-// trackOrigins changes the kustomization that the build will read, since
-// Kustomize takes the request from nowhere else.
-func trackOrigins(sources *survey, dir string) error {
-	file, k, err := sources.load(dir)
-	if err != nil {
-		return err
-	}
-	resolved, err := sources.repo.follow(file)
-	if err != nil {
-		return inFile(file, err)
-	}
-	k.BuildMetadata = append(k.BuildMetadata, types.OriginAnnotations)
-	if sources.repo.content[resolved], err = yaml.Marshal(k); err != nil {
-		return inFile(file, err)
-	}
-	return nil
 }
 
 // Resolve returns the path of a file or folder without symbolic links, and

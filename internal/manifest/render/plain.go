@@ -16,15 +16,7 @@ import (
 func Plain(fsys fs.FS, dir string) ([]*unstructured.Unstructured, error) {
 	repo := newRepository(fsys)
 	files, err := repo.walk(dir, func(relative string, info fs.FileInfo) bool {
-		switch {
-		case strings.HasPrefix(path.Base(relative), "."):
-			return true
-		case info.IsDir():
-			_, _, err := repo.resolve(path.Join(dir, relative, chartFile))
-			return err == nil
-		default:
-			return !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(relative)))
-		}
+		return repo.plainSkips(path.Join(dir, relative), info.IsDir())
 	})
 	if err != nil {
 		return nil, err
@@ -43,6 +35,23 @@ func Plain(fsys fs.FS, dir string) ([]*unstructured.Unstructured, error) {
 		objects = append(objects, found...)
 	}
 	return objects, nil
+}
+
+// PlainSkips reports whether [Plain] passes over a file or folder that it meets.
+func PlainSkips(fsys fs.FS, name string, folder bool) bool {
+	return newRepository(fsys).plainSkips(name, folder)
+}
+
+func (r *repository) plainSkips(name string, folder bool) bool {
+	switch {
+	case strings.HasPrefix(path.Base(name), "."):
+		return true
+	case folder:
+		_, _, err := r.resolve(path.Join(name, chartFile))
+		return err == nil
+	default:
+		return !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name)))
+	}
 }
 
 // isOtherYAML tells values files and the configuration of tools from objects.

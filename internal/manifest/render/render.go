@@ -17,8 +17,9 @@ import (
 	"strings"
 )
 
-// ErrNeedsProgram matches the error for a sound overlay that only a plugin or Helm could build.
-var ErrNeedsProgram = errors.New("the overlay needs a program to be run")
+// ErrNeedsProgram matches the error for sound input that only another program could
+// render: a Kustomize plugin, Helm, Flux or Argo CD.
+var ErrNeedsProgram = errors.New("rendering needs another program")
 
 type needsProgram struct{ error }
 

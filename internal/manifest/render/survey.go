@@ -49,7 +49,7 @@ func (s *survey) folder(dir string, plugins bool) error {
 		return err
 	}
 	if plugins && editsFreely(k) {
-		return fmt.Errorf("%s: a folder of generators or transformers may list them but not patch them", file)
+		return needsProgram{fmt.Errorf("%s: a folder of generators or transformers may list them but not patch them", file)}
 	}
 	s.customSchema = s.customSchema || len(k.OpenAPI) > 0
 	for _, entry := range slices.Concat(k.Resources, k.Components) {

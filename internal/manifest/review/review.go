@@ -47,6 +47,8 @@ type Options struct {
 	PodSecurity string
 	// Values are files that are laid over the values of every chart.
 	Values []string
+	// Release and Namespace are what charts are rendered as: by default their own name, in default.
+	Release, Namespace string
 	// KubeVersion, such as 1.33, defaults to the settings' and then to [LatestKubeVersion].
 	KubeVersion string
 	// Skip, if set, leaves out files and folders that are found below Paths.
@@ -155,7 +157,7 @@ type reviewer struct {
 }
 
 func newReviewer(fsys fs.FS, o Options) (*reviewer, error) {
-	r := &reviewer{settings: newSettingsFinder(fsys), input: world.Input{Paths: o.Paths, Values: o.Values}}
+	r := &reviewer{settings: newSettingsFinder(fsys), input: world.Input{Paths: o.Paths, Values: o.Values, Release: o.Release, Namespace: o.Namespace}}
 	if len(o.Paths) == 0 {
 		r.input.Paths = []string{"."}
 	}

@@ -20,6 +20,9 @@ type HelmValues struct {
 	// repository beside it decides which image it gets.
 	TagPath string
 	Images  []HelmImage
+	// Merged, if set, returns the values that the chart sees, its defaults too. It
+	// is called only if File has no repository beside TagPath, and may fail.
+	Merged func() ([]byte, error)
 }
 
 // HelmImage says where the image of one repository is set. With neither path,
@@ -49,7 +52,7 @@ func Helm(fsys fs.FS, values HelmValues, images []image.Ref) (Result, error) {
 	var found []string
 	tagPath := cmp.Or(values.TagPath, ".image.tag")
 	if len(values.Images) == 0 {
-		if found, err = v.setInferred(r, tagPath); err != nil {
+		if found, err = v.setInferred(r, tagPath, values.Merged); err != nil {
 			return Result{}, err
 		}
 	}
@@ -88,7 +91,7 @@ func (s slot) match(r *release) (image.Ref, bool) {
 }
 
 // setInferred returns the repositories that it met.
-func (v *valuesFile) setInferred(r *release, tagPath string) ([]string, error) {
+func (v *valuesFile) setInferred(r *release, tagPath string, merged func() ([]byte, error)) ([]string, error) {
 	slots, err := v.slots(r, HelmImage{TagPath: tagPath})
 	if err != nil {
 		return nil, err
@@ -105,12 +108,46 @@ func (v *valuesFile) setInferred(r *release, tagPath string) ([]string, error) {
 	case len(r.used) > 0 || len(found) == len(slots) || len(r.images) == 0:
 	case len(slots) > 1:
 		return nil, v.severalCharts(tagPath, r.repositories(), found)
-	case len(r.images) > 1:
-		return nil, mismatch(v.name, nil, "no repository beside %s says which image (%s) it is for; list each repository with its tagPath", tagPath, r.repositories())
 	default:
-		v.fill(r, slots[0], r.images[0], r.images[0].Repository)
+		found = defaultRepositories(merged, tagPath)
+		if images := candidates(r, found); len(images) > 1 {
+			return nil, mismatch(v.name, nil, "no repository beside %s says which image (%s) it is for; list each repository with its tagPath", tagPath, r.repositories())
+		} else if len(images) == 1 {
+			v.fill(r, slots[0], images[0], images[0].Repository)
+		}
 	}
 	return found, nil
+}
+
+// defaultRepositories reads the repository that a chart has beside a tag, if that can be known.
+func defaultRepositories(merged func() ([]byte, error), tagPath string) []string {
+	at, err := yamldoc.ParsePath(tagPath)
+	if err != nil || merged == nil {
+		return nil
+	}
+	data, err := merged()
+	if err != nil {
+		return nil
+	}
+	parsed, err := yamldoc.Parse(data)
+	if err != nil {
+		return nil
+	}
+	v := &valuesFile{file: &file{File: parsed}}
+	return v.repositories(chartValues{{root: yamldoc.Path{0}}}, at[:len(at)-1])
+}
+
+// candidates returns the images that a chart's default repository does not rule
+// out. Its templates may still put a registry before it, or a name after it.
+func candidates(r *release, defaults []string) []image.Ref {
+	if ref, ok := (slot{repositories: defaults}).match(r); ok {
+		return []image.Ref{ref}
+	}
+	return slices.DeleteFunc(slices.Clone(r.images), func(ref image.Ref) bool {
+		return len(defaults) > 0 && !slices.ContainsFunc(defaults, func(repository string) bool {
+			return path.Base(repository) == path.Base(ref.Repository) || strings.HasPrefix(ref.Repository, repository+"/")
+		})
+	})
 }
 
 func (v *valuesFile) setListed(r *release, listed HelmImage) error {

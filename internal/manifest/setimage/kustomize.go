@@ -13,14 +13,14 @@ import (
 )
 
 // Kustomize sets images in the kustomization in dir. It updates every entry of
-// images[] whose name or newName is an image's repository, and keeps newName.
-// An image with no entry gets one if the overlay uses it.
+// images[] whose name or newName is an image's repository, and keeps the
+// repository in newName. An image with no entry gets one if the overlay uses it.
 //
-// rendered returns the images of the rendered overlay, and is called only if
-// some image has no entry. If it is nil or fails, the local files that the
+// rendered returns the repositories that a new entry would reach, and is called
+// only if some image has no entry. If it is nil or fails, the local files that the
 // kustomization reaches are searched instead; and if those do not use the image
 // but are not the whole overlay, the entry is added.
-func Kustomize(fsys fs.FS, dir string, images []image.Ref, rendered func() ([]image.Ref, error)) (Result, error) {
+func Kustomize(fsys fs.FS, dir string, images []image.Ref, rendered func() ([]string, error)) (Result, error) {
 	dir = path.Clean(dir)
 	r, err := newRelease(dir, images)
 	if err != nil {
@@ -117,10 +117,14 @@ func readKustomization(fsys fs.FS, dir string) (*kustomization, error) {
 		if item.Get("name").Text() == "" {
 			return nil, f.errorAt(item, "an entry of images needs a name")
 		}
+		newName := item.Get("newName").Text()
+		if ref, err := image.Parse(newName); err == nil {
+			newName = ref.Repository
+		}
 		k.entries = append(k.entries, entry{
 			at:      yamldoc.Path{k.doc, "images", i},
 			name:    image.Split(item.Get("name").Text()).Repository,
-			newName: item.Get("newName").Text(),
+			newName: newName,
 		})
 	}
 	return k, nil
@@ -136,15 +140,25 @@ func versionFields(ref image.Ref) []yamldoc.Field {
 func (k *kustomization) updateEntries(r *release) error {
 	var changes []yamldoc.Change
 	var stale []yamldoc.Path
+	// Entries apply in turn, so one for the name that an earlier one gave has the last word.
+	given := map[string]image.Ref{}
 	for i, e := range k.entries {
 		ref, ok := r.find(e.pulls())
 		if !ok {
 			ref, ok = r.find(e.name)
 		}
 		if !ok {
+			ref, ok = given[e.name]
+		}
+		if !ok {
 			continue
 		}
+		given[e.pulls()] = ref
 		r.use(ref, renamed(e.pulls(), k.entries[i+1:]))
+		// Kustomize would put the new version after one that is written into newName.
+		if at := e.at.Join("newName"); k.At(at).Text() != e.newName {
+			changes = append(changes, yamldoc.Change{Path: at, Value: e.newName})
+		}
 		for _, field := range versionFields(ref) {
 			if at := e.at.Join(field.Key); field.Value != "" {
 				changes = append(changes, yamldoc.Change{Path: at, Value: field.Value})

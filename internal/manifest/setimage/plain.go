@@ -6,12 +6,13 @@ import (
 	"strings"
 
 	"github.com/sluice-cd/sluice/internal/manifest/image"
+	"github.com/sluice-cd/sluice/internal/manifest/render"
 	"github.com/sluice-cd/sluice/internal/manifest/yamldoc"
 )
 
 // Plain sets the images of containers, init containers and ephemeral
-// containers, in resources of any kind, in the .yaml and .yml files under dir.
-// A repository keeps its spelling. Symbolic links are not followed.
+// containers, in resources of any kind, in the files under dir that [render.Plain]
+// reads. A repository keeps its spelling. Symbolic links are not followed.
 func Plain(fsys fs.FS, dir string, images []image.Ref) (Result, error) {
 	dir = path.Clean(dir)
 	r, err := newRelease(dir, images)
@@ -21,8 +22,14 @@ func Plain(fsys fs.FS, dir string, images []image.Ref) (Result, error) {
 	var found []string
 	var files []*file
 	err = fs.WalkDir(fsys, dir, func(name string, entry fs.DirEntry, err error) error {
-		if ext := strings.ToLower(path.Ext(name)); err != nil || !entry.Type().IsRegular() || ext != ".yaml" && ext != ".yml" {
+		if err != nil {
 			return err
+		}
+		skipped := name != dir && render.PlainSkips(fsys, name, entry.IsDir())
+		if skipped && entry.IsDir() {
+			return fs.SkipDir
+		} else if skipped || !entry.Type().IsRegular() {
+			return nil
 		}
 		f, err := readFile(fsys, name)
 		if err != nil {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -87,6 +88,10 @@ func TestKustomize(t *testing.T) {
 		{"tag and digest", "app:v2@sha256:b", "images:\n- name: app\n  newTag: «v1→v2»«→\n  digest: sha256:b»\n", ""},
 		{"no tag is latest", "app", "images:\n- name: app\n  newTag: «v1→latest»\n", ""},
 		{"mirror", "app:v2", "images:\n- name: app\n  newName: m.io/app\n  newTag: «v1→v2»\n", "m.io/app:v2"},
+		{"a tag in newName", "r.io/a:v2", "images:\n- name: X\n  newName: r.io/a«:v1→\n  newTag: v2»\n", ""},
+		{"a variable in newName", "app:v2", "images:\n- name: app\n  newName: ${APP:=app}\n  newTag: «v1→v2»\n", "${APP:=app}:v2"},
+		{"a later entry for the mirror", "app:v2", "images:\n- {name: app, newName: m.io/app, newTag: «v1→v2»}\n- {name: m.io/app, newTag: «v1→v2»}\n", "m.io/app:v2"},
+		{"only in an older kind of patch", "side:v2", "patchesJson6902:\n- patch: '[{op: add, path: /spec/containers/0/image, value: side}]'«→\nimages:\n- name: side\n  newTag: v2»\n", ""},
 		{"new key, spelled as in the base; unused image", "web:v2 other:v1", "resources:\n  - ../base«→\nimages:\n  - name: docker.io/web\n    newTag: v2»\n", "web:v2"},
 		{"renamed by the base", "r.io/b:v2", "resources:\n- ../base\nimages:«→\n- name: r.io/b\n  newTag: v2»\n", ""},
 		{"only in a patch", "side:v2", "patches:\n- patch: '[{op: add, path: /spec/containers/0/image, value: side}]'«→\nimages:\n- name: side\n  newTag: v2»\n", ""},
@@ -99,7 +104,7 @@ func TestKustomize(t *testing.T) {
 			checkEdit(t, "env/kustomization.yml", tc.text, tc.used, func(fsys fstest.MapFS) (setimage.Result, error) {
 				fsys["base/Kustomization"] = &fstest.MapFile{Data: []byte("resources: [p.yaml]\nimages: [{name: B, newName: r.io/b}]")}
 				fsys["base/p.yaml"] = &fstest.MapFile{Data: []byte(pod("docker.io/web:v1") + "---\n" + pod("B"))}
-				return setimage.Kustomize(fsys, "./env/", refs(tc.images), func() ([]image.Ref, error) { return nil, errors.New("cannot render") })
+				return setimage.Kustomize(fsys, "./env/", refs(tc.images), func() ([]string, error) { return nil, errors.New("cannot render") })
 			})
 		})
 	}
@@ -108,11 +113,11 @@ func TestKustomize(t *testing.T) {
 func TestKustomizeRendersOnlyForAnImageWithNoEntry(t *testing.T) {
 	calls := 0
 	checkEdit(t, "kustomization.yaml", "namespace: a«→\nimages:\n- name: app\n  newTag: v2\n- name: docker.io/app\n  newTag: v2»\n", "app:v2", func(fsys fstest.MapFS) (setimage.Result, error) {
-		return setimage.Kustomize(fsys, "", refs("app:v2"), func() ([]image.Ref, error) {
+		return setimage.Kustomize(fsys, "", refs("app:v2"), func() ([]string, error) {
 			if calls++; calls > 5 {
 				t.Error("rendered although the image has an entry")
 			}
-			return refs("docker.io/app:v1 app:v1 redis"), nil
+			return []string{"docker.io/app", "app", "redis"}, nil
 		})
 	})
 }
@@ -155,6 +160,31 @@ func TestHelm(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestHelmAsksTheChartWhoseTagItIs(t *testing.T) {
+	for _, tc := range []struct{ why, repository, images, want string }{
+		{"another service's image", "r.io/web", "r.io/worker:v2", "uses none of the images (r.io/worker); found r.io/web"},
+		{"one of several", "r.io/web", "r.io/worker:v3 m.io/web:v4 r.io/web:v2", "image: {tag: v2}"},
+		{"the templates add a registry", "web", "r.io/worker:v3 r.io/web:v2", "image: {tag: v2}"},
+		{"the templates add a name", "r.io/shop", "r.io/shop/web:v2", "image: {tag: v2}"},
+		{"and could add either", "r.io/shop", "r.io/shop/web:v2 r.io/shop/worker:v3", "which image"},
+		{"the chart does not say", "", "r.io/web:v2", "image: {tag: v2}"},
+	} {
+		merged := func() ([]byte, error) { return fmt.Appendf(nil, `{"image":{"repository":%q}}`, tc.repository), nil }
+		result, err := setimage.Helm(files("v.yaml", "image: {tag: v1}"), setimage.HelmValues{File: "v.yaml", Merged: merged}, refs(tc.images))
+		if got := fmt.Sprint(string(result.Files["v.yaml"]), err); !strings.Contains(got, tc.want) {
+			t.Errorf("%s: got %s, want %s", tc.why, got, tc.want)
+		}
+	}
+}
+
+func TestPlainEditsWhatIsRendered(t *testing.T) {
+	const text = "{\n\t\"kind\": \"Pod\",\n\t\"spec\": {\"containers\": [{\"image\": \"app:«v1→v2»\"}]}\n}\n"
+	checkEdit(t, "pod.json", text, "app:v2", func(fsys fstest.MapFS) (setimage.Result, error) {
+		maps.Copy(fsys, files(".old/pod.yaml", pod("app:v1"), "chart/Chart.yaml", "", "chart/templates/a.yaml", "{{- if .Values.a }}\na: b\n{{- end }}"))
+		return setimage.Plain(fsys, ".", refs("app:v2"))
+	})
 }
 
 func TestPlain(t *testing.T) {

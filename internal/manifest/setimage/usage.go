@@ -35,14 +35,10 @@ func (u *usage) add(other usage) {
 	u.partial = u.partial || other.partial
 }
 
-func overlayUsage(fsys fs.FS, dir string, rendered func() ([]image.Ref, error)) (usage, error) {
+func overlayUsage(fsys fs.FS, dir string, rendered func() ([]string, error)) (usage, error) {
 	if rendered != nil {
-		if refs, err := rendered(); err == nil {
-			var u usage
-			for _, ref := range refs {
-				u.repositories = append(u.repositories, ref.Repository)
-			}
-			return u, nil
+		if repositories, err := rendered(); err == nil {
+			return usage{repositories: repositories}, nil
 		}
 	}
 	return scanner{fsys: fsys, folders: map[string]*usage{}}.folder(dir)
@@ -66,7 +62,7 @@ func (s scanner) folder(dir string) (usage, error) {
 		return usage{}, err
 	}
 	var u usage
-	for _, field := range []string{"resources", "bases", "components", "patches", "patchesStrategicMerge"} {
+	for _, field := range []string{"resources", "bases", "components", "patches", "patchesStrategicMerge", "patchesJson6902"} {
 		for _, item := range k.root().Get(field).Items() {
 			part, err := s.item(dir, item)
 			if err != nil {

@@ -80,7 +80,9 @@ func (l *loader) loadChart(dir string) {
 	if chart.Get("type").Text() == "library" {
 		return
 	}
-	outputs, err := render.HelmOutput(l.files.fsys, render.Chart{Dir: dir, ValuesFiles: l.Values, KubeVersion: l.KubeVersion})
+	outputs, err := render.HelmOutput(l.files.fsys, render.Chart{
+		Dir: dir, ValuesFiles: l.Values, Release: l.Release, Namespace: l.Namespace, KubeVersion: l.KubeVersion,
+	})
 	if err != nil {
 		l.Problems = append(l.Problems, l.chartProblem(chart, err))
 		return
@@ -162,6 +164,9 @@ func (l *loader) chartProblem(chart *Chart, err error) Problem {
 	p := Problem{RenderFailed, chart.Get().Place(), oneLine(err)}
 	if remote, ok := errors.AsType[*render.RemoteError](err); ok {
 		return Problem{Unavailable, chart.Get("dependencies").Place(), "the chart needs " + remote.Source + ", which is not in the repository"}
+	}
+	if errors.Is(err, render.ErrNeedsProgram) {
+		p.Trouble = Unavailable
 	}
 	if found := templatePosition.FindStringSubmatch(p.Cause); found != nil && l.Exists(path.Join(chart.Dir, found[1])) {
 		line, _ := strconv.Atoi(found[2])

@@ -23,6 +23,8 @@ type Input struct {
 	Paths []string
 	// Values are laid over the values of every chart.
 	Values []string
+	// Release and Namespace are what charts are rendered as.
+	Release, Namespace string
 	// KubeVersion is what charts are rendered for, such as 1.33.0.
 	KubeVersion string
 	// Skip leaves out files and folders that are found in a folder. It must not be nil.
