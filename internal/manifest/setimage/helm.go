@@ -284,11 +284,16 @@ func (v *valuesFile) slot(r *release, chart chartValues, tagPath, digestPath yam
 // either, so its key decides.
 func holdsReference(r *release, key, text string) bool {
 	word, _, _ := strings.Cut(text, "@")
+	forTag := strings.HasSuffix(key, "tag") || strings.HasSuffix(key, "version")
+	// A digest, and a variable with a default, have a colon too.
+	if forTag && !strings.Contains(word, "/") && (strings.HasPrefix(word, "sha256:") || strings.Contains(word, "${")) {
+		return false
+	}
 	if strings.ContainsAny(word, "/:") || strings.HasSuffix(key, "image") {
 		return true
 	}
 	_, known := r.find(word)
-	return known && !strings.HasSuffix(key, "tag") && !strings.HasSuffix(key, "version")
+	return known && !forTag
 }
 
 // repositories reads the keys in which charts commonly spell a repository.

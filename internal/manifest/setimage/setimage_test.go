@@ -142,6 +142,8 @@ func TestHelm(t *testing.T) {
 		{"stale digest after the tag", at(""), "app:v2", "image:\n  tag: «v1@sha256:a→v2»\n", ""},
 		{"listed paths", listed(setimage.HelmImage{Repository: "a", TagPath: ".t", DigestPath: ".d"}, setimage.HelmImage{Repository: "b", TagPath: ".u"}),
 			"a:v2@sha256:b", "t: «v1→v2»\nd: '«→sha256:b»'\nu: v1\n", ""},
+		{"a digest is no repository", listed(setimage.HelmImage{Repository: "a"}), "a:v2", "image:\n  tag: «sha256:a→v2»\n", ""},
+		{"nor is a variable", listed(setimage.HelmImage{Repository: "a"}), "a:v2", "image:\n  tag: «${TAG:=v1}→v2»\n", ""},
 		{"listed mirror", listed(setimage.HelmImage{Repository: "r.io/a"}), "r.io/a:v2", "image: {repository: m.io/a, tag: «v1→v2»}\n", "m.io/a:v2"},
 		{"Flux, the right one of two", at(""), "a:v2", flux + "    image: {repository: b, tag: v1}\n---\n" + flux + "    image: {repository: a, tag: «v1→v2»}\n", ""},
 		{"Flux, from the root", at(".spec.values.tag"), "a:v2", flux + "    tag: «v1→v2»\n", ""},
