@@ -118,6 +118,10 @@ func (s *Snapshot) applies(g *v1alpha1.PolicyGate, plan *v1alpha1.Plan, written 
 		PipelineLabels:  s.Pipeline.Labels,
 		NamespaceLabels: s.NamespaceLabels,
 	}
+	if g.Spec.SkipPermission {
+		// An unknown branch matches any, which is safe for a guard and not for a permission.
+		place.Branch = cmp.Or(place.Branch, "HEAD")
+	}
 	if gate.Applies(g, place) {
 		return true
 	}

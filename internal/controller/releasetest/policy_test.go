@@ -138,6 +138,8 @@ func TestSkippingNeedsTheOrganisationsPermission(t *testing.T) {
 	tm := newTeam(t, scenario.Overlays("test", "uat", "prod"))
 	gate := orgGate(tm, "uat", "expression: 'false'", "environments: [uat]")
 	tm.Object("PolicyGate", "self-service", "{expression: 'true', skipPermission: true}")
+	// The Pipeline names no branch, which is no proof that it writes to this one.
+	orgGate(tm, "playground", "expression: 'true', skipPermission: true", "targets: [{branch: playground}]")
 	orgGate(tm, "hotfix", `expression: "bundle.version == 'hotfix'", skipPermission: true`, "environments: [uat]")
 	tm.Pipeline(unchecked("test", "uat", "prod"))
 
