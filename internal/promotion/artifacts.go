@@ -59,9 +59,10 @@ func (r *Release) carried(env string) []string {
 	return names
 }
 
-// covers reports whether r has every artifact that another release has written to an environment.
-func covers(r, written *Release, env string) bool {
-	return len(without(written.carried(env), artifacts(r.Bundle))) == 0
+// covers reports whether r would overwrite every artifact that another release has
+// written to an environment.
+func (s *Snapshot) covers(r, written *Release, env string) bool {
+	return len(without(written.carried(env), without(artifacts(r.Bundle), s.Overtaken(r, env)))) == 0
 }
 
 // Images returns the images that the release writes to an environment.

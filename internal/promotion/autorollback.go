@@ -116,7 +116,7 @@ func (s *Snapshot) failedLive(env string) *Release {
 // first, it would hide the failure, and fail for a fault that is not its own.
 func (s *Snapshot) awaitRollback(r *Release, env string, now time.Time) *Block {
 	bad := s.failedLive(env)
-	if bad == nil || s.urgent(r) || covers(r, bad, env) {
+	if bad == nil || s.urgent(r) || s.covers(r, bad, env) {
 		return nil
 	}
 	rollback := s.Release(bad.Steps[env].Annotations[v1alpha1.AnnotationRollback])

@@ -149,7 +149,7 @@ func (s *Snapshot) challenge(lane *Lane, env string, next *Release, ready map[*R
 // one. A later config commit does, since merging the earlier again could undo it; and
 // a rollback has nowhere further to go.
 func (s *Snapshot) displaces(urgent, written *Release, env string) bool {
-	return covers(urgent, written, env) || s.Undone(urgent) == written || s.Restores(written) != "" ||
+	return s.covers(urgent, written, env) || s.Undone(urgent) == written || s.Restores(written) != "" ||
 		urgent.Bundle.Spec.ConfigRef != nil && written.Config(env) != nil
 }
 

@@ -282,3 +282,25 @@ func TestPreemptionEndsOnlyWhatItReplaces(t *testing.T) {
 		}
 	}
 }
+
+func TestReleaseThatLeavesTheFailedImageAloneAwaitsTheRollback(t *testing.T) {
+	p := newPast("api:1 web:1")
+	p.Pipeline.Spec.Environments[1].OnHealthFailure = v1alpha1.FailureRollback
+	p.release("api:2 web:2")
+	p.write(p.release("web:3"), "prod", v1alpha1.StepFailed)
+	if lane := p.Lane("prod", p.now); lane.Holder != nil {
+		t.Errorf("%s goes before the rollback, though it may not overwrite web:3", lane.Holder.Bundle.Name)
+	}
+}
+
+func TestRollbackEndsNoReleaseThatItLeavesAlone(t *testing.T) {
+	p := newPast("api:1 web:1")
+	p.write(p.release("web:2"), "prod", v1alpha1.StepFailed)
+	other := p.release("api:2")
+	rollback := p.rollback("back", "prod")
+	p.write(other, "prod", v1alpha1.StepHealthChecking)
+	lane := p.Lane("prod", p.now)
+	if lane.Holder != rollback || len(lane.Ended) != 0 || len(lane.Waiting) != 1 {
+		t.Errorf("api:2 stays live, so it must get its verdict; the lane is %+v", lane)
+	}
+}
