@@ -116,7 +116,7 @@ func followAction(ctx context.Context, a *app, service *ops.Service, acted ops.A
 	result := bundle.In(acted.Environment)
 	wanted := result.Phase == v1alpha1.StepVerified
 	if acted.Action == ops.VerbAbort {
-		wanted = result.Reason == promotion.ReasonAborted
+		wanted = result.Reason == promotion.ReasonAborted || acted.Withdrew
 	}
 	if !wanted {
 		return &result, errNegative

@@ -60,6 +60,8 @@ type Acted struct {
 	Message string `json:"message"`
 	// ExpiresAt is set for an override.
 	ExpiresAt time.Time `json:"expiresAt,omitzero"`
+	// Withdrew is true of an abort that met a waiting retry, and so leaves the earlier verdict.
+	Withdrew bool `json:"-"`
 }
 
 // Approve lets a change be merged where there is no forge. On a forge it is a
@@ -89,7 +91,8 @@ func (s *Service) Retry(ctx context.Context, request ActionRequest) (Acted, erro
 	return s.ask(ctx, request, retrying, "Retrying %s in %s.")
 }
 
-// Abort fails a promotion that has no verdict. What it has written stays.
+// Abort fails a promotion that has no verdict, or withdraws a retry that waits.
+// What has been written stays.
 func (s *Service) Abort(ctx context.Context, request ActionRequest) (Acted, error) {
 	return s.ask(ctx, request, aborting, "Aborting %s in %s.")
 }
@@ -114,7 +117,18 @@ func (s *Service) ask(ctx context.Context, request ActionRequest, rule rule, mes
 		Reason:      request.Reason,
 		CreatedBy:   by,
 	}}
-	return s.record(ctx, t, rule.verb, by, action, fmt.Sprintf(message, t, t.env))
+	acted, err := s.record(ctx, t, rule.verb, by, action, fmt.Sprintf(message, t, t.env))
+	switch {
+	case err != nil:
+	case rule.verb == VerbRetry:
+		t.release.Actions = append(t.release.Actions, action)
+		if block := t.retryBlock(); block != nil {
+			acted.Message += " It cannot start yet: " + block.Message
+		}
+	case rule.verb == VerbAbort && t.awaitsRetry():
+		acted.Withdrew, acted.Message = true, fmt.Sprintf("Withdrew the retry of %s in %s.", t, t.env)
+	}
+	return acted, err
 }
 
 // aim finds the promotion that a request means, if the rule allows the action

@@ -71,7 +71,7 @@ func (s *Service) actedOn(ctx context.Context, acted Acted) (target, error) {
 func (t target) unheard(acted Acted) (*Cause, error) {
 	asked := &Cause{Reason: ReasonUnseen, Message: "waiting for Sluice's controller"}
 	if step := t.step(); acted.Action == VerbRetry && step.Phase() == v1alpha1.StepFailed && !slices.Contains(step.Status.Handled, acted.Record) {
-		if block := t.Admit(t.release, t.env, t.now); block != nil && len(t.Hidden) == 0 {
+		if block := t.retryBlock(); block != nil {
 			asked = new(causeOf(block.Outcome))
 		}
 		return asked, t.notReplaced()

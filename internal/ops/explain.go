@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -113,9 +114,9 @@ func (e *explainer) waits(r *promotion.Release) []Wait {
 	}
 
 	environments := r.Summary().Environments
-	// A failure is news until another release takes that environment.
+	// A failure is news until another release takes that environment, and while its retry waits.
 	freshFailure := func(env v1alpha1.BundleEnvironmentStatus) bool {
-		return env.Phase == v1alpha1.StepFailed && slices.Contains(e.current[env.Name], r)
+		return env.Phase == v1alpha1.StepFailed && (slices.Contains(e.current[env.Name], r) || e.AwaitsRetry(r, env.Name))
 	}
 	var waits []Wait
 	for _, env := range environments {
@@ -154,6 +155,8 @@ func (t target) wait(lane promotion.Lane) Wait {
 		return wait
 	case progress.Phase == v1alpha1.StepPending:
 		t.atEntrance(lane, &wait)
+	case t.awaitsRetry() && len(t.Hidden) == 0:
+		wait.Message = promotion.WithRetry(wait.Message, lane.Block(t.release))
 	}
 	wait.Gates = t.gates()
 	return wait
@@ -169,11 +172,7 @@ func (t target) atEntrance(lane promotion.Lane, wait *Wait) {
 		}
 		return
 	}
-	for _, decision := range slices.Concat(lane.Ended, lane.Waiting) {
-		if decision.Release == t.release {
-			block = decision.Block
-		}
-	}
+	block = cmp.Or(lane.Block(t.release), block)
 	switch {
 	case block != nil:
 		wait.Progress = pending(causeOf(block.Outcome))

@@ -59,6 +59,9 @@ func (t target) gates() []GateCheck {
 		return step != nil && slices.Contains(step.Status.Bypassed, promotion.GateID(namespace, name))
 	}
 	over := func(namespace, name string, when v1alpha1.GateTiming) bool {
+		if when != v1alpha1.GatePostDeploy && t.awaitsRetry() {
+			return false
+		}
 		return step.Phase().Finished() || step.Written() && when != v1alpha1.GatePostDeploy && !bypassed(namespace, name)
 	}
 

@@ -42,10 +42,22 @@ func (t target) progress() (v1alpha1.Progress, bool) {
 
 func (t target) running() bool { return t.step().Phase().Running() }
 
-// arrived reports whether the release has come this far and has no verdict here.
+func (t target) awaitsRetry() bool { return t.AwaitsRetry(t.release, t.env) }
+
+// retryBlock returns why a retry that has been asked for cannot start, or nil.
+// Where policy is hidden the rules lack facts, and it is nil.
+func (t target) retryBlock() *promotion.Block {
+	if len(t.Hidden) > 0 {
+		return nil
+	}
+	lane := t.Lane(t.env, t.now)
+	return lane.Block(t.release)
+}
+
+// arrived reports whether the release has come this far and is yet to get a verdict here.
 func (t target) arrived() bool {
 	progress, ok := t.progress()
-	return ok && promotion.Reached(progress) && !progress.Phase.Finished()
+	return ok && promotion.Reached(progress) && (!progress.Phase.Finished() || t.awaitsRetry())
 }
 
 // newest returns the newest release of which something holds here, or nil.
@@ -99,7 +111,7 @@ func (t target) onRoute() error {
 // undecided is nil while the release may yet get a verdict here.
 func (t target) undecided() error {
 	switch progress, _ := t.progress(); {
-	case t.running():
+	case t.running(), t.awaitsRetry():
 		return nil
 	case progress.Phase.Finished():
 		return conflict("%s is %s in %s already", t, progress.Phase, t.env)

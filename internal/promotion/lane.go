@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
-
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/condition"
 )
@@ -21,6 +19,8 @@ type Lane struct {
 	Ended []Decision
 	// Waiting are Pending, or become so.
 	Waiting []Decision
+	// Retries wait too, but stay Failed: see [Snapshot.AwaitsRetry].
+	Retries []Decision
 	// Holder is the release to start or carry on with, or nil.
 	Holder *Release
 	// Recheck is when time alone may change the order. It is zero for never.
@@ -32,6 +32,16 @@ type Decision struct {
 	Release *Release
 	Phase   v1alpha1.StepPhase
 	Block   *Block
+}
+
+// Block returns why a release does not get the environment, or nil.
+func (l *Lane) Block(r *Release) *Block {
+	for _, decision := range slices.Concat(l.Ended, l.Waiting, l.Retries) {
+		if decision.Release == r {
+			return decision.Block
+		}
+	}
+	return nil
 }
 
 // Lane decides the order in an environment.
@@ -77,17 +87,18 @@ func (s *Snapshot) Lane(env string, now time.Time) Lane {
 	}
 
 	for _, r := range queue {
-		if blocks[r] != nil {
-			lane.Recheck = Earliest(lane.Recheck, blocks[r].Recheck)
+		if r == lane.Holder {
+			continue
 		}
-		switch {
-		case r == lane.Holder:
-		case r.Steps[env].Written():
-			// It stays Failed until its retry starts, since its commit is still live.
-		case blocks[r] != nil:
-			lane.Waiting = append(lane.Waiting, Decision{r, v1alpha1.StepPending, blocks[r]})
-		default:
-			lane.waitFor(r, ahead)
+		block := blocks[r]
+		if block == nil {
+			block = waitingForTurn(ahead)
+		}
+		lane.Recheck = Earliest(lane.Recheck, block.Recheck)
+		if r.Steps[env].Written() {
+			lane.Retries = append(lane.Retries, Decision{r, v1alpha1.StepFailed, block})
+		} else {
+			lane.Waiting = append(lane.Waiting, Decision{r, v1alpha1.StepPending, block})
 		}
 	}
 	return lane
@@ -138,7 +149,7 @@ func (s *Snapshot) challenge(lane *Lane, env string, next *Release, ready map[*R
 	case preempted && step.Written() && s.displaces(next, holder, env):
 		lane.supersede(holder, "preempted by", next)
 	case preempted:
-		lane.waitFor(holder, next)
+		lane.Waiting = append(lane.Waiting, Decision{holder, v1alpha1.StepPending, waitingForTurn(next)})
 	default:
 		return
 	}
@@ -153,9 +164,8 @@ func (s *Snapshot) displaces(urgent, written *Release, env string) bool {
 		urgent.Bundle.Spec.ConfigRef != nil && written.Config(env) != nil
 }
 
-func (l *Lane) waitFor(r, ahead *Release) {
-	block := waiting(ReasonWaitingForTurn, "waiting for the verdict on Bundle "+ahead.Bundle.Name)
-	l.Waiting = append(l.Waiting, Decision{r, v1alpha1.StepPending, block})
+func waitingForTurn(ahead *Release) *Block {
+	return waiting(ReasonWaitingForTurn, "waiting for the verdict on Bundle "+ahead.Bundle.Name)
 }
 
 func (l *Lane) supersede(r *Release, how string, by *Release) {
@@ -170,22 +180,6 @@ func (l *Lane) abort(r *Release, action *v1alpha1.PromotionAction) {
 		message += ": " + action.Spec.Reason
 	}
 	l.Ended = append(l.Ended, Decision{r, v1alpha1.StepFailed, stalled(ReasonAborted, message)})
-}
-
-// revived reports whether a failed promotion gets another try: because someone
-// asks, or because it failed by itself before it wrote and its part of the
-// Pipeline has been edited since.
-func (s *Snapshot) revived(r *Release, env string) bool {
-	step := r.Steps[env]
-	if step.Phase() != v1alpha1.StepFailed {
-		return false
-	}
-	if r.asked(env, v1alpha1.ActionRetry) != nil {
-		return true
-	}
-	plan, reason := s.Plan(env), condition.Of(step).Reason
-	return !step.Written() && reason != ReasonAborted && reason != ReasonRejected &&
-		plan != nil && !equality.Semantic.DeepEqual(plan, step.Status.Plan)
 }
 
 // NextTurn returns the turn of the next promotion to take an environment.

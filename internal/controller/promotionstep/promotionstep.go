@@ -15,6 +15,8 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/condition"
 	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/step"
 	"github.com/sluice-cd/sluice/internal/store"
@@ -51,6 +53,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, key lane) (reconcile.Result,
 	var order promotion.Lane
 	if snapshot.Pipeline != nil && snapshot.Shard(key.environment) == r.Shard {
 		order = snapshot.Lane(key.environment, r.Clock.Now())
+		if err := r.noteRetries(ctx, key, snapshot, order); err != nil {
+			return trigger.Finish(err)
+		}
 	}
 	result, err := r.carryOut(ctx, key, snapshot, order)
 	if err != nil {
@@ -66,6 +71,26 @@ func (r *Reconciler) Reconcile(ctx context.Context, key lane) (reconcile.Result,
 	}
 	r.backoff.Forget(key)
 	return reconcile.Result{}, nil
+}
+
+// noteRetries has each promotion that failed after its write say whether a retry waits, and for what.
+func (r *Reconciler) noteRetries(ctx context.Context, key lane, snapshot *promotion.Snapshot, order promotion.Lane) error {
+	for _, release := range snapshot.Releases {
+		failed := release.Steps[key.environment]
+		if failed.Phase() != v1alpha1.StepFailed || !failed.Written() || release == order.Holder {
+			continue
+		}
+		outcome := condition.Of(failed)
+		if message := promotion.WithRetry(outcome.Message, order.Block(release)); message != outcome.Message {
+			d := r.newDriver(key, snapshot, release)
+			outcome.Message = message
+			condition.Set(d.current, outcome, r.Clock.Now())
+			if err := d.Checkpoint(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (r *Reconciler) carryOut(ctx context.Context, key lane, snapshot *promotion.Snapshot, order promotion.Lane) (step.Result, error) {
