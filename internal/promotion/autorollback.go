@@ -119,9 +119,14 @@ func (s *Snapshot) awaitRollback(r *Release, env string, now time.Time) *Block {
 	if bad == nil || s.urgent(r) || s.covers(r, bad, env) {
 		return nil
 	}
-	rollback := s.Release(bad.Steps[env].Annotations[v1alpha1.AnnotationRollback])
-	arriving := rollback != nil && rollback.Steps[env] == nil && s.Admit(rollback, env, now) == nil
-	if !arriving && s.dueRollback(s.Pipeline.Environment(env)) == nil {
+	name, coming := bad.Steps[env].Annotations[v1alpha1.AnnotationRollback], false
+	if due := s.dueRollback(s.Pipeline.Environment(env)); due != nil {
+		name, coming = due.Bundle.Name, true
+	}
+	if rollback := s.Release(name); rollback != nil {
+		coming = rollback.Steps[env] == nil && s.Admit(rollback, env, now) == nil
+	}
+	if !coming {
 		return nil
 	}
 	return waiting(ReasonWaitingForTurn, "waiting for the rollback of Bundle "+bad.Bundle.Name)

@@ -255,6 +255,9 @@ func TestOnlyAReplacementGoesBeforeAnAutomaticRollback(t *testing.T) {
 	wantHolder("while the rollback is on its way", nil)
 	p.Gates = []v1alpha1.PolicyGate{{Spec: v1alpha1.PolicyGateSpec{GateRule: v1alpha1.GateRule{Expression: "bundle.provenance.rollbackOf == ''"}}}}
 	wantHolder("with the rollback at a closed gate", other)
+	// No event wakes the lane when the annotation comes.
+	due.Failed.Annotations = nil
+	wantHolder("before that rollback is on record", other)
 }
 
 func TestPreemptionEndsOnlyWhatItReplaces(t *testing.T) {
