@@ -53,7 +53,10 @@ func (s *Snapshot) Samples(now time.Time) Samples {
 // entering reports whether a release has come to an environment's node and has yet to write there.
 func (s *Snapshot) entering(r *Release, node v1alpha1.GraphNode) bool {
 	step := r.Steps[node.Name]
-	return s.revived(r, node.Name) || !step.Phase().Finished() && !step.Written() && r.abandonedAt() == "" && r.arrived(node)
+	if s.revived(r, node.Name) {
+		return s.Replaced(r, node.Name) == nil
+	}
+	return !step.Phase().Finished() && !step.Written() && r.abandonedAt() == "" && r.arrived(node)
 }
 
 func (s *Snapshot) skipPermissions(env string) []*v1alpha1.PolicyGate {

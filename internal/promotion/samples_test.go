@@ -56,6 +56,8 @@ func TestEveryGateThatIsAskedHasItsMetricsSampled(t *testing.T) {
 	wantSampled("after its verdict", checks{})
 	r.Actions = []*v1alpha1.PromotionAction{{Spec: v1alpha1.PromotionActionSpec{Action: v1alpha1.ActionRetry, Environment: "prod"}}}
 	wantSampled("for a retry", checks{"org/before": upstream})
+	p.write(p.release("api:2"), "prod", v1alpha1.StepVerified)
+	wantSampled("for a retry that a newer release has made void", checks{})
 
 	p.Releases = nil
 	p.add(&v1alpha1.Bundle{Spec: v1alpha1.BundleSpec{Intent: v1alpha1.Intent{SkipEnvironments: []string{"test"}}}}, "prod")
