@@ -44,17 +44,27 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 		before, after := e.ObjectOld.(*v1alpha1.Bundle), e.ObjectNew.(*v1alpha1.Bundle)
 		return before.Status.Phase.Finished() != after.Status.Phase.Finished() || after.DeletionTimestamp != nil
 	}}
+	// Someone may be waiting for a verdict, and no later change could share its write.
+	decided := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool { return !finished(e.ObjectOld) && finished(e.ObjectNew) }}
+	verdicts := trigger.Pipeline(0)
+	verdicts.CreateFunc, verdicts.DeleteFunc = nil, nil
 	graphs := trigger.Pipeline(reportDelay)
 	graphs.CreateFunc = nil
 	return trigger.WatchAll(builder.ControllerManagedBy(mgr), trigger.Rules(mgr.GetCache(), r.Store.PolicyNamespaces)...).
 		Named("bundle").
 		Watches(&v1alpha1.Bundle{}, trigger.Pipeline(0), builder.WithPredicates(turned)).
 		Watches(&v1alpha1.Graph{}, graphs, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&v1alpha1.Graph{}, verdicts, builder.WithPredicates(decided)).
 		Watches(&v1alpha1.PromotionStep{}, trigger.Pipeline(reportDelay)).
 		Watches(&v1alpha1.PolicyGateInstance{}, trigger.Pipeline(reportDelay)).
 		Watches(&v1alpha1.Approval{}, trigger.Deciding(mgr.GetCache()).Handler()).
 		Watches(&v1alpha1.GateOverride{}, trigger.Deciding(mgr.GetCache()).Handler()).
 		Complete(r)
+}
+
+// finished reads a Graph's reason, which is its Bundle's phase.
+func finished(graph client.Object) bool {
+	return v1alpha1.BundlePhase(condition.Of(graph.(*v1alpha1.Graph)).Reason).Finished()
 }
 
 // Reconcile goes through one Pipeline's Bundles, oldest first.
