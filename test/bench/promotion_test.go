@@ -1,6 +1,7 @@
 package bench_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/url"
@@ -33,7 +34,7 @@ import (
 var environments = []string{"test", "uat", "prod"}
 
 // samples is how many times a single release, push or script is timed.
-const samples = 7
+const samples = 11
 
 // BenchmarkPromotion promotes through one repository on a real Gitea, with no
 // health checks. Run it with -benchtime=1x; docs/performance.md reads the results.
@@ -41,11 +42,10 @@ func BenchmarkPromotion(b *testing.B) {
 	var base struct{ one, burst time.Duration }
 	b.Run("apps=100", func(b *testing.B) {
 		w := newWorkload(b, 100, 2000)
-		script, floor := w.script(), w.floor()
+		script := w.script()
+		w.besideTheFloor()
 		base.one, base.burst = w.oneRelease(), w.burst()
 		b.ReportMetric(script.Seconds(), "script-s")
-		b.ReportMetric(floor.Seconds(), "floor-s")
-		b.ReportMetric(float64(base.one)/float64(3*floor), "one/3floors")
 		b.ReportMetric(float64(script)/float64(base.burst), "x-script")
 		w.idle()
 	})
@@ -236,16 +236,29 @@ func (w *workload) script() time.Duration {
 	})
 }
 
-// floor times the push alone, from a warm clone.
-func (w *workload) floor() time.Duration {
+// besideTheFloor compares one release with a bare push for each environment. The two
+// take turns, because the time of a push drifts by a third from minute to minute.
+func (w *workload) besideTheFloor() {
 	clone := w.clone()
-	return median(func(i int) time.Duration {
-		must(w.b, os.WriteFile(filepath.Join(clone, "history"), fmt.Append(nil, "floor ", i), 0o644))
-		w.run(clone, "git", "commit", "--all", "--message=Promote")
-		start := time.Now()
-		w.run(clone, "git", "push")
-		return time.Since(start)
+	var floors []time.Duration
+	ratio := median(func(i int) float64 {
+		w.run(clone, "git", "pull", "--ff-only")
+		var pushes time.Duration
+		for _, env := range environments {
+			must(w.b, os.WriteFile(filepath.Join(clone, "history"), fmt.Append(nil, env, i), 0o644))
+			w.run(clone, "git", "commit", "--all", "--message=Promote")
+			start := time.Now()
+			w.run(clone, "git", "push")
+			floors = append(floors, time.Since(start))
+			pushes += floors[len(floors)-1]
+		}
+		// The first brings the controller's cache up to date, as the pull did the clone.
+		w.release(w.pipelines[:1])
+		return float64(w.release(w.pipelines[i+1:i+2])) / float64(pushes)
 	})
+	slices.Sort(floors)
+	w.b.ReportMetric(floors[len(floors)/2].Seconds(), "floor-s")
+	w.b.ReportMetric(ratio, "one/3floors")
 }
 
 func (w *workload) clone(args ...string) string {
@@ -267,13 +280,13 @@ func (w *workload) run(dir, program string, args ...string) {
 	}
 }
 
-func median(measure func(i int) time.Duration) time.Duration {
-	times := make([]time.Duration, samples)
-	for i := range times {
-		times[i] = measure(i)
+func median[T cmp.Ordered](measure func(i int) T) T {
+	values := make([]T, samples)
+	for i := range values {
+		values[i] = measure(i)
 	}
-	slices.Sort(times)
-	return times[samples/2]
+	slices.Sort(values)
+	return values[samples/2]
 }
 
 func must(b *testing.B, err error) {
