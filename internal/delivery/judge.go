@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -78,14 +77,11 @@ func hookJob(live *unstructured.Unstructured) health.Verdict {
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &job); err != nil {
 		return health.Verdict{State: health.Unknown, Message: fmt.Sprintf("%s cannot be read: %v", name, err)}
 	}
-	for _, c := range job.Status.Conditions {
-		switch {
-		case c.Status != corev1.ConditionTrue:
-		case c.Type == batchv1.JobComplete:
-			return health.Verdict{State: health.Healthy}
-		case c.Type == batchv1.JobFailed:
-			return health.Verdict{State: health.Failed, Message: fmt.Sprintf("the hook %s failed (%s); delete it to go on without", name, c.Reason)}
-		}
+	switch state, reason := health.Job(&job); state {
+	case health.Healthy:
+		return health.Verdict{State: health.Healthy}
+	case health.Failed:
+		return health.Verdict{State: health.Failed, Message: fmt.Sprintf("the hook %s failed (%s); delete it to go on without", name, reason)}
 	}
 	return health.Verdict{State: health.Waiting, Message: "the hook " + name + " has not finished"}
 }

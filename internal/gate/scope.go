@@ -72,7 +72,7 @@ func selects(selector *metav1.LabelSelector, set labels.Set) bool {
 // [Evaluate] sees only the rule, so the caller must make such a gate block.
 func CheckScope(g *v1alpha1.PolicyGate) error {
 	if name, ok := g.Labels[v1alpha1.LabelAppliesTo]; ok {
-		if err := CheckGlob(name); err != nil {
+		if err := checkGlob(name); err != nil {
 			return fmt.Errorf("label %s: %w", v1alpha1.LabelAppliesTo, err)
 		}
 	}
@@ -107,7 +107,7 @@ func checkScope(scope *v1alpha1.Scope) error {
 		{"placements", scope.Placements},
 	} {
 		for i, glob := range list.globs {
-			if err := CheckGlob(glob); err != nil {
+			if err := checkGlob(glob); err != nil {
 				return fmt.Errorf("appliesTo.%s[%d]: %w", list.name, i, err)
 			}
 		}
@@ -130,8 +130,19 @@ func checkSelector(name string, selector *metav1.LabelSelector) error {
 	return errors.New(truncate(oneLine(first.Error()), maxError))
 }
 
-// CheckGlob refuses a malformed glob, and one that could be slow to match.
-func CheckGlob(glob string) error {
+// CheckPathGlob checks a Subscription's git.pathGlob, which may be left out.
+func CheckPathGlob(glob string) error {
+	if glob == "" {
+		return nil
+	}
+	if err := checkGlob(glob); err != nil {
+		return fmt.Errorf("git.pathGlob: %w", err)
+	}
+	return nil
+}
+
+// checkGlob refuses a malformed glob, and one that could be slow to match.
+func checkGlob(glob string) error {
 	switch {
 	case glob == "":
 		return errors.New("is empty")

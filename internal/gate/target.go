@@ -28,17 +28,17 @@ func (at Place) writesTo(target v1alpha1.ScopeTarget) bool {
 func checkTarget(target v1alpha1.ScopeTarget) error {
 	if target.Repo != "" {
 		// The normal form has no user, so a password that was pasted in is not repeated.
-		if err := CheckGlob(parseRepo(target.Repo).name()); err != nil {
+		if err := checkGlob(parseRepo(target.Repo).name()); err != nil {
 			return fmt.Errorf("repo: %w", err)
 		}
 	}
 	if target.Branch != "" {
-		if err := CheckGlob(target.Branch); err != nil {
+		if err := checkGlob(target.Branch); err != nil {
 			return fmt.Errorf("branch: %w", err)
 		}
 	}
 	if target.Path != "" {
-		if err := CheckGlob(target.Path); err != nil {
+		if err := checkGlob(target.Path); err != nil {
 			return fmt.Errorf("path: %w", err)
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/health"
 	"github.com/sluice-cd/sluice/internal/kube"
 )
 
@@ -65,14 +66,11 @@ func integrationTest(ctx context.Context, p *pass) (string, error) {
 		return "", err
 	}
 
-	for _, c := range job.Status.Conditions {
-		switch {
-		case c.Status != corev1.ConditionTrue:
-		case c.Type == batchv1.JobComplete:
-			return ref.String() + " succeeded", nil
-		case c.Type == batchv1.JobFailed:
-			return "", fail(ReasonJobFailed, fmt.Errorf("%s failed (%s)%s", ref, c.Reason, lastWords(ctx, cluster, job)))
-		}
+	switch state, reason := health.Job(job); state {
+	case health.Healthy:
+		return ref.String() + " succeeded", nil
+	case health.Failed:
+		return "", fail(ReasonJobFailed, fmt.Errorf("%s failed (%s)%s", ref, reason, lastWords(ctx, cluster, job)))
 	}
 	return "", wait(ReasonJobRunning, "waiting for "+ref.String(), time.Time{})
 }

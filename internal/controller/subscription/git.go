@@ -1,7 +1,6 @@
 package subscription
 
 import (
-	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -31,8 +30,8 @@ const (
 // the change of one commit and not a state.
 func (r *Reconciler) lookAtBranch(ctx context.Context, s *v1alpha1.Subscription) error {
 	spec := s.Spec.Git
-	if err := gate.CheckGlob(cmp.Or(spec.PathGlob, "**")); err != nil {
-		return &outbound.Failure{Reason: registry.ReasonInvalidSelection, Message: "git.pathGlob: " + err.Error()}
+	if err := gate.CheckPathGlob(spec.PathGlob); err != nil {
+		return &outbound.Failure{Reason: registry.ReasonInvalidSelection, Message: err.Error()}
 	}
 	repo, err := r.Runner.Open(ctx, s, v1alpha1.Git{URL: spec.RepoURL, SecretRef: s.Spec.SecretRef})
 	if err != nil {

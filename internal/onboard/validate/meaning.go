@@ -1,7 +1,6 @@
 package validate
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -120,8 +119,8 @@ func (c *checker) checkSubscription(o *object, subscription *v1alpha1.Subscripti
 	c.find(o, "spec.pipeline", "Pipeline", subscription.Spec.Pipeline)
 	if source := subscription.Spec.Git; source != nil {
 		c.checkURL(o, "spec.git.repoURL", source.RepoURL)
-		if err := gate.CheckGlob(cmp.Or(source.PathGlob, "**")); err != nil {
-			c.problem(o.Document, "spec.git.pathGlob", "git.pathGlob: %v", err)
+		if err := gate.CheckPathGlob(source.PathGlob); err != nil {
+			c.problem(o.Document, "spec.git.pathGlob", "%v", err)
 		}
 	}
 	if source := subscription.Spec.Image; source != nil {
