@@ -40,6 +40,12 @@ type Health struct {
 	// +kubebuilder:default="10m"
 	Timeout Duration `json:"timeout,omitempty"`
 
+	// AllowIdle accepts a release that nothing has run, such as a workload with no
+	// replicas, or a config change that cannot be proved. The release is then shown
+	// as unchecked.
+	// +optional
+	AllowIdle bool `json:"allowIdle,omitempty"`
+
 	// Resource is the object to check.
 	// +optional
 	Resource *HealthTarget `json:"resource,omitempty"`
