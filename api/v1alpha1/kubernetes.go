@@ -219,6 +219,12 @@ type Installation struct {
 	// Inventory is what was applied: the chart's objects, or Flux's.
 	// +optional
 	Inventory []ObjectReference `json:"inventory,omitempty"`
+	// Apply is how far the last apply has come.
+	// +optional
+	Apply *ApplyStatus `json:"apply,omitempty"`
+	// Hooks are the Helm hooks that the last apply has run, in order.
+	// +optional
+	Hooks []HookStatus `json:"hooks,omitempty"`
 }
 
 // KubernetesList is a list of clusters.

@@ -159,6 +159,14 @@ type PromotionStepStatus struct {
 	// +optional
 	Inventory []ObjectReference `json:"inventory,omitempty"`
 
+	// Apply is how far the apply step has come.
+	// +optional
+	Apply *ApplyStatus `json:"apply,omitempty"`
+
+	// Hooks are the Helm hooks that this attempt has run, in order.
+	// +optional
+	Hooks []HookStatus `json:"hooks,omitempty"`
+
 	// Workloads are the rendered workloads whose health counts.
 	// +optional
 	Workloads []Workload `json:"workloads,omitempty"`

@@ -168,6 +168,33 @@ spec:
                 items:
                   description: ComponentStatus is the state of one add-on.
                   properties:
+                    apply:
+                      description: Apply is how far the last apply has come.
+                      properties:
+                        done:
+                          description: Done is set once the last hook has succeeded
+                            too.
+                          type: boolean
+                        objects:
+                          description: Objects says what was done to the objects that
+                            are no hooks. It is empty until they are applied and pruned.
+                          type: string
+                        revision:
+                          description: 'Revision is what a chart sees as .Release.Revision:
+                            1 for an install, and more for an upgrade.'
+                          format: int32
+                          type: integer
+                        run:
+                          description: Run marks the hooks that this apply made.
+                          type: string
+                        subject:
+                          description: Subject identifies what is applied. Another
+                            subject starts another apply.
+                          type: string
+                      required:
+                      - revision
+                      - run
+                      type: object
                     delivery:
                       description: Delivery is Flux or Sluice. It stays the same while
                         anything is installed.
@@ -176,6 +203,56 @@ spec:
                       description: Digest identifies the chart and values that were
                         last applied in full.
                       type: string
+                    hooks:
+                      description: Hooks are the Helm hooks that the last apply has
+                        run, in order.
+                      items:
+                        description: HookStatus is one run of a Helm hook. It outlasts
+                          the hook's object.
+                        properties:
+                          apiVersion:
+                            description: APIVersion is the object's group and version.
+                            type: string
+                          event:
+                            description: Event is why the hook runs, such as pre-upgrade.
+                            type: string
+                          failure:
+                            description: Failure says why the hook failed.
+                            type: string
+                          images:
+                            description: Images are those of the containers that the
+                              hook runs. Only a Job or a Pod has any.
+                            items:
+                              type: string
+                            type: array
+                          kind:
+                            description: Kind is the object's kind.
+                            type: string
+                          name:
+                            description: Name is the object's name.
+                            type: string
+                          namespace:
+                            description: Namespace is empty for a cluster-scoped object.
+                            type: string
+                          startedAt:
+                            description: StartedAt is when the hook's object was made.
+                            format: date-time
+                            type: string
+                          succeeded:
+                            description: Succeeded is set once a Job or a Pod has
+                              completed, or any other object has been made.
+                            type: boolean
+                          weight:
+                            description: Weight is the hook's helm.sh/hook-weight.
+                            format: int64
+                            type: integer
+                        required:
+                        - apiVersion
+                        - event
+                        - kind
+                        - name
+                        type: object
+                      type: array
                     inventory:
                       description: 'Inventory is what was applied: the chart''s objects,
                         or Flux''s.'
