@@ -125,6 +125,10 @@ type PromotionStepStatus struct {
 	// +optional
 	Outputs map[string]string `json:"outputs,omitempty"`
 
+	// Check is the state of the health check.
+	// +optional
+	Check CheckStatus `json:"check,omitzero"`
+
 	// Bake is the state of the bake.
 	// +optional
 	Bake *BakeStatus `json:"bake,omitempty"`
@@ -230,6 +234,23 @@ type Finding struct {
 	Line int32 `json:"line,omitempty"`
 	// Message says what is wrong.
 	Message string `json:"message"`
+}
+
+// CheckStatus is the state of one attempt's health check.
+type CheckStatus struct {
+	// DeliveredAt is when the release was seen to have reached the cluster, from
+	// which health.timeout counts.
+	// +optional
+	DeliveredAt *metav1.Time `json:"deliveredAt,omitempty"`
+	// UnknownSince is when health could last be read, if it cannot be now.
+	// +optional
+	UnknownSince *metav1.Time `json:"unknownSince,omitempty"`
+	// Asked has the time at which each of Argo CD's and Flux's objects was asked to look.
+	// +optional
+	Asked map[string]metav1.MicroTime `json:"asked,omitempty"`
+	// Unchecked says that a part of the release was accepted without having run.
+	// +optional
+	Unchecked bool `json:"unchecked,omitempty"`
 }
 
 // Workload is a rendered workload and the release's images that it must run.

@@ -1,12 +1,14 @@
 package controller_test
 
 import (
-	"errors"
+	"encoding/json"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/testkit"
@@ -15,82 +17,168 @@ import (
 	"github.com/sluice-cd/sluice/internal/testkit/scenario"
 )
 
-const argoResources = "resources: [{group: apps, version: v1, kind: Deployment, name: shop-test}]"
-
-func argoAt(commit, sync, health string) string {
-	return fmt.Sprintf("sync: {status: %s, revision: '%s'}, health: {status: %s}, reconciledAt: '2026-01-01T10:00:00Z'", sync, commit, health)
+// argo is an Application whose controller the test plays. Its statuses have the
+// fields that Argo CD writes by default, which leave out each resource's health.
+type argo struct {
+	*engine
+	// members are the entries of status.resources.
+	members []string
 }
 
-func argoOperation(commit, phase, finished string) string {
-	return fmt.Sprintf("operationState: {phase: %s, message: hook failed, operation: {}, startedAt: '2026-01-01T09:00:00Z', finishedAt: '2026-01-01T%s:00Z', syncResult: {revision: '%s'}}",
-		phase, finished, commit)
+const automated = "syncPolicy: {automated: {}}"
+
+func gitSource(tm *scenario.Team, path string) string {
+	return fmt.Sprintf("source: {repoURL: '%s', targetRevision: main, path: %s}", tm.Repo.URL, path)
 }
 
-func TestArgoCDTraps(t *testing.T) {
+// newArgo returns the Application shop, which manages the Deployment shop-test.
+func newArgo(tm *scenario.Team, spec string) *argo {
+	tm.T.Helper()
+	return &argo{newEngine(tm, "Application", spec), []string{argoMember("apps/v1", "Deployment", tm.Namespace, "shop-test")}}
+}
+
+func argoMember(apiVersion, kind, namespace, name string, more ...string) string {
+	group, version, _ := strings.Cut(apiVersion, "/")
+	return fmt.Sprintf("{group: %s, version: %s, kind: %s, namespace: %s, name: %s, %s}", group, version, kind, namespace, name, strings.Join(more, ", "))
+}
+
+// sources returns the sources of the present spec, as a status repeats them.
+func (a *argo) sources() string {
+	spec, _, _ := unstructured.NestedMap(a.live().Object, "spec")
+	for _, key := range []string{"sources", "source"} {
+		if text, _ := json.Marshal(spec[key]); spec[key] != nil {
+			return key + ": " + string(text)
+		}
+	}
+	return ""
+}
+
+// compared reports a comparison of the present spec with a revision.
+func (a *argo) compared(revision, sync, health string, more ...string) {
+	a.t.Helper()
+	if !strings.HasPrefix(revision, "revisions:") {
+		revision = "revision: '" + revision + "'"
+	}
+	a.report("sync: {status: %s, %s, comparedTo: {destination: {}, %s}}, health: {status: %s}, reconciledAt: '%s', resourceHealthSource: appTree, resources: [%s], %s",
+		sync, revision, a.sources(), health, stamp(time.Second), strings.Join(a.members, ", "), strings.Join(more, ", "))
+}
+
+// operation is the state of a sync of the present spec that ended so long from now.
+func (a *argo) operation(commit, phase string, ended time.Duration, results ...string) string {
+	return fmt.Sprintf("operationState: {phase: %s, message: one or more tasks completed unsuccessfully, operation: {sync: {revision: '%s'}}, startedAt: '%[3]s', finishedAt: '%[3]s',"+
+		" syncResult: {revision: '%[2]s', resources: [%[4]s], %[5]s}}", phase, commit, stamp(ended), strings.Join(results, ", "), a.sources())
+}
+
+func (a *argo) history(commit string) string {
+	return fmt.Sprintf("history: [{id: 1, deployedAt: '%s', revision: '%s', %s}]", stamp(0), commit, a.sources())
+}
+
+func pods(images ...string) string {
+	return "summary: {images: ['" + strings.Join(images, "', '") + "']}"
+}
+
+func TestArgoCDDelivery(t *testing.T) {
 	tm := newTeam(t, scenario.Overlays("test"))
-	app, old := newEngine(tm, "Application", ""), branchHead(tm)
-	app.report("%s, %s, %s", argoAt(old, "Synced", "Degraded"), argoOperation(old, "Failed", "09:30"), argoResources)
+	app, old := newArgo(tm, automated+", "+gitSource(tm, "environments/test")), branchHead(tm)
+	runShop(tm, "0.1")
+	app.compared(old, "Synced", "Degraded", app.operation(old, "Failed", -time.Hour))
 	tm.Pipeline("environments: [{name: test, health: {type: argocd, argocd: {name: shop, namespace: " + tm.Namespace + "}}}]")
 	bundle := tm.Release("2")
 	ours := landedAt(tm, bundle, "test")
-	tm.AwaitAt(bundle, "test", "RollingOut", "is at "+old[:7], ours[:7])
-	testkit.Eventually(t, func() error {
-		if app.live().GetAnnotations()["argocd.argoproj.io/refresh"] == "" {
-			return errors.New("Argo CD was not asked to look")
-		}
-		return nil
-	})
+	tm.AwaitAt(bundle, "test", "NotDelivered", "is at "+old[:7], ours[:7])
+	app.awaitAnnotation("argocd.argoproj.io/refresh")
 
-	synced := argoAt(ours, "Synced", "Healthy")
-	for _, c := range []struct{ why, status, reason, phrase string }{
-		{"the revision moves before anything is applied", argoAt(ours, "OutOfSync", "Degraded") + ", " + argoResources, "RollingOut", "is OutOfSync"},
-		{"a sync is under way", synced + ", " + argoOperation(ours, "Running", "09:30") + ", " + argoResources, "RollingOut", "is syncing"},
-		{"health dates from before the sync", synced + ", " + argoOperation(ours, "Succeeded", "10:01") + ", " + argoResources, "RollingOut", "not been assessed"},
-		{"an empty Application is Healthy", synced, "RollingOut", "manages no resources"},
-		{"the status is stale", synced + ", conditions: [{type: ComparisonError, message: no repo server}], " + argoResources, "HealthUnknown", "no repo server"},
-		{"a parameter overrides the image", synced + ", summary: {images: ['" + scenario.Image + ":0.1']}, " + argoResources, "RollingOut", "no pod that runs"},
-		{"pods are starting", argoAt(ours, "Synced", "Progressing") + ", " + argoResources, "RollingOut", "is Progressing"},
-		{"the commit is another repository's", argoAt(strings.Repeat("a", 40), "Synced", "Healthy") + ", " + argoResources, "RollingOut", "is at aaaaaaa"},
-		{"the last operation stays put", synced + ", " + argoOperation(old, "Failed", "09:30") + ", " + argoResources, "Verified", "Synced and Healthy"},
+	for _, c := range []struct{ why, revision, sync, more, reason, phrase string }{
+		{"the revision moves before anything is applied", ours, "OutOfSync", "", "NotDelivered", "has not begun to sync"},
+		{"an earlier sync is still being retried", ours, "OutOfSync", app.operation(old, "Running", 0), "NotDelivered", "still syncing an earlier change"},
+		{"a failing hook leaves the sync running", ours, "OutOfSync", app.operation(ours, "Running", 0), "RollingOut", "is syncing: one or more tasks"},
+		{"the status is stale", ours, "Unknown", "conditions: [{type: ComparisonError, message: no repo server}]", "HealthUnknown", "no repo server"},
+		{"the commit is another repository's", strings.Repeat("a", 40), "Synced", "", "NotDelivered", "is at aaaaaaa"},
 	} {
 		t.Log(c.why)
-		app.report("%s", c.status)
+		app.compared(c.revision, c.sync, "Healthy", c.more)
 		tm.AwaitAt(bundle, "test", c.reason, c.phrase)
 	}
 
-	bundle = tm.Release("3")
-	app.report("%s, %s", argoAt(landedAt(tm, bundle, "test"), "Synced", "Degraded"), argoResources)
-	tm.AwaitAt(bundle, "test", "Unhealthy", "is Degraded")
+	// Degraded may be an autoscaler's, and OutOfSync a drift in another object.
+	runShop(tm, "2")
+	app.compared(ours, "OutOfSync", "Degraded", app.operation(ours, "Succeeded", 0), app.history(ours))
+	tm.AwaitAt(bundle, "test", "Verified", "has synced "+ours[:7], "shop-test has 1 of 1")
 
+	bundle = tm.Release("3")
+	hook := argoMember("batch/v1", "Job", tm.Namespace, "migrate", "hookType: PreSync, hookPhase: Failed, status: Synced, message: Job has reached the specified backoff limit")
+	ours = landedAt(tm, bundle, "test")
+	app.compared(ours, "OutOfSync", "Healthy", app.operation(ours, "Failed", 0, hook))
+	tm.AwaitAt(bundle, "test", "Unhealthy", "the hook Job migrate failed", "backoff limit")
+
+	// An object that an image cannot have changed is refused, and the release runs.
 	bundle = tm.Release("4")
 	ours = landedAt(tm, bundle, "test")
-	app.report("%s, %s, %s", argoAt(ours, "OutOfSync", "Healthy"), argoOperation(ours, "Failed", "09:30"), argoResources)
-	tm.AwaitAt(bundle, "test", "Unhealthy", "hook failed")
+	runShop(tm, "4")
+	awaitAvailable(tm, "shop-test")
+	app.compared(ours, "OutOfSync", "Healthy", app.operation(ours, "Failed", 0, argoMember("policy/v1", "PodDisruptionBudget", tm.Namespace, "shop", "status: SyncFailed")))
+	tm.AwaitAt(bundle, "test", "Verified", "PodDisruptionBudget shop was refused")
+
+	bundle = tm.Release("5")
+	app.members = nil
+	app.compared(landedAt(tm, bundle, "test"), "Synced", "Healthy")
+	tm.AwaitAt(bundle, "test", "Idle", "no workload that Sluice can see")
+}
+
+func TestEveryImageMustRunUnderArgoCD(t *testing.T) {
+	files := scenario.Overlays("test")
+	files["base/deployment.yaml"] = scenario.Deployment(scenario.App, scenario.Image+":0.1", sidecar+":0.1")
+	tm := newTeam(t, files)
+	app := newArgo(tm, automated)
+	tm.Apply(scenario.Deployment("shop-test", scenario.Image+":2", sidecar+":0.1"))
+	tm.Pipeline("environments: [{name: test, " + app.here("argocd") + "}]")
+	bundle := tm.Bundle(scenario.App, []string{scenario.Image + ":2", sidecar + ":2"})
+	app.compared(landedAt(tm, bundle, "test"), "Synced", "Healthy")
+	tm.AwaitAt(bundle, "test", "Unhealthy", "shop-test asks for "+sidecar+":0.1", "not "+sidecar+":2")
+}
+
+func TestArgoCDHookProvesItsImage(t *testing.T) {
+	tm := newTeam(t, withWorkloads(scaledToZero(scenario.Deployment(scenario.App, scenario.Image+":0.1"))))
+	app := newArgo(tm, automated)
+	app.members = []string{argoMember("apps/v1", "Deployment", tm.Namespace, scenario.App)}
+	tm.Apply(scaledToZero(scenario.Deployment(scenario.App, scenario.Image+":2")))
+	tm.Pipeline("environments: [{name: test, update: {strategy: yaml}, " + app.here("argocd") + "}]")
+	bundle := tm.Release("2")
+	ours := landedAt(tm, bundle, "test")
+	ran := func(tag string) {
+		hook := argoMember("batch/v1", "Job", tm.Namespace, "migrate", "hookType: PreSync, hookPhase: Succeeded, images: ['"+scenario.Image+":"+tag+"']")
+		app.compared(ours, "Synced", "Healthy", app.operation(ours, "Succeeded", 0, hook))
+	}
+	ran("0.1")
+	tm.AwaitAt(bundle, "test", "Idle", "scaled to zero")
+	ran("2")
+	tm.AwaitAt(bundle, "test", "Verified")
 }
 
 func TestOurCommitIsADescendantThatKeepsTheChange(t *testing.T) {
 	files := scenario.Overlays("test")
 	tm := newTeam(t, files)
 	old := branchHead(tm)
-	app := newEngine(tm, "Application", "sources: [{repoURL: 'https://git.example/other.git'}, {repoURL: '"+tm.Repo.URL+"'}]")
+	app := newArgo(tm, automated+", sources: [{repoURL: 'https://git.example/other.git'}, {repoURL: '"+tm.Repo.URL+"'}]")
+	runShop(tm, "2")
 	tm.Pipeline("environments: [{name: test, " + app.here("argocd") + "}]")
 	bundle := tm.Release("2")
 	ours := landedAt(tm, bundle, "test")
 	at := func(other, commit string) {
-		app.report("sync: {status: Synced, revisions: ['%s', '%s']}, health: {status: Healthy}, %s", other, commit, argoResources)
+		app.compared(fmt.Sprintf("revisions: ['%s', '%s']", other, commit), "Synced", "Healthy")
 	}
 
 	at(ours, old)
-	tm.AwaitAt(bundle, "test", "RollingOut", "is at "+old[:7])
+	tm.AwaitAt(bundle, "test", "NotDelivered", "is at "+old[:7])
 
 	overlay := scenario.Overlay("test")
 	promoted := tm.Repo.File(t, gittest.Branch, overlay)
 	reverted := tm.Repo.Commit(t, "Revert", map[string]string{overlay: files[overlay]})
+	edited := "\ufeff# Ours.\r\nnamespace: shop\r\n" + strings.ReplaceAll(promoted, "\n", "\r\n")
+	restored := tm.Repo.Commit(t, "Restore it, and more", map[string]string{overlay: edited})
 	at(old, reverted)
-	tm.AwaitAt(bundle, "test", "RollingOut", "is at "+reverted[:7])
-
-	edited := "\ufeff# Ours.\r\nnamePrefix: a-\r\n" + strings.ReplaceAll(promoted, "\n", "\r\n")
-	at(old, tm.Repo.Commit(t, "Restore it, and more", map[string]string{overlay: edited}))
+	tm.AwaitAt(bundle, "test", "NotDelivered", "is at "+reverted[:7])
+	at(old, restored)
 	tm.Await(bundle, v1alpha1.BundleVerified)
 
 	// A release that needs no commit can be reverted too.
@@ -101,51 +189,163 @@ func TestOurCommitIsADescendantThatKeepsTheChange(t *testing.T) {
 	}
 	reverted = tm.Repo.Commit(t, "Revert", map[string]string{overlay: promoted})
 	at(old, reverted)
-	tm.AwaitAt(bundle, "test", "RollingOut", "is at "+reverted[:7])
+	tm.AwaitAt(bundle, "test", "Overwritten", reverted[:7], overlay)
 }
 
-func TestArgoCDChartIsJudgedByItsPods(t *testing.T) {
+func TestArgoCDHydratorReportsOurCommitAsTheDryOne(t *testing.T) {
 	tm := newTeam(t, scenario.Overlays("test"))
-	app := newEngine(tm, "Application", "source: {repoURL: 'https://charts.example', chart: shop}")
-	run := func(tag string) {
-		app.report("%s, summary: {images: ['%s:%s']}, %s", argoAt("1.0.0", "Synced", "Healthy"), scenario.Image, tag, argoResources)
+	hydrator := "sourceHydrator: {drySource: {repoURL: '" + tm.Repo.URL + "', targetRevision: HEAD, path: environments/test}, syncSource: {targetBranch: hydrated, path: shop}}"
+	app, old, hydrated := newArgo(tm, automated+", "+hydrator), branchHead(tm), strings.Repeat("b", 40)
+	from := func(dry string) {
+		app.compared(hydrated, "Synced", "Healthy", fmt.Sprintf("sourceHydrator: {lastSuccessfulOperation: {drySHA: '%s', hydratedSHA: '%s'}}", dry, hydrated))
 	}
-	run("0.1")
+	from(old)
+	runShop(tm, "2")
 	tm.Pipeline("environments: [{name: test, " + app.here("argocd") + "}]")
 	bundle := tm.Release("2")
-	tm.AwaitAt(bundle, "test", "RollingOut", "no pod that runs")
-	run("2")
-	tm.Await(bundle, v1alpha1.BundleVerified)
+	tm.AwaitAt(bundle, "test", "NotDelivered", "is at "+old[:7])
+	app.awaitAnnotation("argocd.argoproj.io/hydrate")
+	from(landedAt(tm, bundle, "test"))
+	tm.AwaitAt(bundle, "test", "Verified")
 }
 
-func TestGuideExamples(t *testing.T) {
-	for guide, c := range map[string]struct{ kind, namespace, status string }{
-		"argocd": {"Application", "argocd", argoAt("%s", "Synced", "Healthy") + ", " + argoResources},
-		"flux":   {"Kustomization", "flux-system", "lastAppliedRevision: 'main@sha1:%s', conditions: [" + fluxCondition("Ready", "True", "Succeeded", "$GEN") + "]"},
+func TestArgoCDWithNoCommitIsJudgedByItsWorkloads(t *testing.T) {
+	for name, source := range map[string]string{
+		"chart": "{repoURL: 'https://charts.example', chart: shop}",
+		"oci":   "{repoURL: 'oci://registry.example/manifests', path: .}",
 	} {
-		t.Run(guide, func(t *testing.T) {
-			tm := newTeam(t, scenario.Overlays("test", "prod"))
-			installEngine(t, tm.Cluster, c.kind)
-			tm.Cluster.Apply(t, "apiVersion: v1\nkind: Namespace\nmetadata: {name: "+c.namespace+"}")
-			tm.Apply("{apiVersion: v1, kind: Secret, metadata: {name: git}, stringData: {token: unused}}")
-			local := strings.NewReplacer("https://git.example.com/team-a/deploy.git", tm.Repo.URL, "team-a", tm.Namespace)
-			names, _ := filepath.Glob(filepath.Join(locate.Root(t), "examples", guide, "*.yaml"))
-			for _, name := range names {
-				example, err := os.ReadFile(name)
-				if err != nil {
-					t.Fatal(err)
-				}
-				tm.Cluster.Apply(t, local.Replace(string(example)))
-			}
-
+		t.Run(name, func(t *testing.T) {
+			tm := newTeam(t, scenario.Overlays("test"))
+			app := newArgo(tm, automated+", source: "+source)
+			runShop(tm, "0.1")
+			app.compared("1.0.0", "Synced", "Healthy")
+			tm.Pipeline("environments: [{name: test, " + app.here("argocd") + "}]")
 			bundle := tm.Release("2")
-			for _, env := range []string{"test", "prod"} {
-				object := &engine{t, tm.Cluster, c.kind, c.namespace, "shop-" + env}
-				object.report(c.status, landedAt(tm, bundle, env))
-				tm.AwaitAt(bundle, env, "Verified", c.namespace+"/shop-"+env)
-			}
+			tm.AwaitAt(bundle, "test", "NotDelivered", "asks for "+scenario.Image+":0.1")
+			runShop(tm, "2")
+			tm.Await(bundle, v1alpha1.BundleVerified)
 		})
 	}
+}
+
+func TestArgoCDVouchesForAnotherCluster(t *testing.T) {
+	files := scenario.Overlays("test")
+	files["base/deployment.yaml"] += "---\n" + cronJob("nightly", sidecar+":0.1")
+	tm := newTeam(t, files)
+	app := newArgo(tm, automated)
+	app.spec(automated + ", destination: {name: eu}")
+	app.members = append(app.members, argoMember("batch/v1", "CronJob", tm.Namespace, "nightly-test"))
+	tm.Pipeline("environments: [{name: test, " + app.here("argocd") + "}]")
+	bundle := tm.Bundle(scenario.App, []string{scenario.Image + ":2", sidecar + ":2"})
+	ours := landedAt(tm, bundle, "test")
+	for _, c := range []struct{ why, health, more, reason, phrase string }{
+		{"health dates from before the sync", "Healthy", app.operation(ours, "Succeeded", time.Hour), "RollingOut", "not been assessed"},
+		{"an autoscaler is Degraded in an ordinary rollout", "Degraded", "", "RollingOut", "is Degraded"},
+		{"it was Degraded before", "Degraded, lastTransitionTime: '2026-01-01T00:00:00Z'", "", "HealthUnknown", "before this release"},
+		{"no pod runs", "Healthy", "", "Idle", "no pod has run " + scenario.Image + ":2"},
+		{"a CronJob keeps its old pods", "Healthy", pods(scenario.Image+":2", sidecar+":0.1"), "Unchecked", "on its schedule"},
+	} {
+		t.Log(c.why)
+		app.compared(ours, "Synced", c.health, c.more)
+		tm.AwaitAt(bundle, "test", c.reason, c.phrase)
+	}
+
+	// A finished hook has the release's image, and a parameter pins the Deployment's.
+	bundle = tm.Release("3")
+	ours = landedAt(tm, bundle, "test")
+	pinned := argoMember("apps/v1", "Deployment", tm.Namespace, "shop-test", "status: Synced, images: ['"+scenario.Image+":2']")
+	app.compared(ours, "Synced", "Healthy", pods(scenario.Image+":2", scenario.Image+":3"), app.operation(ours, "Succeeded", 0, pinned))
+	tm.AwaitAt(bundle, "test", "Unhealthy", "not "+scenario.Image+":3")
+}
+
+// childManifest is an Application that holds the values of a chart in the same repository.
+func childManifest(url, values string) string {
+	return "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {name: child}\nspec:\n  " + childSource(url, values) + "\n"
+}
+
+func childSource(url, values string) string {
+	return "source: {repoURL: '" + url + "', path: chart, helm: {valuesObject: " + values + "}}"
+}
+
+// newAppOfApps returns a team whose environment test is the Application child, and
+// that and its parent. The child manages the Deployment shop-test.
+func newAppOfApps(t *testing.T, checked string) (tm *scenario.Team, parent, child *argo) {
+	tm = newTeam(t, map[string]string{"chart/Chart.yaml": "name: shop\n"})
+	const values = "{image: {tag: '0.1'}}"
+	head := tm.Repo.Commit(t, "Add the child", map[string]string{"environments/test/child.yaml": childManifest(tm.Repo.URL, values)})
+	parent = newArgo(tm, automated+", "+gitSource(tm, "environments/test"))
+	child = &argo{&engine{t, tm.Cluster, "Application", tm.Namespace, "child"}, parent.members}
+	parent.members = []string{argoMember("argoproj.io/v1alpha1", "Application", tm.Namespace, "child")}
+	child.spec(automated + ", " + childSource(tm.Repo.URL, values))
+	runShop(tm, "0.1")
+	parent.compared(head, "Synced", "Healthy")
+	child.compared(head, "Synced", "Healthy")
+	tm.Pipeline("environments: [{name: test, update: {strategy: helm, helm: {valuesFile: child.yaml, imagePathTemplate: .spec.source.helm.valuesObject.image.tag}}," +
+		" health: {type: argocd, resource: {name: " + checked + ", namespace: " + tm.Namespace + "}}}]")
+	return tm, parent, child
+}
+
+func TestAppOfAppsIsFollowedToThePods(t *testing.T) {
+	tm, parent, child := newAppOfApps(t, scenario.App)
+	bundle := tm.Release("2-broken")
+	ours := landedAt(tm, bundle, "test")
+	child.compared(ours, "Synced", "Healthy")
+	child.spec(automated + ", " + childSource(tm.Repo.URL, "{image: {tag: 2-broken}}"))
+	parent.compared(ours, "Synced", "Healthy")
+	tm.AwaitAt(bundle, "test", "NotDelivered", "child has a spec that Argo CD has not compared")
+
+	tm.Apply(withDeadline(scenario.Deployment("shop-test", scenario.Image+":2-broken")))
+	child.compared(ours, "Synced", "Progressing")
+	tm.AwaitAt(bundle, "test", "Unhealthy", "Deployment "+tm.Namespace+"/shop-test", "ImagePullBackOff")
+}
+
+func TestChildApplicationReachesOurCommitWithItsOldSpec(t *testing.T) {
+	tm, _, child := newAppOfApps(t, "child")
+	tm.Await(tm.Release("0.1"), v1alpha1.BundleVerified)
+	const refused = "{image: {tag: '0.1'}, replicas: -1}"
+	bundle := configRelease(tm, "child.yaml", childManifest(tm.Repo.URL, refused))
+	ours := landedAt(tm, bundle, "test")
+	child.compared(ours, "Synced", "Healthy", child.history(ours))
+	tm.AwaitAt(bundle, "test", "NotDelivered", "valuesObject.replicas")
+
+	earlier := child.history(ours)
+	child.spec(automated + ", " + childSource(tm.Repo.URL, refused))
+	failure := child.operation(ours, "Failed", 0)
+	child.compared(ours, "OutOfSync", "Healthy", failure, earlier)
+	tm.AwaitAt(bundle, "test", "Unhealthy", "failed to sync")
+
+	// The rollback's commit meets the refused spec first, and fails on that.
+	back := tm.Release("0.1", "provenance: {rollbackOf: "+bundle+"}", "intent: {targetEnvironment: test}")
+	ours = landedAt(tm, back, "test")
+	failure = child.operation(ours, "Failed", 0)
+	child.compared(ours, "OutOfSync", "Healthy", failure)
+	tm.AwaitAt(back, "test", "NotDelivered", "valuesObject.replicas")
+	child.spec(automated + ", " + childSource(tm.Repo.URL, "{image: {tag: '0.1'}}"))
+	child.compared(ours, "Synced", "Healthy", failure)
+	tm.AwaitAt(back, "test", "Verified")
+}
+
+func TestAParentMayHoldOtherEnvironments(t *testing.T) {
+	tm := newTeam(t, scenario.Overlays("test", "prod"))
+	parent := newArgo(tm, automated+", "+gitSource(tm, "apps"))
+	children := map[string]*argo{}
+	parent.members = nil
+	for _, env := range []string{"test", "prod"} {
+		parent.members = append(parent.members, argoMember("argoproj.io/v1alpha1", "Application", tm.Namespace, env))
+		children[env] = &argo{&engine{t, tm.Cluster, "Application", tm.Namespace, env}, []string{argoMember("apps/v1", "Deployment", tm.Namespace, "shop-"+env)}}
+		children[env].spec(gitSource(tm, "environments/"+env))
+		children[env].compared(branchHead(tm), "Synced", "Healthy")
+		tm.Apply(scenario.Deployment("shop-"+env, scenario.Image+":0.1"))
+	}
+	parent.compared(branchHead(tm), "Synced", "Healthy")
+	tm.Pipeline("environments: [{name: test, " + parent.here("argocd") + "}]")
+	bundle := tm.Release("2")
+	ours := landedAt(tm, bundle, "test")
+	children["test"].compared(ours, "OutOfSync", "Healthy")
+	tm.AwaitAt(bundle, "test", "NotDelivered", "/test is OutOfSync", "someone must sync it")
+	runShop(tm, "2")
+	children["test"].compared(ours, "Synced", "Healthy")
+	tm.Await(bundle, v1alpha1.BundleVerified)
 }
 
 func TestHealthInAnotherClusterWhoseCRDComesLate(t *testing.T) {
@@ -160,7 +360,7 @@ func TestHealthInAnotherClusterWhoseCRDComesLate(t *testing.T) {
 		tm.Apply(fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {name: eu}, stringData: {%s: %q}}", key, value))
 	}
 	startShard(tm)
-	app := &engine{t, remote, "Application", "default", "shop"}
+	app := &argo{&engine{t, remote, "Application", "default", "shop"}, []string{argoMember("apps/v1", "Deployment", "default", "shop-test")}}
 	tm.Pipeline("environments: [{name: test, shard: " + tm.Namespace + ", health: {type: argocd, cluster: eu, resource: {name: shop, namespace: default}}}]")
 	secret("value", "{apiVersion: v1, kind: Config, users: [{name: me, user: {exec: {command: login}}}]}")
 	bundle := tm.Release("2")
@@ -170,29 +370,13 @@ func TestHealthInAnotherClusterWhoseCRDComesLate(t *testing.T) {
 	tm.AwaitAt(bundle, "test", "HealthUnknown", "does not serve Application")
 
 	installEngine(t, remote, "Application")
-	app.spec("")
-	tm.AwaitAt(bundle, "test", "RollingOut", "is at no revision")
-	app.report("%s, %s", argoAt(landedAt(tm, bundle, "test"), "Synced", "Healthy"), argoResources)
+	app.spec("destination: {name: spoke}")
+	tm.AwaitAt(bundle, "test", "NotDelivered", "is at no revision")
+	app.compared(landedAt(tm, bundle, "test"), "Synced", "Healthy", pods(scenario.Image+":2"))
 	tm.Await(bundle, v1alpha1.BundleVerified)
 
 	secret("admin.conf", string(kubeconfig))
 	tm.Pipeline("environments: [{name: test, shard: " + tm.Namespace +
 		", health: {type: argocd, kubeconfigSecretRef: {name: eu, key: admin.conf}, argocd: {name: shop, namespace: default}}}]")
-	tm.AwaitAt(tm.Release("3"), "test", "RollingOut", "does not carry")
-}
-
-func TestHealthFieldsMustAgree(t *testing.T) {
-	tm := newTeam(t, scenario.Overlays("test"))
-	for health, phrase := range map[string]string{
-		"{resource: {kind: HelmRelease}}":              "does not go with health.type",
-		"{type: argocd, resource: {kind: Deployment}}": "does not go with health.type",
-		"{argocd: {name: shop}}":                       "needs health.type: argocd",
-		"{type: argocd, flux: {name: shop}}":           "needs health.type: flux",
-		"{cluster: a, kubeconfigSecretRef: {name: b}}": "not both",
-	} {
-		err := tm.TryApply(tm.Cluster.Client, scenario.Manifest("Pipeline", "shop", "git: {url: "+tm.Repo.URL+"}\nenvironments: [{name: test, health: "+health+"}]"))
-		if err == nil || !strings.Contains(err.Error(), phrase) {
-			t.Errorf("%s: got %v, want %q", health, err, phrase)
-		}
-	}
+	tm.AwaitAt(tm.Release("3"), "test", "NotDelivered", "does not carry")
 }

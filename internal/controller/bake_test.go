@@ -23,7 +23,7 @@ func TestBakeResetsAndSurvivesARestart(t *testing.T) {
 	run := func(tag string) { tm.Apply(scenario.Deployment("shop-test", scenario.Image+":"+tag)) }
 	tm.Pipeline("environments: [{name: test, shard: " + tm.Namespace + ", bake: {minutes: 60}, autoRollback: {failureThreshold: 2}, onHealthFailure: rollback}]")
 	bundle := tm.Release("2")
-	tm.AwaitAt(bundle, "test", "RollingOut")
+	tm.AwaitAt(bundle, "test", "NotDelivered")
 
 	// The bake counts from first healthy, and outlasts the health timeout.
 	clock.Step(5 * time.Minute)
@@ -71,11 +71,9 @@ func TestBakeRidesOutWhatIsRoutine(t *testing.T) {
 	ready("True")
 	tm.AwaitAt(bundle, "test", "Baking", bakingUntil(end))
 
+	// Someone's commit cannot be built, which leaves the workloads as they are.
 	clock.Step(time.Minute)
-	ready("Unknown")
-	tm.AwaitAt(bundle, "test", "Baking", "is reconciling")
-	ready("True")
-	tm.AwaitAt(bundle, "test", "Baking", bakingUntil(end))
+	k.report("%s", fluxAt(ns, ours, tm.Repo.Commit(t, "Break it", map[string]string{"base/kustomization.yaml": "resources: [gone.yaml]\n"}), "False", "BuildFailed"))
 
 	// The quota keeps the scale-up from finishing.
 	tm.Apply("{apiVersion: v1, kind: ResourceQuota, metadata: {name: pods}, spec: {hard: {pods: '1'}}}")
@@ -111,20 +109,16 @@ func TestBakeRidesOutWhatIsRoutine(t *testing.T) {
 	tm.Await(bundle, v1alpha1.BundleFailed)
 }
 
-func TestBakeLooksBehindArgoCDsProgressing(t *testing.T) {
+func TestBakeUnderArgoCDGoesByTheWorkloads(t *testing.T) {
 	tm := newTeam(t, scenario.Overlays("test"))
-	app, deployment := newEngine(tm, "Application", ""), scenario.Deployment("shop-test", scenario.Image+":2")
+	app, deployment := newArgo(tm, automated), scenario.Deployment("shop-test", scenario.Image+":2")
 	tm.Apply(deployment)
 	tm.Pipeline("environments: [{name: test, bake: {minutes: 60, policy: fail-on-alarm}, " + app.here("argocd") + "}]")
 	bundle := tm.Release("2")
 	ours := landedAt(tm, bundle, "test")
-	report := func(health string) {
-		app.report("%s, resources: [{group: apps, version: v1, kind: Deployment, name: shop-test, namespace: %s}]", argoAt(ours, "Synced", health), tm.Namespace)
-	}
-	report("Healthy")
+	app.compared(ours, "Synced", "Healthy")
 	tm.AwaitAt(bundle, "test", "Baking", "baking until")
-	report("Progressing")
-	tm.AwaitAt(bundle, "test", "Baking", "is Progressing")
+	app.compared(ours, "Unknown", "Degraded", "conditions: [{type: ComparisonError, message: kustomize build failed}]")
 	tm.Apply(strings.Replace(deployment, "spec:\n", "spec:\n  minReadySeconds: 599\n", 1))
 	tm.AwaitAt(bundle, "test", "BakeFailed", "0 of 1 updated replicas available")
 }

@@ -24,7 +24,6 @@ func TestConfigReleaseNeedsAnotherProofThanTheImage(t *testing.T) {
 	settings := func(level string) string {
 		return "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\ndata: {level: " + level + "}\n"
 	}
-	secret := "apiVersion: v1\nkind: Secret\nmetadata: {name: key}\nstringData: {a: b}\n"
 	before := deployment("{name: A, value: a}, {name: B, value: b}")
 	for name, c := range map[string]struct{ file, after, waits, says string }{
 		"a value in the template":   {"app.yaml", deployment("{name: A, value: z}, {name: B, value: b}"), "env[name=A].value", "available"},
@@ -32,7 +31,6 @@ func TestConfigReleaseNeedsAnotherProofThanTheImage(t *testing.T) {
 		"a quantity is respelt":     {"app.yaml", before + "        resources: {requests: {cpu: 0.01}}\n", "requests.cpu", "available"},
 		"the replicas":              {"app.yaml", strings.Replace(before, "spec:\n", "spec:\n  replicas: 2\n", 1), "spec.replicas", "2 of 2"},
 		"a ConfigMap changes alone": {"settings.yaml", settings("debug"), "data.level", "available"},
-		"a Secret is not read":      {"key.yaml", secret, "", "is not proved"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			tm := newTeam(t, map[string]string{"environments/test/app.yaml": before, "environments/test/settings.yaml": settings("info")})
@@ -41,12 +39,24 @@ func TestConfigReleaseNeedsAnotherProofThanTheImage(t *testing.T) {
 			tm.Apply(settings("info"))
 			tm.Pipeline("environments: [{name: test, update: {strategy: yaml}}]")
 			bundle := configRelease(tm, c.file, c.after)
-			if c.waits != "" {
-				tm.AwaitAt(bundle, "test", "RollingOut", c.waits)
-				tm.Apply(c.after)
-			}
+			tm.AwaitAt(bundle, "test", "NotDelivered", c.waits)
+			tm.Apply(c.after)
 			tm.AwaitAt(bundle, "test", "Verified", c.says)
 			tm.Await(bundle, v1alpha1.BundleVerified)
+		})
+	}
+}
+
+func TestConfigChangeThatCannotBeSeenIsNotProved(t *testing.T) {
+	for allowIdle, reason := range map[string]string{"false": "Idle", "true": "Unchecked"} {
+		t.Run(allowIdle, func(t *testing.T) {
+			deployment := scenario.Deployment(scenario.App, scenario.Image+":1")
+			tm := newTeam(t, withWorkloads(deployment))
+			tm.Grant("default", "view")
+			tm.Apply(deployment)
+			tm.Pipeline("environments: [{name: test, update: {strategy: yaml}, health: {allowIdle: " + allowIdle + "}}]")
+			bundle := configRelease(tm, "key.yaml", "apiVersion: v1\nkind: Secret\nmetadata: {name: key}\nstringData: {a: b}\n")
+			tm.AwaitAt(bundle, "test", reason, "is not proved")
 		})
 	}
 }
@@ -63,7 +73,7 @@ func TestConfigReleaseOnARenderedBranch(t *testing.T) {
 	tm.Pipeline("environments: [{name: test, layout: branch}]")
 	overlay := tm.Repo.File(t, gittest.Branch, scenario.Overlay("test"))
 	bundle := configRelease(tm, "kustomization.yaml", overlay+"replicas: [{name: shop, count: 2}]\n")
-	tm.AwaitAt(bundle, "test", "RollingOut", "spec.replicas")
+	tm.AwaitAt(bundle, "test", "NotDelivered", "spec.replicas")
 	tm.Apply(strings.Replace(live, "spec:\n", "spec:\n  replicas: 2\n", 1))
 	tm.Await(bundle, v1alpha1.BundleVerified)
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	clocktesting "k8s.io/utils/clock/testing"
@@ -25,10 +26,11 @@ import (
 
 // engineKinds has each kind's version, its CRD, and a spec that the CRD accepts.
 var engineKinds = map[string]struct{ apiVersion, crd, spec string }{
-	"Application":   {"argoproj.io/v1alpha1", "argo-cd/application-crd.yaml", "project: default, destination: {name: in-cluster}"},
+	"Application":   {"argoproj.io/v1alpha1", "argo-cd/application-crd.yaml", "project: default"},
 	"Rollout":       {"argoproj.io/v1alpha1", "argo-rollouts/rollout-crd.yaml", "replicas: 1"},
 	"Canary":        {"flagger.app/v1beta1", "flagger/crd.yaml", "service: {port: 80}, analysis: {interval: 1m, threshold: 1, iterations: 1}"},
 	"HelmRelease":   {"helm.toolkit.fluxcd.io/v2", "flux/helm.toolkit.fluxcd.io_helmreleases.yaml", "interval: 1m, chartRef: {kind: OCIRepository, name: shop}"},
+	"GitRepository": {"source.toolkit.fluxcd.io/v1", "flux/source.toolkit.fluxcd.io_gitrepositories.yaml", "interval: 10m, url: 'https://git.example/deploy'"},
 	"Kustomization": {"kustomize.toolkit.fluxcd.io/v1", "flux/kustomize.toolkit.fluxcd.io_kustomizations.yaml", "interval: 1m, prune: true, sourceRef: {kind: GitRepository, name: deploy}"},
 }
 
@@ -63,6 +65,9 @@ func newEngine(tm *scenario.Team, kind, spec string) *engine {
 
 func (e *engine) spec(spec string) {
 	e.t.Helper()
+	if e.kind == "Application" && !strings.Contains(spec, "destination:") {
+		spec = "destination: {name: in-cluster}, " + spec
+	}
 	e.cluster.Apply(e.t, fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata: {name: %s, namespace: %s}\nspec: {%s, %s}",
 		engineKinds[e.kind].apiVersion, e.kind, e.name, e.namespace, engineKinds[e.kind].spec, spec))
 }
@@ -98,8 +103,58 @@ func (e *engine) here(healthType string) string {
 }
 
 func fluxCondition(kind, status, reason, generation string) string {
-	return fmt.Sprintf("{type: %s, status: '%s', reason: %s, message: see the log, observedGeneration: %s, lastTransitionTime: '2026-01-01T00:00:00Z'}",
-		kind, status, reason, generation)
+	return fmt.Sprintf("{type: %s, status: '%s', reason: %s, message: see the log, observedGeneration: %s, lastTransitionTime: '%s'}",
+		kind, status, reason, generation, stamp(0))
+}
+
+// stamp returns a time so long from now, as a status has it.
+func stamp(from time.Duration) string { return time.Now().Add(from).UTC().Format(time.RFC3339) }
+
+// awaitAnnotation returns an annotation's value once the object has it.
+func (e *engine) awaitAnnotation(key string) (value string) {
+	e.t.Helper()
+	testkit.Eventually(e.t, func() error {
+		if value = e.live().GetAnnotations()[key]; value == "" {
+			return fmt.Errorf("%s %s lacks %s", e.kind, e.name, key)
+		}
+		return nil
+	})
+	return value
+}
+
+// runShop does to the environment test what an engine would.
+func runShop(tm *scenario.Team, tag string) {
+	tm.T.Helper()
+	tm.Apply(scenario.Deployment("shop-test", scenario.Image+":"+tag))
+}
+
+func awaitAvailable(tm *scenario.Team, name string) {
+	tm.T.Helper()
+	testkit.Eventually(tm.T, func() error {
+		var d appsv1.Deployment
+		if err := tm.Get(name, &d); err != nil || d.Status.ObservedGeneration == d.Generation && d.Status.Replicas == 1 && d.Status.UpdatedReplicas == 1 && d.Status.AvailableReplicas == 1 {
+			return err
+		}
+		return fmt.Errorf("%s has not rolled out", name)
+	})
+}
+
+// withWorkloads returns a repository whose environment test is plain manifests.
+func withWorkloads(manifests ...string) map[string]string {
+	return map[string]string{"environments/test/app.yaml": strings.Join(manifests, "---\n")}
+}
+
+func scaledToZero(deployment string) string {
+	return strings.Replace(deployment, "spec:\n", "spec:\n  replicas: 0\n", 1)
+}
+
+func withDeadline(deployment string) string {
+	return strings.Replace(deployment, "spec:\n", "spec:\n  progressDeadlineSeconds: 3\n", 1)
+}
+
+func cronJob(name, image string) string {
+	return "apiVersion: batch/v1\nkind: CronJob\nmetadata: {name: " + name + "}\nspec:\n  schedule: '@yearly'\n" +
+		"  jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: job, image: '" + image + "'}]}}}}\n"
 }
 
 func branchHead(tm *scenario.Team) string {

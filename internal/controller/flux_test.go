@@ -2,107 +2,145 @@ package controller_test
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/testkit/scenario"
 )
 
-// fluxAt is the status of a Kustomization that manages the Deployment shop-test.
-func fluxAt(namespace, applied, attempted, ready, reason string) string {
-	return fmt.Sprintf("lastAppliedRevision: 'main@sha1:%s', lastAttemptedRevision: 'main@sha1:%s', conditions: [%s], inventory: {entries: [{id: %s_shop-test_apps_Deployment, v: v1}]}",
-		applied, attempted, fluxCondition("Ready", ready, reason, "$GEN"), namespace)
+const requestedAt = "reconcile.fluxcd.io/requestedAt"
+
+// fluxAt is the status of a Kustomization that manages the Deployment shop-test,
+// and has succeeded with its present spec.
+func fluxAt(namespace, applied, attempted, ready, reason string, more ...string) string {
+	return fmt.Sprintf("observedGeneration: $GEN, lastAppliedRevision: 'main@sha1:%s', lastAttemptedRevision: 'main@sha1:%s', conditions: [%s], inventory: {entries: [{id: %s_shop-test_apps_Deployment, v: v1}]}",
+		applied, attempted, strings.Join(append(more, fluxCondition("Ready", ready, reason, "$GEN")), ", "), namespace)
 }
 
-func TestFluxKustomizationTraps(t *testing.T) {
+// managing gives a Kustomization's status another inventory.
+func managing(status, id, version string) string {
+	return strings.Replace(status, "shop-test_apps_Deployment, v: v1", id+", v: "+version, 1)
+}
+
+// aged moves the times of a status's conditions.
+func aged(status string, by time.Duration) string {
+	return regexp.MustCompile(`lastTransitionTime: '[^']*'`).ReplaceAllString(status, "lastTransitionTime: '"+stamp(by)+"'")
+}
+
+func TestFluxKustomizationDelivery(t *testing.T) {
 	tm := newTeam(t, scenario.Overlays("test"))
 	k, old, ns := newEngine(tm, "Kustomization", ""), branchHead(tm), tm.Namespace
-	tm.Apply(scenario.Deployment("shop-test", scenario.Image+":0.1"))
+	installEngine(t, tm.Cluster, "GitRepository")
+	source := &engine{t, tm.Cluster, "GitRepository", ns, "deploy"}
+	source.spec("")
+	runShop(tm, "0.1")
 	tm.Pipeline("environments: [{name: test, health: {type: flux, flux: {name: shop, namespace: " + ns + "}}}]")
 	bundle := tm.Release("2")
 	ours := landedAt(tm, bundle, "test")
-	for _, c := range []struct{ why, status, phrase string }{
-		{"the failure is an earlier commit's", fluxAt(ns, old, old, "False", "BuildFailed"), "has applied " + old[:7]},
-		{"the failure is an earlier generation's", strings.Replace(fluxAt(ns, old, ours, "False", "BuildFailed"), "$GEN", "0", 1), "has not seen"},
-		{"a dependency is no failure", fluxAt(ns, old, ours, "False", "DependencyNotReady"), "DependencyNotReady"},
-		{"nor is the source", fluxAt(ns, old, ours, "False", "ArtifactFailed"), "ArtifactFailed"},
-		{"a patch overrides the image", fluxAt(ns, ours, ours, "True", "Succeeded"), "no workload that asks for"},
+	source.awaitAnnotation(requestedAt)
+	for _, c := range []struct{ why, status, reason, phrase string }{
+		{"the failure is an earlier commit's", fluxAt(ns, old, old, "False", "BuildFailed"), "NotDelivered", "has applied " + old[:7]},
+		{"a dependency is no failure", fluxAt(ns, old, ours, "False", "DependencyNotReady"), "NotDelivered", "DependencyNotReady"},
+		{"nor is the source", fluxAt(ns, old, ours, "False", "ArtifactFailed"), "NotDelivered", "ArtifactFailed"},
+		{"nor is a newer revision", fluxAt(ns, old, ours, "False", "HealthCheckCanceled"), "NotDelivered", "HealthCheckCanceled"},
+		{"an image breaks no build", fluxAt(ns, old, ours, "False", "BuildFailed"), "NotDelivered", "cannot build"},
+		{"it is about to apply", fluxAt(ns, old, ours, "Unknown", "Progressing"), "RollingOut", "is reconciling"},
 	} {
 		t.Log(c.why)
 		k.report("%s", c.status)
-		tm.AwaitAt(bundle, "test", "RollingOut", c.phrase)
+		tm.AwaitAt(bundle, "test", c.reason, c.phrase)
 	}
+	source.spec("suspend: true")
+	k.report("%s", fluxAt(ns, old, old, "True", "ReconciliationSucceeded"))
+	tm.AwaitAt(bundle, "test", "NotDelivered", "GitRepository "+ns+"/deploy is suspended")
 
 	// Ready only means applied.
 	tm.Apply(scenario.Deployment("shop-test", scenario.Image+":2", "proxy:1-broken"))
-	tm.AwaitAt(bundle, "test", "RollingOut", "Deployment", "old replicas")
-	k.spec("kubeConfig: {secretRef: {name: elsewhere}}")
-	k.report("%s", fluxAt(ns, ours, ours, "True", "Succeeded"))
-	tm.AwaitAt(bundle, "test", "HealthUnknown", "spec.wait")
+	k.report("%s", fluxAt(ns, ours, ours, "True", "ReconciliationSucceeded"))
+	tm.AwaitAt(bundle, "test", "RollingOut", "Deployment", "container c1 is in ImagePullBackOff")
+	k.spec("wait: true, kubeConfig: {secretRef: {name: elsewhere}}")
+	k.report("%s", fluxAt(ns, ours, ours, "True", "ReconciliationSucceeded"))
+	tm.AwaitAt(bundle, "test", "Idle", "another cluster")
 
 	k.spec("")
-	tm.Apply(scenario.Deployment("shop-test", scenario.Image+":2"))
+	runShop(tm, "2")
 	k.report("lastAppliedOriginRevision: 'main@sha1:%s', %s", ours,
-		strings.ReplaceAll(fluxAt(ns, ours, ours, "True", "Succeeded"), "sha1:"+ours, "sha256:"+strings.Repeat("b", 64)))
+		strings.ReplaceAll(fluxAt(ns, ours, ours, "True", "ReconciliationSucceeded"), "sha1:"+ours, "sha256:"+strings.Repeat("b", 64)))
 	tm.Await(bundle, v1alpha1.BundleVerified)
-
-	bundle = tm.Release("3")
-	k.report("%s", fluxAt(ns, ours, landedAt(tm, bundle, "test"), "False", "HealthCheckFailed"))
-	tm.AwaitAt(bundle, "test", "Unhealthy", "HealthCheckFailed")
 }
 
-// helmHistory is an entry of a HelmRelease's history, by its version and status.
-const helmHistory = "{version: %d, status: %s, chartName: shop, chartVersion: 1.0.0, configDigest: a, digest: b, name: shop, namespace: shop," +
-	" firstDeployed: '2026-01-01T00:00:00Z', lastDeployed: '2026-01-01T00:00:00Z'}"
-
-func TestFluxHelmReleaseTraps(t *testing.T) {
+func TestFluxHealthChecksCoverOtherWorkloadsToo(t *testing.T) {
 	tm := newTeam(t, scenario.Overlays("test"))
-	release := newEngine(tm, "HelmRelease", "values: {image: {tag: '0.1'}, replicas: 2}")
-	report := func(newest string, conditions ...string) {
-		release.report("lastAttemptedRevision: '2', history: ["+helmHistory+", "+helmHistory+"], conditions: [%s]", 8, newest, 7, "deployed", strings.Join(conditions, ", "))
+	k, old, ns := newEngine(tm, "Kustomization", "wait: true"), branchHead(tm), tm.Namespace
+	tm.Pipeline("environments: [{name: test, " + k.here("flux") + "}]")
+	for _, c := range []struct{ why, tag, runs, ready, cause, reason, phrase string }{
+		{"Flux is still checking", "2", "2", "Unknown", "Progressing", "Verified", "1 of 1"},
+		{"another object has failed its check", "3", "3", "False", "HealthCheckFailed", "Verified", "another of its objects"},
+		{"a patch overrides the image", "4", "3", "False", "HealthCheckFailed", "Unhealthy", "overrides Git"},
+		{"ours has failed its check", "5-broken", "5-broken", "False", "HealthCheckFailed", "Unhealthy", "HealthCheckFailed"},
+	} {
+		t.Log(c.why)
+		bundle := tm.Release(c.tag)
+		if runShop(tm, c.runs); !strings.HasSuffix(c.runs, "-broken") {
+			awaitAvailable(tm, "shop-test")
+		}
+		k.report("%s", fluxAt(ns, old, landedAt(tm, bundle, "test"), c.ready, c.cause, fluxCondition("Healthy", c.ready, c.cause, "$GEN")))
+		tm.AwaitAt(bundle, "test", c.reason, c.phrase)
 	}
-	ready, notReady := fluxCondition("Ready", "True", "UpgradeSucceeded", "$GEN"), fluxCondition("Ready", "False", "RollbackSucceeded", "$GEN")
-	report("deployed", ready)
-	tm.Pipeline("environments: [{name: test, " + release.here("flux") + "}]")
+}
 
-	// The chart's version and the number of replicas only look like the tag.
+func TestRetryUnderFluxWaitsForANewerLook(t *testing.T) {
+	tm := newTeam(t, scenario.Overlays("test"))
+	k, old, ns := newEngine(tm, "Kustomization", "wait: true"), branchHead(tm), tm.Namespace
+	tm.Pipeline("environments: [{name: test, " + k.here("flux") + "}]")
+	tm.Apply(scenario.Deployment("shop-test", scenario.Image+":2", "proxy:1-broken"))
 	bundle := tm.Release("2")
-	tm.AwaitAt(bundle, "test", "RollingOut", "no workload that asks for")
-	release.spec("values: {image: {tag: '2'}}")
-	tm.AwaitAt(bundle, "test", "RollingOut", "has not seen")
-	report("pending-upgrade", ready, fluxCondition("Remediated", "True", "RollbackSucceeded", "1"))
-	tm.AwaitAt(bundle, "test", "RollingOut", "pending-upgrade")
-	report("deployed", ready)
-	tm.Await(bundle, v1alpha1.BundleVerified)
+	ours := landedAt(tm, bundle, "test")
+	failed := aged(fluxAt(ns, old, ours, "False", "HealthCheckFailed"), -time.Minute)
+	k.report("%s", failed)
+	tm.AwaitAt(bundle, "test", "Unhealthy")
 
-	for kind, status := range map[string]string{"Remediated": "True", "Released": "False", "Stalled": "True"} {
-		bundle = tm.Release(kind)
-		release.spec("values: {image: {tag: " + kind + "}}")
-		report("deployed", notReady, fluxCondition(kind, status, "UpgradeFailed", "$GEN"))
-		tm.AwaitAt(bundle, "test", "Unhealthy", "see the log")
-	}
+	retry(tm, bundle, "test")
+	tm.AwaitAt(bundle, "test", "NotDelivered", "has not looked again")
+	k.report("lastHandledReconcileAt: '%s', %s", k.awaitAnnotation(requestedAt), failed)
+	tm.AwaitAt(bundle, "test", "Unhealthy", "HealthCheckFailed")
 
-	// A chart's tests fail after the release has succeeded.
-	bundle = tm.Release("tested")
-	release.spec("values: {image: {tag: tested}}")
-	report("deployed", notReady, fluxCondition("Released", "True", "UpgradeSucceeded", "$GEN"), fluxCondition("Remediated", "True", "RollbackSucceeded", "$GEN"))
-	tm.AwaitAt(bundle, "test", "Unhealthy", "was remediated")
+	retry(tm, bundle, "test")
+	tm.AwaitAt(bundle, "test", "NotDelivered", "has not looked again")
+	runShop(tm, "2")
+	k.report("%s", fluxAt(ns, ours, ours, "True", "ReconciliationSucceeded"))
+	tm.AwaitAt(bundle, "test", "Verified")
+}
 
-	// With its values elsewhere, the workloads tell.
-	release.spec("valuesFrom: [{kind: ConfigMap, name: values}]")
-	report("deployed", ready)
-	bundle = tm.Release("5")
-	tm.AwaitAt(bundle, "test", "RollingOut", "no workload that asks for")
-	installed(tm, scenario.Image+":5")
-	tm.Await(bundle, v1alpha1.BundleVerified)
+func TestNestedKustomizationMustReportOurCommit(t *testing.T) {
+	files := scenario.Overlays("test")
+	tm := newTeam(t, files)
+	parent, old, ns := newEngine(tm, "Kustomization", "wait: true, path: clusters/test"), branchHead(tm), tm.Namespace
+	child := &engine{t, tm.Cluster, "Kustomization", ns, "apps"}
+	child.spec("path: environments")
+	child.report("%s", fluxAt(ns, old, old, "True", "ReconciliationSucceeded"))
+	runShop(tm, "0.1")
+	tm.Pipeline("environments: [{name: test, " + parent.here("flux") + "}]")
+	bundle := configRelease(tm, "kustomization.yaml", files[scenario.Overlay("test")]+"commonAnnotations: {a: b}\n")
+	ours := landedAt(tm, bundle, "test")
+	parent.report("%s", managing(fluxAt(ns, ours, ours, "True", "ReconciliationSucceeded"), "apps_kustomize.toolkit.fluxcd.io_Kustomization", "v1"))
+	tm.AwaitAt(bundle, "test", "NotDelivered", "/apps has applied "+old[:7])
+	child.report("%s", fluxAt(ns, ours, ours, "True", "ReconciliationSucceeded"))
+	tm.AwaitAt(bundle, "test", "Verified")
+}
 
-	// The pods of a remediated HelmRelease are already those that a rollback wants.
-	report("deployed", notReady, fluxCondition("Remediated", "True", "RollbackSucceeded", "$GEN"))
-	bundle = tm.Release("5")
-	tm.AwaitAt(bundle, "test", "RollingOut", "may be another release's failure")
-	report("deployed", ready)
-	tm.Await(bundle, v1alpha1.BundleVerified)
+// reportHelm writes the status of a HelmRelease that has tried its present spec.
+func reportHelm(release *engine, newest string, conditions ...string) {
+	const entry = "{version: %d, status: %s, chartName: shop, chartVersion: 1.0.0, configDigest: a, digest: b, name: shop, namespace: shop," +
+		" firstDeployed: '2026-01-01T00:00:00Z', lastDeployed: '2026-01-01T00:00:00Z'}"
+	release.report("observedGeneration: $GEN, lastAttemptedGeneration: $GEN, history: ["+entry+", "+entry+"], conditions: [%s]", 8, newest, 7, "superseded", strings.Join(conditions, ", "))
+}
+
+func reportDeployed(release *engine) {
+	reportHelm(release, "deployed", fluxCondition("Ready", "True", "UpgradeSucceeded", "$GEN"), fluxCondition("Released", "True", "UpgradeSucceeded", "$GEN"))
 }
 
 // installed applies a Deployment as the HelmRelease shop would.
@@ -111,53 +149,77 @@ func installed(tm *scenario.Team, images ...string) {
 	tm.Apply(strings.Replace(scenario.Deployment("web", images...), "metadata:\n", labels, 1))
 }
 
-func reportDeployed(release *engine) {
-	release.report("history: ["+helmHistory+"], conditions: [%s]", 1, "deployed", fluxCondition("Ready", "True", "InstallSucceeded", "$GEN"))
-}
-
-func TestAnotherImagesTagProvesNoHelmRelease(t *testing.T) {
+func TestHelmReleaseWithItsValuesInGit(t *testing.T) {
+	// Another image has the release's tag already.
 	values := func(tag string) string { return "values: {image: {tag: '" + tag + "'}, worker: {tag: '2'}}" }
 	tm := newTeam(t, map[string]string{
 		"environments/test/release.yaml": "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: shop}\nspec:\n  " + values("1") + "\n",
 	})
 	release := newEngine(tm, "HelmRelease", values("1"))
 	reportDeployed(release)
+	installed(tm, scenario.Image+":1")
 	tm.Pipeline("environments: [{name: test, update: {strategy: helm, helm: {valuesFile: release.yaml}}, " + release.here("flux") + "}]")
 	bundle := tm.Release("2")
-	tm.AwaitAt(bundle, "test", "RollingOut", "spec.values.image.tag")
+	tm.AwaitAt(bundle, "test", "NotDelivered", "spec.values.image.tag")
+
+	// The last upgrade's failure is patched onto the new generation, and stays during the next.
 	release.spec(values("2"))
+	upgradeFailed := fluxCondition("Released", "False", "UpgradeFailed", "$GEN")
+	release.report("observedGeneration: 1, lastAttemptedGeneration: 1, conditions: [%s, %s]", fluxCondition("Ready", "False", "UpgradeFailed", "$GEN"), upgradeFailed)
+	tm.AwaitAt(bundle, "test", "NotDelivered", "has not seen")
+	installed(tm, scenario.Image+":2")
+	reportHelm(release, "failed", fluxCondition("Ready", "Unknown", "Progressing", "$GEN"), upgradeFailed)
+	tm.AwaitAt(bundle, "test", "RollingOut", "is reconciling")
 	reportDeployed(release)
 	tm.Await(bundle, v1alpha1.BundleVerified)
+
+	remediated := []string{fluxCondition("Ready", "False", "RollbackSucceeded", "$GEN"), fluxCondition("Remediated", "True", "RollbackSucceeded", "$GEN")}
+	for cause, conditions := range map[string][]string{
+		"UpgradeFailed": {upgradeFailed},
+		"TestFailed":    {fluxCondition("Released", "True", "UpgradeSucceeded", "$GEN"), fluxCondition("TestSuccess", "False", "TestFailed", "$GEN")},
+	} {
+		bundle = tm.Release(cause)
+		release.spec(values(cause))
+		reportHelm(release, "deployed", append(conditions, remediated...)...)
+		tm.AwaitAt(bundle, "test", "Unhealthy", "failed with "+cause)
+	}
 }
 
-func TestAnUnchangedImageProvesNoRelease(t *testing.T) {
-	for _, kind := range []string{"HelmRelease", "Kustomization", "Application"} {
-		t.Run(kind, func(t *testing.T) {
-			files := scenario.Overlays("test")
-			files["base/deployment.yaml"] = scenario.Deployment(scenario.App, scenario.Image+":0.1", sidecar+":0.1")
-			tm := newTeam(t, files)
-			release := newEngine(tm, "HelmRelease", "valuesFrom: [{kind: ConfigMap, name: values}]")
-			reportDeployed(release)
-			run := func(tag string) { installed(tm, scenario.Image+":"+tag, sidecar+":0.1") }
-			checked, health := release, "flux"
-			switch kind {
-			case "Kustomization":
-				checked = newEngine(tm, kind, "")
-			case "Application":
-				checked, health = newEngine(tm, kind, "source: {repoURL: 'https://charts.example', chart: shop}"), "argocd"
-				run = func(tag string) {
-					checked.report("%s, summary: {images: ['%s:%s', '%s:0.1']}, %s", argoAt("1.0.0", "Synced", "Healthy"), scenario.Image, tag, sidecar, argoResources)
-				}
-			}
-			run("0.1")
-			tm.Pipeline("environments: [{name: test, " + checked.here(health) + "}]")
-			bundle := tm.Bundle(scenario.App, []string{scenario.Image + ":2", sidecar + ":0.1"})
-			if ours := landedAt(tm, bundle, "test"); kind == "Kustomization" {
-				checked.report("%s", strings.Replace(fluxAt(tm.Namespace, ours, ours, "True", "Succeeded"), "shop-test_apps_Deployment, v: v1", "shop_helm.toolkit.fluxcd.io_HelmRelease, v: v2", 1))
-			}
-			tm.AwaitAt(bundle, "test", "RollingOut", "has no ", scenario.Image+":2")
-			run("2")
-			tm.Await(bundle, v1alpha1.BundleVerified)
-		})
+func TestHelmReleaseWithItsValuesElsewhere(t *testing.T) {
+	files := scenario.Overlays("test")
+	files["base/deployment.yaml"] = scenario.Deployment(scenario.App, scenario.Image+":0.1", sidecar+":0.1")
+	tm := newTeam(t, files)
+	release, k := newEngine(tm, "HelmRelease", "valuesFrom: [{kind: ConfigMap, name: values}]"), newEngine(tm, "Kustomization", "")
+	reportDeployed(release)
+	run := func(tag string) { installed(tm, scenario.Image+":"+tag, sidecar+":0.1") }
+	promote := func(tag string) string {
+		bundle := tm.Bundle(scenario.App, []string{scenario.Image + ":" + tag, sidecar + ":0.1"})
+		ours := landedAt(tm, bundle, "test")
+		k.report("%s", managing(fluxAt(tm.Namespace, ours, ours, "True", "ReconciliationSucceeded"), "shop_helm.toolkit.fluxcd.io_HelmRelease", "v2"))
+		return bundle
 	}
+	run("0.1")
+	tm.Pipeline("environments: [{name: test, " + k.here("flux") + "}]")
+
+	// It stays Ready on the old values, and an image that did not change proves nothing.
+	bundle := promote("2")
+	tm.AwaitAt(bundle, "test", "NotDelivered", "not "+scenario.Image+":2")
+	release.awaitAnnotation(requestedAt)
+	run("2")
+	tm.Await(bundle, v1alpha1.BundleVerified)
+
+	// A remediation takes the release out of the workloads.
+	bundle = promote("3-broken")
+	run("3-broken")
+	tm.AwaitAt(bundle, "test", "RollingOut", "ImagePullBackOff")
+	reportHelm(release, "deployed", aged(fluxCondition("Ready", "False", "RollbackSucceeded", "$GEN"), time.Second), fluxCondition("Released", "False", "UpgradeFailed", "$GEN"))
+	run("2")
+	tm.AwaitAt(bundle, "test", "Unhealthy", "UpgradeFailed")
+
+	// Its pods are then those that the next release asks for, and its failure is not.
+	awaitAvailable(tm, "web")
+	bundle = promote("2")
+	tm.AwaitAt(bundle, "test", "NotDelivered", "HelmRelease")
+	reportDeployed(release)
+	tm.Await(bundle, v1alpha1.BundleVerified)
 }

@@ -9,7 +9,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
-	"github.com/sluice-cd/sluice/internal/testkit"
 	"github.com/sluice-cd/sluice/internal/testkit/gittest"
 	"github.com/sluice-cd/sluice/internal/testkit/scenario"
 )
@@ -27,17 +26,11 @@ func TestHealthyOldReleaseVerifiesNothing(t *testing.T) {
 				tm.Apply(strings.Replace(scenario.Deployment("shop-test", scenario.Image+":"+tag), "metadata:\n", "metadata:\n  labels: {team: a}\n", 1))
 			}
 			sync("0.1")
-			testkit.Eventually(t, func() error {
-				var old appsv1.Deployment
-				if err := tm.Get("shop-test", &old); err != nil || old.Status.AvailableReplicas == 1 {
-					return err
-				}
-				return apierrors.NewServiceUnavailable("the old release is not available yet")
-			})
+			awaitAvailable(tm, "shop-test")
 			tm.Pipeline("environments: [{name: test, health: " + health + "}, {name: prod, health: {type: none}}]")
 
 			bundle := tm.Release("2")
-			tm.AwaitAt(bundle, "test", "RollingOut", "shop-test", scenario.Image+":2")
+			tm.AwaitAt(bundle, "test", "NotDelivered", "shop-test", scenario.Image+":2")
 			tm.WantPromotions("2 to test")
 
 			sync("2")
@@ -54,7 +47,7 @@ func TestFailedRolloutFailsThePromotion(t *testing.T) {
 	tm.Pipeline("environments: [{name: test, apply: {}}, {name: prod}]")
 	bundle := tm.Release("2-broken")
 	tm.Await(bundle, v1alpha1.BundleFailed)
-	tm.AwaitAt(bundle, "test", "Unhealthy", "shop-test")
+	tm.AwaitAt(bundle, "test", "Unhealthy", "shop-test", "container c0 is in ImagePullBackOff")
 	tm.WantPromotions("2-broken to test")
 }
 

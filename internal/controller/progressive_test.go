@@ -1,6 +1,7 @@
 package controller_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -18,9 +19,18 @@ func TestArgoRolloutTraps(t *testing.T) {
 	rollout.report("observedGeneration: '$GEN', phase: Degraded")
 	tm.Pipeline("environments: [{name: test, delivery: {delegate: argoRollouts}}]")
 	bundle := tm.Release("2")
-	tm.AwaitAt(bundle, "test", "RollingOut", "Rollout", "asks for "+scenario.Image+":0.1")
+	tm.AwaitAt(bundle, "test", "NotDelivered", "Rollout", "asks for "+scenario.Image+":0.1")
 	rollout.spec(template("2"))
 	tm.AwaitAt(bundle, "test", "RollingOut", "has not seen")
+
+	// Until the new ReplicaSet is made, the old status gets the new generation.
+	set := strings.Replace(scaledToZero(scenario.Deployment("shop-a", scenario.Image+":0.1")), "kind: Deployment\nmetadata:\n", "kind: ReplicaSet\nmetadata:\n  labels: {rollouts-pod-template-hash: a}\n", 1)
+	tm.Apply(set)
+	const old = "observedGeneration: '$GEN', phase: Healthy, stableRS: a, currentPodHash: a"
+	rollout.report(old)
+	tm.AwaitAt(bundle, "test", "RollingOut", "has not made a ReplicaSet")
+	rollout.report(old+", conditions: [{type: Progressing, status: 'False', reason: ReplicaSetCreateError, message: exceeded quota, lastUpdateTime: '%[1]s', lastTransitionTime: '%[1]s'}]", stamp(0))
+	tm.AwaitAt(bundle, "test", "RollingOut", "ReplicaSetCreateError", "exceeded quota")
 	rollout.report("observedGeneration: '$GEN', phase: Paused, message: CanaryPauseStep")
 	tm.AwaitAt(bundle, "test", "RollingOut", "is Paused")
 	rollout.report("observedGeneration: '$GEN', phase: Healthy, stableRS: a, currentPodHash: b")
@@ -52,7 +62,7 @@ func TestFlaggerTraps(t *testing.T) {
 	tm.Pipeline("environments: [{name: test, health: {type: flagger, flagger: {name: shop}}}]")
 
 	good := tm.Release("2")
-	tm.AwaitAt(good, "test", "RollingOut", "has a target that asks for")
+	tm.AwaitAt(good, "test", "NotDelivered", "/web asks for")
 	run("web", "2")
 	tm.AwaitAt(good, "test", "RollingOut", "Succeeded is an earlier one's")
 	report("Failed", -time.Hour)
@@ -85,4 +95,21 @@ func TestFlaggerTraps(t *testing.T) {
 	run("web-primary", "2")
 	rollback := tm.Release("2", "provenance: {rollbackOf: "+pretender+"}", "intent: {targetEnvironment: test}")
 	tm.AwaitAt(rollback, "test", "Verified", "had promoted")
+}
+
+func TestACanaryAnswersForItsTargetUnderAnyType(t *testing.T) {
+	target := scenario.Deployment("web", scenario.Image+":0.1")
+	tm := newTeam(t, withWorkloads(target, "apiVersion: flagger.app/v1beta1\nkind: Canary\nmetadata: {name: shop}\n"))
+	canary := newEngine(tm, "Canary", "targetRef: {apiVersion: apps/v1, kind: Deployment, name: web}")
+	canary.report("phase: Progressing")
+	tm.Apply(scenario.Deployment("web", scenario.Image+":2"))
+	tm.Apply(scenario.Deployment("web-primary", scenario.Image+":0.1"))
+	tm.Pipeline("environments: [{name: test, update: {strategy: yaml}}]")
+	bundle := tm.Release("2")
+	tm.AwaitAt(bundle, "test", "RollingOut", "is Progressing")
+
+	tm.Apply(scaledToZero(scenario.Deployment("web", scenario.Image+":2")))
+	tm.Apply(scenario.Deployment("web-primary", scenario.Image+":2"))
+	canary.report("phase: Succeeded")
+	tm.AwaitAt(bundle, "test", "Verified", "web-primary")
 }

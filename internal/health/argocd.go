@@ -2,184 +2,195 @@ package health
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
-	"strings"
+	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/sluice-cd/sluice/internal/manifest/image"
 )
 
-type application struct {
-	// Operation is there from the request for a sync until its end.
-	Operation map[string]any `json:"operation"`
-	Spec      struct {
-		Source      argoSource   `json:"source"`
-		Sources     []argoSource `json:"sources"`
-		Destination struct {
-			Server string `json:"server"`
-			Name   string `json:"name"`
-		} `json:"destination"`
-	} `json:"spec"`
-	Status struct {
-		Conditions   []metav1.Condition `json:"conditions"`
-		ReconciledAt metav1.Time        `json:"reconciledAt"`
-		Resources    []Member           `json:"resources"`
-		Sync         argoSync           `json:"sync"`
-		Health       struct {
-			Status  string `json:"status"`
-			Message string `json:"message"`
-		} `json:"health"`
-		Summary struct {
-			Images []string `json:"images"`
-		} `json:"summary"`
-		OperationState struct {
-			Phase      string      `json:"phase"`
-			Message    string      `json:"message"`
-			FinishedAt metav1.Time `json:"finishedAt"`
-			SyncResult argoSync    `json:"syncResult"`
-			Operation  struct {
-				Sync argoSync `json:"sync"`
-			} `json:"operation"`
-		} `json:"operationState"`
-	} `json:"status"`
-}
-
-type argoSource struct {
-	RepoURL string `json:"repoURL"`
-	Chart   string `json:"chart"`
-}
-
-type argoSync struct {
-	Status    string   `json:"status"`
-	Revision  string   `json:"revision"`
-	Revisions []string `json:"revisions"`
-}
-
-// Application judges an Argo CD Application. One whose only sources are charts
-// has no commit to show, and is judged by the images of its pods.
-func Application(live *unstructured.Unstructured, release Release) Verdict {
-	return read(live, func(app *application) Verdict {
-		for _, c := range app.Status.Conditions {
-			// The rest of the status then dates from the last comparison that worked.
-			if c.Type == "ComparisonError" || c.Type == "InvalidSpecError" {
-				return verdict(Unknown, "has a %s%s", c.Type, because(c.Message))
+// Application tells what Argo CD has done with a release. It ignores the
+// Application's health, which is the worst of any resource's, whoever is to blame,
+// and which leaves child Applications out.
+func Application(live *unstructured.Unstructured, q Inquiry) Delivery {
+	return deliver(live, func(app *application) Delivery {
+		d := app.delivery(q)
+		if !app.automated() {
+			d.Hold = "is not synced automatically; someone must sync it"
+		}
+		for _, r := range app.Status.OperationState.SyncResult.Resources {
+			if r.HookType != "" && r.HookPhase == "Succeeded" {
+				d.Ran = append(d.Ran, splitImages(r.Images)...)
 			}
 		}
-		if v, ok := app.asksFor(release); !ok {
-			return v
-		}
-		if v, ok := app.synced(release); !ok {
-			return v
-		}
-		return app.rolledOut(release)
+		return d
 	})
 }
 
-// ApplicationMembers returns what an Application manages in its own cluster.
-func ApplicationMembers(live *unstructured.Unstructured) []Member {
-	app, err := decode[application](live.Object)
-	if err != nil || app.Spec.Destination.Name != "in-cluster" && app.Spec.Destination.Server != "https://kubernetes.default.svc" {
-		return nil
-	}
-	return app.Status.Resources
-}
-
-func (app *application) asksFor(release Release) (Verdict, bool) {
-	if !app.onlyCharts() {
-		at := app.revisions(app.Status.Sync, release)
-		return verdict(Waiting, "is at %s, which does not carry the change in %s", brief(at...), brief(release.Commit)), release.in(at...)
-	}
-	if len(release.Images) == 0 {
-		return verdict(Unknown, "has no Git source, so it cannot show a config release; check the Application that manages it"), false
-	}
-	lacking := Lacking(release.Images, app.images())
-	return verdict(Waiting, "has no pod that runs %s", Describe(lacking)), len(lacking) == 0
-}
-
-// synced goes by the comparison and not by the last operation's revision, which
-// stays put when a commit changes no manifest.
-func (app *application) synced(release Release) (Verdict, bool) {
-	status, last := &app.Status, &app.Status.OperationState
-	switch {
-	case app.Operation != nil || last.Phase == "Running" || last.Phase == "Terminating":
-		return waiting(true, "is syncing"), false
-	case (last.Phase == "Failed" || last.Phase == "Error") && app.lastOperationIsFor(release):
-		return verdict(Failed, "failed to sync%s", because(last.Message)), false
-	case status.Sync.Status != "Synced":
-		return waiting(status.Health.Status != "Degraded" && status.Health.Status != "Missing", "is %s", cmp.Or(status.Sync.Status, "not compared yet")), false
-	case status.ReconciledAt.Time.Before(last.FinishedAt.Time):
-		return waiting(true, "has not been assessed since its last sync"), false
-	}
-	return Verdict{}, true
-}
-
-func (app *application) rolledOut(release Release) Verdict {
-	health := app.Status.Health
-	found, related := Runs(release.Images, app.images())
-	switch {
-	case len(app.Status.Resources) == 0:
-		return verdict(Waiting, "manages no resources; check its path")
-	case health.Status == "Degraded":
-		return verdict(Failed, "is Degraded%s", because(health.Message))
-	case health.Status != "Healthy":
-		return waiting(health.Status == "Progressing", "is %s%s", cmp.Or(health.Status, "not assessed yet"), because(health.Message))
-	case related && !found && slices.ContainsFunc(app.Status.Resources, keepsPods):
-		// Its own parameters override the files, or it follows another folder.
-		return verdict(Waiting, "is Synced, but has no pod that runs %s", Describe(release.Images))
-	default:
-		return verdict(Healthy, "is Synced and Healthy at %s", brief(app.revisions(app.Status.Sync, release)...))
-	}
-}
-
-// keepsPods is false for a CronJob, whose old pods stay until its next run.
-func keepsPods(m Member) bool { return m.Group == "apps" || m.Kind == "Rollout" }
-
-func (app *application) lastOperationIsFor(release Release) bool {
-	last := &app.Status.OperationState
-	at := app.revisions(last.SyncResult, release)
-	if len(at) == 0 {
-		at = app.revisions(last.Operation.Sync, release)
-	}
-	return release.in(at...)
-}
-
-func (app *application) onlyCharts() bool {
-	if len(app.Spec.Sources) == 0 {
-		return app.Spec.Source.Chart != ""
-	}
-	return !slices.ContainsFunc(app.Spec.Sources, func(s argoSource) bool { return s.Chart == "" })
-}
-
-// revisions returns those of our source. Where no source has our URL, as behind
-// a mirror, any may be ours.
-func (app *application) revisions(sync argoSync, release Release) []string {
-	if len(sync.Revisions) == 0 {
-		return strings.Fields(sync.Revision)
-	}
-	var ours []string
-	for i, source := range app.Spec.Sources {
-		if i < len(sync.Revisions) && repository(source.RepoURL) == repository(release.Repository) {
-			ours = append(ours, sync.Revisions[i])
+func (app *application) delivery(q Inquiry) Delivery {
+	for _, c := range app.Status.Conditions {
+		// The rest of the status then dates from the last comparison that worked.
+		if c.Type == "ComparisonError" || c.Type == "InvalidSpecError" {
+			return Delivery{Verdict: verdict(Unknown, "has a %s%s", c.Type, because(c.Message))}
 		}
 	}
-	if len(ours) == 0 {
-		return sync.Revisions
+	compared, last := &app.Status.Sync, &app.Status.OperationState
+	at := app.ours(compared.Revision, compared.Revisions, q.Release)
+	if q.ByCommit && !q.in(at...) {
+		return Delivery{Verdict: verdict(Undelivered, "is at %s, which does not carry the change in %s", brief(at...), brief(q.Commit))}
 	}
-	return ours
+	if compared.Status == "" || app.Spec.differ(compared.ComparedTo) {
+		return Delivery{Verdict: verdict(Undelivered, "has a spec that Argo CD has not compared yet")}
+	}
+
+	done := Delivery{Stage: Done, Verdict: verdict(Healthy, "has synced %s", brief(at...))}
+	sync, running := app.lastSync()
+	ours := app.isFor(sync, q)
+	switch {
+	case app.syncedBefore(q):
+		// What has happened since is somebody else's.
+		return done
+	case running && ours:
+		return Delivery{Stage: Begun, Verdict: verdict(Waiting, "is syncing%s", because(last.Message))}
+	case running:
+		return Delivery{Verdict: verdict(Undelivered, "is still syncing an earlier change%s", because(last.Message))}
+	case ours && (last.Phase == "Failed" || last.Phase == "Error"):
+		return app.failure(q)
+	case compared.Status == "Synced":
+		// There is no sync where a commit changes no manifest.
+		return done
+	case app.automated():
+		return Delivery{Verdict: verdict(Undelivered, "is %s, and has not begun to sync", compared.Status)}
+	default:
+		return Delivery{Verdict: needsPerson("is %s and is not synced automatically; someone must sync it", compared.Status)}
+	}
 }
 
-func (app *application) images() []image.Ref {
-	refs := make([]image.Ref, len(app.Status.Summary.Images))
-	for i, name := range app.Status.Summary.Images {
-		refs[i] = image.Split(name)
-	}
-	return refs
+func (app *application) automated() bool {
+	policy := app.Spec.SyncPolicy.Automated
+	return policy != nil && (policy.Enabled == nil || *policy.Enabled)
 }
 
-var urlForm = regexp.MustCompile(`^(?:\w+://)?(?:[^/@]*@)?([^/:]*)(?::\d+/|[:/])(.*?)(?:\.git)?/*$`)
+// lastSync returns the sync that is under way, or else the last one.
+func (app *application) lastSync() (sync argoSync, running bool) {
+	last := &app.Status.OperationState
+	running = last.Phase == "Running" || last.Phase == "Terminating"
+	switch {
+	case app.Operation != nil && !running:
+		return app.Operation.Sync, true
+	case last.SyncResult.Revision != "" || len(last.SyncResult.Revisions) > 0:
+		return last.SyncResult, running
+	default:
+		return last.Operation.Sync, running
+	}
+}
 
-// repository is the same for a repository's HTTPS and SSH addresses.
-func repository(url string) string { return urlForm.ReplaceAllString(strings.ToLower(url), "$1/$2") }
+// isFor reports whether a sync is of the present spec and, where that counts, of
+// our commit. A child Application reaches a new commit before it gets its new spec.
+func (app *application) isFor(sync argoSync, q Inquiry) bool {
+	return !app.Spec.differ(argoSources{sync.Source, sync.Sources}) &&
+		(!q.ByCommit || q.in(app.ours(sync.Revision, sync.Revisions, q.Release)...))
+}
+
+// syncedBefore reports whether the last sync that succeeded had the release, so
+// that the Application may be OutOfSync, or fail to sync, for other reasons. Only a
+// commit can tell: a spec may return to an earlier one after a sync that failed halfway.
+func (app *application) syncedBefore(q Inquiry) bool {
+	history := app.Status.History
+	return q.ByCommit && len(history) > 0 && app.isFor(history[len(history)-1], q)
+}
+
+// failure blames the release for a failed sync, unless all that was refused are
+// objects that an image cannot have changed.
+func (app *application) failure(q Inquiry) Delivery {
+	last := &app.Status.OperationState
+	if q.stale(last.FinishedAt.Time) {
+		return Delivery{Stale: true, Verdict: needsPerson("failed to sync before this attempt, and someone must sync it again%s", because(last.Message))}
+	}
+	failed := verdict(Failed, "failed to sync%s", because(last.Message))
+	var culprits []string
+	others := !q.Config
+	for _, r := range last.SyncResult.Resources {
+		switch name := r.Kind + " " + r.Name; {
+		case r.HookType != "" && (r.HookPhase == "Failed" || r.HookPhase == "Error"):
+			culprits, others = append(culprits, "the hook "+name+" failed"+because(r.Message)), false
+		case r.Status == "SyncFailed":
+			culprits = append(culprits, name+" was refused")
+			others = others && !IsCustom(r.Group) && len(UsedBy(q.Images, splitImages(r.Images))) == 0
+		}
+	}
+	if failed = failed.And(summarize(culprits)); others && len(culprits) > 0 {
+		// Later waves and hooks have not run, so a workload without the release is not overridden.
+		return Delivery{Stage: Begun, Complaint: failed.Message, Verdict: verdict(Healthy, "has synced the release, though %s", summarize(culprits))}
+	}
+	return Delivery{Stage: Begun, Verdict: failed}
+}
+
+// ApplicationPods judges members that Sluice cannot read by what Argo CD says of
+// them, and returns the images of their pods. Began is when the promotion did.
+func ApplicationPods(live *unstructured.Unstructured, members []Member, want []image.Ref, stage Stage, began time.Time) (Verdict, []image.Ref) {
+	var pods []image.Ref
+	v := read(live, func(app *application) Verdict {
+		pods = splitImages(app.Status.Summary.Images)
+		if v, overridden := app.overridden(members, want); overridden && stage == Done {
+			return stage.Awaited(v)
+		}
+		switch health, behind := app.healthOf(members), Behind(want, pods); {
+		case len(behind) > 0 && stage == NotBegun:
+			return verdict(Undelivered, "has no pod that runs %s", Describe(behind))
+		case !app.assessed():
+			return waiting(true, "has not been assessed since its last sync")
+		case health.Status == "Degraded" && !health.LastTransitionTime.IsZero() && health.LastTransitionTime.Time.Before(began):
+			return verdict(Unknown, "was Degraded before this release, and Sluice cannot read its workloads to tell why")
+		case health.Status != "Healthy":
+			return waiting(health.Status == "Progressing", "is %s", cmp.Or(health.Status, "not assessed yet"))
+		case len(behind) > 0:
+			return idle("is Healthy, but has no pod that runs %s", Describe(behind))
+		default:
+			return verdict(Healthy, "is Healthy")
+		}
+	})
+	return v, pods
+}
+
+// overridden finds a member that the sync of the present revision gave another
+// version. The summary cannot show that, since it has the pods of finished Jobs too.
+func (app *application) overridden(members []Member, want []image.Ref) (Verdict, bool) {
+	result, compared := app.Status.OperationState.SyncResult, &app.Status.Sync
+	if result.Revision != compared.Revision || !slices.Equal(result.Revisions, compared.Revisions) || !app.isFor(result, Inquiry{}) {
+		return Verdict{}, false
+	}
+	for _, r := range result.Resources {
+		applied := splitImages(r.Images)
+		if behind := Behind(want, applied); len(behind) > 0 && slices.Contains(members, r.member()) {
+			return verdict(Waiting, "has applied %s %s with %s, not %s", r.Kind, r.Name, Describe(UsedBy(applied, behind)), Describe(behind)), true
+		}
+	}
+	return Verdict{}, false
+}
+
+// assessed reports whether the health is from after the last sync. The times are in
+// whole seconds, so within one second only the comparison's result can tell.
+func (app *application) assessed() bool {
+	at, synced := app.Status.ReconciledAt.Time, app.Status.OperationState.FinishedAt.Time
+	_, running := app.lastSync()
+	return !running && (at.After(synced) || at.Equal(synced) && app.Status.Sync.Status == "Synced")
+}
+
+// healthOf returns the health of the first of the members that is not healthy,
+// where Argo CD stores that, and else the Application's. A CronJob's is that of its
+// last run, which no release changes.
+func (app *application) healthOf(members []Member) argoHealth {
+	health, stored := argoHealth{Status: "Healthy"}, false
+	for _, r := range app.Status.Resources {
+		stored = stored || r.Health != nil
+		if r.Health != nil && health.Status == "Healthy" && r.Kind != "CronJob" && slices.Contains(members, r.member()) {
+			health = *r.Health
+		}
+	}
+	if stored {
+		return health
+	}
+	return app.Status.Health
+}

@@ -105,6 +105,15 @@ func (f Fields) Pinning(images []image.Ref) Fields {
 	})
 }
 
+// pins reports whether a value names the image's version: alone, as in a values
+// file, or at the end of a reference.
+func pins(value string, img image.Ref) bool {
+	if img.Digest != "" && strings.HasSuffix(value, img.Digest) {
+		return true
+	}
+	return img.Tag != "" && (value == img.Tag || strings.HasSuffix(value, ":"+img.Tag))
+}
+
 func (f Fields) where(keep func(at string, value any) bool) Fields {
 	kept := Fields{}
 	for at, value := range f {
@@ -131,6 +140,23 @@ func Diff(before, after Fields) Change {
 
 // Empty reports whether nothing changed.
 func (c Change) Empty() bool { return len(c.Set)+len(c.Removed) == 0 }
+
+// With returns two changes to one document as one.
+func (c Change) With(other Change) Change {
+	both := Change{Set: Fields{}, Removed: Fields{}}
+	for _, part := range []Change{c, other} {
+		maps.Copy(both.Set, part.Set)
+		maps.Copy(both.Removed, part.Removed)
+	}
+	return both
+}
+
+// Overwrites reports whether the change replaces or removes a field whose value in
+// the document present is not the one in known.
+func (c Change) Overwrites(present, known Fields) bool {
+	moved := func(at string, _ any) bool { return present[at] != known[at] }
+	return len(c.Set.where(moved))+len(c.Removed.where(moved)) > 0
+}
 
 // KeptIn reports whether a later version of the document still has the change,
 // whatever else has happened to it.

@@ -6,6 +6,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
+// engineInputs are the fields in which an engine's object holds values and patches.
+var engineInputs = []string{".spec.values", ".spec.source", ".spec.sources", ".spec.images", ".spec.patches", ".spec.postBuild"}
+
 // ObjectChange returns as much of the change to a rendered object as its live
 // counterpart can show. Before is nil for a new object. With scaled, something
 // other than Git decides the number of replicas.
@@ -22,7 +25,7 @@ func ObjectChange(before, after *unstructured.Unstructured, scaled bool) Change 
 	// Any other field that goes may come back as a default.
 	change.Removed = change.Removed.where(func(at string, _ any) bool {
 		return strings.HasSuffix(at, "].name") || strings.HasSuffix(at, "]") ||
-			strings.Contains(at, ".annotations.") || within(at, ".data", ".binaryData", ".spec.values")
+			strings.Contains(at, ".annotations.") || within(at, ".data", ".binaryData") || within(at, engineInputs...)
 	})
 	return change
 }
@@ -38,9 +41,15 @@ func (c Change) Within(paths ...string) Change {
 	return Change{Set: c.Set.where(under), Removed: c.Removed.where(under)}
 }
 
+// Without returns the part of a change that is not under the paths.
+func (c Change) Without(paths ...string) Change {
+	outside := func(at string, _ any) bool { return !within(at, paths...) }
+	return Change{Set: c.Set.where(outside), Removed: c.Removed.where(outside)}
+}
+
 func within(at string, paths ...string) bool {
 	for _, path := range paths {
-		if at == path || strings.HasPrefix(at, path+".") {
+		if at == path || strings.HasPrefix(at, path+".") || strings.HasPrefix(at, path+"[") {
 			return true
 		}
 	}
@@ -51,7 +60,7 @@ func within(at string, paths ...string) bool {
 // and never its value.
 func Arrived(live *unstructured.Unstructured, change Change) Verdict {
 	if at := change.missing(FieldsOf(live.Object), stored); at != "" {
-		return verdict(Waiting, "%s does not have this release's %s yet", Name(live), at[1:])
+		return verdict(Undelivered, "%s does not have this release's %s yet", Name(live), at[1:])
 	}
 	return verdict(Healthy, "%s has this release's configuration", Name(live))
 }

@@ -7,6 +7,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
 	"github.com/sluice-cd/sluice/internal/manifest/image"
@@ -46,7 +47,7 @@ func deployment(d *appsv1.Deployment, want []image.Ref) Verdict {
 
 func rolledOut(replicas int32) Verdict {
 	if replicas == 0 {
-		return verdict(Healthy, "is scaled to zero replicas, so no pod has run this release")
+		return idle("is scaled to zero replicas")
 	}
 	return verdict(Healthy, "has %d of %d replicas updated and available", replicas, replicas)
 }
@@ -57,6 +58,12 @@ func rolledOut(replicas int32) Verdict {
 func exceededDeadline(d *appsv1.Deployment) bool {
 	progress := condition(d, appsv1.DeploymentProgressing)
 	return progress.Reason == "ProgressDeadlineExceeded" && progress.LastUpdateTime.After(templateWritten(d.ManagedFields))
+}
+
+// TemplateWrittenSince reports whether a manager of a workload's pod template has
+// written to it at that time or later.
+func TemplateWrittenSince(live *unstructured.Unstructured, t time.Time) bool {
+	return !templateWritten(live.GetManagedFields()).Before(t)
 }
 
 // templateWritten returns the time of the last write by a manager of the pod template.

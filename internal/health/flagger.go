@@ -42,23 +42,20 @@ type Analysis struct {
 	Since time.Time
 }
 
-// Canary judges a Flagger Canary. Healthy means that the release was promoted,
-// and the caller must judge the primary too.
+// Canary judges a Flagger Canary whose target asks for the release. Healthy means
+// that the release was promoted, and the caller must judge the primary too.
 func Canary(live *unstructured.Unstructured, a Analysis) Verdict {
 	return read(live, func(c *canary) Verdict {
 		phase := cmp.Or(c.Status.Phase, "not initialized")
 		_, promoted := asksFor(podOf(a.Primary), a.Images)
 		promoted = promoted && !a.ConfigPending
-		onTarget, asked := asksFor(podOf(a.Target), a.Images)
 		ended, why := c.outcome()
 		switch {
 		case promoted && (phase == "Succeeded" || phase == "Initialized"):
 			return verdict(Healthy, "is %s", phase)
-		case promoted && (phase == "Failed" || a.Rollback && asked):
+		case promoted && (phase == "Failed" || a.Rollback):
 			// Going back to the last promoted spec starts no analysis.
 			return verdict(Healthy, "had promoted this release before")
-		case !asked:
-			return verdict(Waiting, "has a target that %s", onTarget.Message)
 		case phase == "Failed" && ended.After(a.Since) && ended.After(templateWritten(a.Target.GetManagedFields())):
 			return verdict(Failed, "failed its analysis%s", because(why))
 		case phase == "Failed" || phase == "Succeeded" || phase == "Initialized":

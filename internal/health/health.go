@@ -1,10 +1,12 @@
 // Package health judges whether live objects run a given release.
 //
-// Each rule asks three questions in order: does the object ask for this
-// release, has its controller seen that, and is the rollout complete. Until the
-// first two hold the answer is [Waiting], whatever the status shows, because
-// the status then describes another release. The rules read no network, disk or
-// clock; how long to wait is the caller's decision.
+// A verdict comes in three stages. The release is delivered once the engine that
+// applies Git has taken it up, which an engine's rule tells in a [Delivery]. It is
+// running once the workloads ask for it and their controllers have seen that;
+// until then their statuses describe another release, and count for nothing. It is
+// healthy once the rollouts are complete and [Proof] finds that every image has run.
+//
+// The rules read no network, disk or clock; how long to wait is the caller's decision.
 package health
 
 import (
@@ -19,48 +21,72 @@ type State string
 const (
 	// Healthy means that this release has rolled out.
 	Healthy State = "Healthy"
-	// Waiting means that it has not, and still may.
+	// Unproved means that nothing is wrong, and nothing shows that the release works.
+	Unproved State = "Unproved"
+	// Waiting means that it was delivered and has not rolled out, and still may.
 	Waiting State = "Waiting"
-	// Failed means that the object's controller has given up on this release.
-	Failed State = "Failed"
+	// Undelivered means that it has not reached the cluster, which is no fault of its own.
+	Undelivered State = "Undelivered"
 	// Unknown means that nothing can be said. It neither verifies a release nor fails one.
 	Unknown State = "Unknown"
+	// Failed means that a controller has given up on this release.
+	Failed State = "Failed"
 )
+
+var worstFirst = []State{Failed, Unknown, Undelivered, Waiting, Unproved, Healthy}
 
 // Verdict is a state and the reason for it.
 type Verdict struct {
 	State State
 	// Message names the object, and stays the same while the situation does.
 	Message string
-	// Routine marks a wait that a healthy release meets too, such as a scale-up or
-	// a periodic reconcile. It verifies nothing, and does not break a bake.
+	// Routine marks a wait that a healthy release meets too, such as a scale-up.
+	// It verifies nothing, and does not break a bake.
 	Routine bool
+	// NeedsPerson marks a release that stays undelivered until someone acts.
+	NeedsPerson bool
+	// Idle marks a healthy workload that has no pod to show for it.
+	Idle bool
+	// Unchecked marks a release that counts as healthy without proof.
+	Unchecked bool
 }
 
 // maxMessages keeps the verdict on many objects short enough for a status.
 const maxMessages = 3
 
-// Combine returns the worst state, which is Failed, then Unknown, Waiting and
-// Healthy, with the messages that explain it. The order of verdicts does not
-// matter. No verdicts prove nothing, so they give Unknown. A wait is routine
-// only if every wait is.
+// Combine returns the worst state, with the messages that explain it. The order of
+// verdicts does not matter. No verdicts prove nothing, so they give Unknown. A wait
+// is routine only if every wait is.
 func Combine(verdicts []Verdict) Verdict {
-	messages := map[State][]string{}
-	routine := true
-	for _, verdict := range verdicts {
-		state := verdict.State
-		if state != Healthy && state != Waiting && state != Failed {
-			state = Unknown
-		}
-		messages[state] = append(messages[state], verdict.Message)
-		routine = routine && (state != Waiting || verdict.Routine)
+	if len(verdicts) == 0 {
+		return verdict(Unknown, "there is nothing to check")
 	}
-	for _, state := range []State{Failed, Unknown, Waiting, Healthy} {
-		if len(messages[state]) > 0 {
-			return Verdict{State: state, Message: summarize(messages[state]), Routine: routine && state == Waiting}
+	byState := map[State][]Verdict{}
+	for _, v := range verdicts {
+		if !slices.Contains(worstFirst, v.State) {
+			v.State = Unknown
 		}
+		byState[v.State] = append(byState[v.State], v)
 	}
-	return verdict(Unknown, "there is nothing to check")
+	state := worstFirst[slices.IndexFunc(worstFirst, func(s State) bool { return len(byState[s]) > 0 })]
+	all := Verdict{State: state, Routine: state == Waiting}
+	var messages []string
+	for _, v := range byState[state] {
+		messages = append(messages, v.Message)
+		all.Routine = all.Routine && v.Routine
+		all.NeedsPerson, all.Unchecked = all.NeedsPerson || v.NeedsPerson, all.Unchecked || v.Unchecked
+	}
+	all.Message = summarize(messages)
+	return all
+}
+
+// And returns the verdict with one more phrase in its message.
+func (v Verdict) And(phrase string) Verdict {
+	if phrase != "" && v.Message != "" {
+		v.Message += "; "
+	}
+	v.Message += phrase
+	return v
 }
 
 func summarize(messages []string) string {
@@ -80,6 +106,20 @@ func verdict(state State, format string, args ...any) Verdict {
 func waiting(routine bool, format string, args ...any) Verdict {
 	v := verdict(Waiting, format, args...)
 	v.Routine = routine
+	return v
+}
+
+// needsPerson returns a release that stays undelivered until someone acts.
+func needsPerson(format string, args ...any) Verdict {
+	v := verdict(Undelivered, format, args...)
+	v.NeedsPerson = true
+	return v
+}
+
+// idle returns a workload that is as Git describes it, and runs nothing.
+func idle(format string, args ...any) Verdict {
+	v := verdict(Healthy, format, args...)
+	v.Idle = true
 	return v
 }
 

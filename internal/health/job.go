@@ -3,6 +3,10 @@ package health
 import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
+
+	"github.com/sluice-cd/sluice/internal/manifest/image"
 )
 
 // Job tells how a Job has ended, with its controller's reason for a failure. It is
@@ -18,4 +22,35 @@ func Job(job *batchv1.Job) (state State, reason string) {
 		}
 	}
 	return Waiting, ""
+}
+
+func job(j *batchv1.Job, want []image.Ref) Verdict {
+	if v, ok := asksFor(&j.Spec.Template.Spec, want); !ok {
+		return v
+	}
+	switch state, reason := Job(j); {
+	case state == Healthy:
+		return verdict(Healthy, "has completed")
+	case state == Failed:
+		return verdict(Failed, "has failed (%s)", reason)
+	case ptr.Deref(j.Spec.Suspend, false):
+		return idle("is suspended")
+	default:
+		return verdict(Waiting, "has not finished")
+	}
+}
+
+// Task judges a Job or a Pod, as [Workload] does what has replicas.
+func Task(live *unstructured.Unstructured, want []image.Ref) Verdict {
+	if live.GetKind() == "Pod" {
+		return typed(pod)(live, want)
+	}
+	return typed(job)(live, want)
+}
+
+// IsHook reports whether Helm or Argo CD runs an object at a moment of its own
+// choosing, and may delete it afterwards.
+func IsHook(object *unstructured.Unstructured) bool {
+	annotations := object.GetAnnotations()
+	return annotations["helm.sh/hook"] != "" || annotations["argocd.argoproj.io/hook"] != ""
 }

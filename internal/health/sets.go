@@ -57,7 +57,7 @@ func daemonSet(d *appsv1.DaemonSet, want []image.Ref) Verdict {
 	case d.Status.NumberAvailable < desired:
 		return verdict(Waiting, "is available on %d of %d nodes", d.Status.NumberAvailable, desired)
 	case desired == 0:
-		return verdict(Healthy, "matches zero nodes, so no pod has run this release")
+		return idle("matches zero nodes")
 	default:
 		return verdict(Healthy, "is updated and available on %d of %d nodes", desired, desired)
 	}
@@ -69,7 +69,7 @@ func cronJob(c *batchv1.CronJob, want []image.Ref) Verdict {
 		return v
 	}
 	if ptr.Deref(c.Spec.Suspend, false) {
-		return verdict(Healthy, "is suspended, and will run this release once resumed")
+		return idle("is suspended, and will run this release once resumed")
 	}
-	return verdict(Healthy, "will run this release on its schedule")
+	return idle("will run this release on its schedule")
 }

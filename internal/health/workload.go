@@ -56,15 +56,18 @@ func typed[T any](judge func(*T, []image.Ref) Verdict) rule {
 
 // read judges an object as a T, and puts its name before the judge's phrase.
 func read[T any](live *unstructured.Unstructured, judge func(*T) Verdict) Verdict {
-	var v Verdict
-	switch object, err := decode[T](live.Object); {
+	object, err := decode[T](live.Object)
+	switch {
 	case err != nil:
-		v = verdict(Unknown, "cannot be read: %v", err)
+		return about(live, verdict(Unknown, "cannot be read: %v", err))
 	case live.GetDeletionTimestamp() != nil:
-		v = verdict(Waiting, "is being deleted")
+		return about(live, verdict(Waiting, "is being deleted"))
 	default:
-		v = judge(object)
+		return about(live, judge(object))
 	}
+}
+
+func about(live *unstructured.Unstructured, v Verdict) Verdict {
 	v.Message = Name(live) + " " + v.Message
 	return v
 }
@@ -74,14 +77,34 @@ func decode[T any](fields map[string]any) (*T, error) {
 	return &object, runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &object)
 }
 
-// podOf returns the spec of an object's pod template, which is empty if it has none.
+// podOf returns the spec of a Pod or of an object's pod template. For a custom
+// resource, it has a container for each field that holds an image.
 func podOf(object *unstructured.Unstructured) *corev1.PodSpec {
-	fields, _, _ := unstructured.NestedMap(object.Object, "spec", "template", "spec")
-	pod, err := decode[corev1.PodSpec](fields)
-	if err != nil {
-		return &corev1.PodSpec{}
+	for _, at := range [][]string{{"spec", "template", "spec"}, {"spec", "jobTemplate", "spec", "template", "spec"}, {"spec"}} {
+		value, _, _ := unstructured.NestedFieldNoCopy(object.Object, at...)
+		fields, _ := value.(map[string]any)
+		if pod, err := decode[corev1.PodSpec](fields); err == nil && len(pod.Containers) > 0 && !IsCustom(object.GroupVersionKind().Group) {
+			return pod
+		}
 	}
-	return pod
+	return &corev1.PodSpec{Containers: imageFields(object)}
+}
+
+// Images returns the images that a workload, a Pod or a custom resource asks for.
+func Images(object *unstructured.Unstructured) []image.Ref {
+	pod := podOf(object)
+	var refs []image.Ref
+	for _, container := range slices.Concat(pod.Containers, pod.InitContainers) {
+		refs = append(refs, image.Split(container.Image))
+	}
+	return refs
+}
+
+// AsksFor reports whether an object asks for every image in want, and for no other
+// version of any of them. If not, the verdict says what it asks for.
+func AsksFor(live *unstructured.Unstructured, want []image.Ref) (Verdict, bool) {
+	v, ok := asksFor(podOf(live), want)
+	return about(live, v), ok
 }
 
 // taken answers the first two questions: the pods are to run want, and the

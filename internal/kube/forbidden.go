@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -33,6 +34,7 @@ type ForbiddenError struct {
 	Commands []string
 
 	summary string
+	cluster *Cluster
 }
 
 // Error names the service account, the rights and the commands that grant them.
@@ -41,6 +43,27 @@ func (e *ForbiddenError) Error() string {
 		return fmt.Sprintf("%s may not %s", account{}, e.summary)
 	}
 	return fmt.Sprintf("service account %s may not %s. To allow it, run: %s", e.ServiceAccount, e.summary, strings.Join(e.Commands, "; "))
+}
+
+// JoinForbidden returns the first of the errors, or nil. If that is a
+// [*ForbiddenError], it has the rights of all the others that are.
+func JoinForbidden(errs []error) error {
+	if len(errs) == 0 {
+		return nil
+	}
+	first, ok := errors.AsType[*ForbiddenError](errs[0])
+	if !ok {
+		return errs[0]
+	}
+	all := &review{cluster: first.cluster, missing: map[Right]bool{}}
+	for _, err := range errs {
+		if forbidden, ok := errors.AsType[*ForbiddenError](err); ok {
+			for _, right := range forbidden.Missing {
+				all.missing[right] = true
+			}
+		}
+	}
+	return all.forbidden()
 }
 
 // grant is a role to be made: every one of its verbs on every one of its resources.
@@ -54,7 +77,7 @@ type grant struct {
 
 func (r *review) forbidden() *ForbiddenError {
 	who := r.cluster.account
-	e := &ForbiddenError{ServiceAccount: who.namespace + "/" + who.name}
+	e := &ForbiddenError{ServiceAccount: who.namespace + "/" + who.name, cluster: r.cluster}
 	e.Missing = slices.SortedFunc(maps.Keys(r.missing), func(a, b Right) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Group, b.Group),
 			cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Verb, b.Verb))

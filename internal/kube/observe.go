@@ -16,6 +16,11 @@ type Query struct {
 	APIVersion, Kind, Namespace, Name, LabelSelector string
 }
 
+// Query selects the one object.
+func (r Ref) Query() Query {
+	return Query{APIVersion: r.APIVersion, Kind: r.Kind, Namespace: r.Namespace, Name: r.Name}
+}
+
 func (q Query) ref() Ref {
 	return Ref{q.APIVersion, q.Kind, q.Namespace, q.Name}
 }

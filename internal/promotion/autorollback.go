@@ -91,7 +91,7 @@ func (s *Snapshot) dueRollback(env *v1alpha1.Environment) *Rollback {
 		return nil
 	}
 	step := bad.Steps[env.Name]
-	name := hashed(s.Name.Name+"-rollback-"+env.Name, fmt.Sprint(step.UID, step.Status.Attempt), validation.LabelValueMaxLength)
+	name := s.rollbackName(step)
 	if step.Annotations[v1alpha1.AnnotationRollback] == name || s.Restores(bad) != "" || s.beingReplaced(env.Name) {
 		return nil
 	}
@@ -101,6 +101,25 @@ func (s *Snapshot) dueRollback(env *v1alpha1.Environment) *Rollback {
 	}
 	bundle.Name = name
 	return &Rollback{bundle, step}
+}
+
+func (s *Snapshot) rollbackName(failed *v1alpha1.PromotionStep) string {
+	return hashed(s.Name.Name+"-rollback-"+failed.Spec.Environment, fmt.Sprint(failed.UID, failed.Status.Attempt), validation.LabelValueMaxLength)
+}
+
+// Answers returns the failed promotion for which Sluice itself started a rollback,
+// or nil if r is no such rollback.
+func (s *Snapshot) Answers(r *Release) *v1alpha1.PromotionStep {
+	bad := s.Release(r.Bundle.Spec.Provenance.RollbackOf)
+	if bad == nil {
+		return nil
+	}
+	// The annotation comes after the Bundle, and the name changes with a retry.
+	step := bad.Steps[r.Bundle.Spec.Intent.TargetEnvironment]
+	if step == nil || step.Annotations[v1alpha1.AnnotationRollback] != r.Bundle.Name && s.rollbackName(step) != r.Bundle.Name {
+		return nil
+	}
+	return step
 }
 
 // failedLive returns the release that is live in an environment if it is unhealthy, or nil.

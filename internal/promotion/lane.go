@@ -131,7 +131,7 @@ func (s *Snapshot) protected(r *Release, env string) bool {
 		return false
 	}
 	policy := s.Pipeline.Environment(env).Supersede
-	kept := policy == v1alpha1.SupersedeNever || policy != v1alpha1.SupersedeAlways && r.Approved(env)
+	kept := policy == v1alpha1.SupersedeNever || policy != v1alpha1.SupersedeAlways && r.Approved(env) && !StuckUndelivered(r.Steps[env])
 	return kept && s.heldBack(r, env) == nil
 }
 
@@ -141,7 +141,7 @@ func (s *Snapshot) protected(r *Release, env string) bool {
 func (s *Snapshot) challenge(lane *Lane, env string, next *Release, ready map[*Release]bool) {
 	holder := lane.Holder
 	step := holder.Steps[env]
-	onlyWaits := !step.Written() || condition.Of(step).Reason == ReasonGateBypassed
+	onlyWaits := !step.Written() || condition.Of(step).Reason == ReasonGateBypassed || StuckUndelivered(step)
 	preempted := next != nil && s.urgent(next) && slices.Contains(s.newerThan(holder), next)
 	switch newer := s.successor(holder, env, ready); {
 	case newer != nil && onlyWaits:
@@ -154,6 +154,16 @@ func (s *Snapshot) challenge(lane *Lane, env string, next *Release, ready map[*R
 		return
 	}
 	lane.Holder = nil
+}
+
+// StuckUndelivered reports whether a promotion has written its release, and waits
+// for a person to have it delivered.
+func StuckUndelivered(step *v1alpha1.PromotionStep) bool {
+	if !step.Phase().Running() {
+		return false
+	}
+	outcome := condition.Of(step)
+	return outcome.Reason == ReasonNotDelivered && outcome.State == condition.Stalled
 }
 
 // displaces reports whether an urgent release leaves nothing to resume of a written

@@ -32,6 +32,8 @@ const (
 	ReasonHealthTimeout = "HealthTimeout"
 	ReasonBakeFailed    = "BakeFailed"
 
+	// ReasonNotDelivered is a release that is written and has not reached the cluster.
+	ReasonNotDelivered = "NotDelivered"
 	// ReasonRejected is a pull request that was closed or not merged in time.
 	ReasonRejected = "Rejected"
 	// ReasonGateBypassed is a merge past a gate that is still closed.

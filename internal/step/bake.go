@@ -1,6 +1,7 @@
 package step
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -27,15 +28,20 @@ func bake(ctx context.Context, p *pass) (string, error) {
 		state.Replicas = map[string]int32{}
 	}
 	check, err := p.inspect(ctx, state.Replicas, true)
-	if ctx.Err() != nil {
-		return "", ctx.Err()
+	if err == nil && check.State != health.Healthy && !check.Routine {
+		err = p.stillOnBranch(ctx)
+	}
+	if ends(err) || ctx.Err() != nil {
+		return "", cmp.Or(err, ctx.Err())
+	} else if err != nil {
+		check.State = health.Unknown
 	}
 
 	rule := health.Bake{
 		Length:    p.env.Bake.Length(),
 		Policy:    p.env.Bake.Policy,
 		Threshold: p.FailureThreshold,
-		Patience:  p.env.Health.Timeout.Or(defaultHealthTimeout),
+		Patience:  p.healthTimeout(),
 	}
 	switch verdict, next := rule.Advance(state, check, p.Clock.Now()); {
 	case err != nil:

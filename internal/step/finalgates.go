@@ -25,7 +25,7 @@ func passFinalGates(_ context.Context, p *pass) (string, error) {
 	if block == nil {
 		return "every gate is open", nil
 	}
-	timeout := p.env.Health.Timeout.Or(defaultHealthTimeout)
+	timeout := p.healthTimeout()
 	deadline := p.record.StartedAt.Add(timeout + time.Second)
 	if !now.Before(deadline) {
 		return "", fail(ReasonGateFailed, fmt.Errorf("after %s, %w", timeout, block))

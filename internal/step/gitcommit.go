@@ -33,6 +33,9 @@ func gitCommit(ctx context.Context, p *pass) (string, error) {
 		p.change.Branch, p.change.CreateBranch = p.Status.Plan.RenderedBranch(), true
 		p.change.Edit = func(_ context.Context, draft *git.Draft) error { return replaceRendered(draft, p.env.Dir(), p.output) }
 	}
+	if err := p.spareOthersWork(ctx); err != nil {
+		return "", err
+	}
 	return p.change.Subject, nil
 }
 

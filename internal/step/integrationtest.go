@@ -50,7 +50,7 @@ func integrationTest(ctx context.Context, p *pass) (string, error) {
 		return "", err
 	}
 	ref := kube.Ref{APIVersion: job.APIVersion, Kind: job.Kind, Namespace: job.Namespace, Name: job.Name}
-	live, err := cluster.Observe(ctx, p.owner(), queryFor(ref), p.Driver.Wake)
+	live, err := cluster.Observe(ctx, p.owner(), ref.Query(), p.Driver.Wake)
 	switch {
 	case paused != nil && len(live) == 0:
 		return "", paused

@@ -3,66 +3,77 @@ package step
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 
 	"github.com/sluice-cd/sluice/internal/git"
 	"github.com/sluice-cd/sluice/internal/health"
 )
 
-// atOurCommit applies a rule that asks which commits carry the release. If Git
-// cannot tell, there is no verdict.
-func (in *inspection) atOurCommit(ctx context.Context, rule func(health.Release) health.Verdict) (health.Verdict, error) {
-	var failure error
-	answers := map[string]bool{in.Status.Commit: true}
-	verdict := rule(health.Release{
-		Repository: in.Status.Plan.Git.URL,
-		Commit:     in.Status.Commit,
-		Images:     in.release,
-		Carries: func(commit string) bool {
-			if _, known := answers[commit]; !known {
-				var err error
-				answers[commit], err = in.carries(ctx, commit)
-				failure = cmp.Or(failure, err)
-			}
-			return answers[commit]
-		},
-	})
-	return verdict, failure
-}
+// ReasonOverwritten says that someone has changed on the branch what a release had written.
+const ReasonOverwritten = "Overwritten"
 
-// carries reports whether a commit descends from the landed one, and has neither
-// reverted nor overwritten what that changed.
-func (in *inspection) carries(ctx context.Context, commit string) (bool, error) {
-	landed, err := in.landedView(ctx)
-	if err != nil {
-		return false, err
+// relate says how a commit stands to the landed one. Overwritten is set for a
+// descendant that has reverted or replaced some of what that changed, and names it.
+func (p *pass) relate(ctx context.Context, commit string) (relation health.Relation, overwritten string, err error) {
+	if commit == p.Status.Commit {
+		return health.Carries, "", nil
 	}
-	later, err := in.repo.At(ctx, in.Status.Branch, commit)
+	landed, err := p.landedView(ctx)
+	if err != nil {
+		return health.Foreign, "", err
+	}
+	other, err := p.repo.At(ctx, p.Status.Branch, commit)
 	if git.KindOf(err) == git.CommitNotFound {
-		return false, nil
+		return health.Foreign, "", nil
 	} else if err != nil {
-		return false, err
+		return health.Foreign, "", err
 	}
-	if descends, err := in.repo.IsAncestor(ctx, landed.Commit, commit); err != nil || !descends {
-		return false, err
+	if descends, err := p.repo.IsAncestor(ctx, landed.Commit, commit); err != nil {
+		return health.Foreign, "", err
+	} else if !descends {
+		if precedes, err := p.repo.IsAncestor(ctx, commit, landed.Commit); !precedes {
+			return health.Foreign, "", err
+		}
+		return health.Lacks, "", nil
 	}
 
-	changes, err := in.fileChanges(ctx, landed)
+	changes, err := p.fileChanges(ctx, landed)
 	if err != nil {
-		return false, err
+		return health.Foreign, "", err
 	}
-	for name, change := range changes {
-		if fields, err := fieldsIn(later, name); err != nil || !change.KeptIn(fields) {
-			return false, err
+	for _, name := range slices.Sorted(maps.Keys(changes)) {
+		if fields, err := fieldsIn(other, name); err != nil || !changes[name].KeptIn(fields) {
+			return health.Lacks, name, err
 		}
 	}
-	return true, nil
+	return health.Carries, "", nil
+}
+
+// stillOnBranch ends the promotion, with no rollback, if the branch no longer has
+// the release. What runs then is somebody else's, and so is its health.
+func (p *pass) stillOnBranch(ctx context.Context) error {
+	repo, err := p.repository(ctx)
+	if err != nil {
+		return err
+	}
+	head, err := repo.Head(ctx, p.Status.Branch, 0)
+	if err != nil {
+		return err
+	}
+	_, overwritten, err := p.relate(ctx, head.Commit)
+	if err != nil || overwritten == "" {
+		return err
+	}
+	return fail(ReasonOverwritten, fmt.Errorf("standing down, with no rollback: %s at %s no longer has this release, since someone has changed %s",
+		head.Branch, short(head.Commit), overwritten))
 }
 
 // fileChanges returns what the release does to each file that it concerns.
-func (in *inspection) fileChanges(ctx context.Context, landed *git.View) (map[string]health.Change, error) {
-	before, paths, err := in.origin(ctx, landed)
+func (p *pass) fileChanges(ctx context.Context, landed *git.View) (map[string]health.Change, error) {
+	before, paths, err := p.origin(ctx, landed)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +87,7 @@ func (in *inspection) fileChanges(ctx context.Context, landed *git.View) (map[st
 		change := health.Diff(was, now)
 		if change.Empty() {
 			// An image that needed no edit is the release all the same.
-			change.Set = now.Pinning(in.release)
+			change.Set = now.Pinning(imageRefs(p.Status.Images))
 		}
 		changes[name] = change
 	}
@@ -91,13 +102,13 @@ func fieldsIn(files fs.FS, name string) (health.Fields, error) {
 
 // origin returns the files as they were without the release, and those concerned.
 // Where the branch held the release already, those are the environment's.
-func (in *inspection) origin(ctx context.Context, landed *git.View) (before fs.FS, paths []string, err error) {
-	if parent, err := in.replaced(landed); err != nil || parent != nil {
-		return parent, in.Status.Paths, err
+func (p *pass) origin(ctx context.Context, landed *git.View) (before fs.FS, paths []string, err error) {
+	if parent, err := p.replaced(landed); err != nil || parent != nil {
+		return parent, p.Status.Paths, err
 	}
 	before = landed
-	if len(in.configRefs()) > 0 {
-		draft, err := in.withoutConfig(ctx, landed)
+	if len(p.configRefs()) > 0 {
+		draft, err := p.withoutConfig(ctx, landed)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -105,7 +116,7 @@ func (in *inspection) origin(ctx context.Context, landed *git.View) (before fs.F
 			before, paths = draft, draft.Changed()
 		}
 	}
-	err = fs.WalkDir(landed, in.env.Dir(), func(name string, entry fs.DirEntry, err error) error {
+	err = fs.WalkDir(landed, p.env.Dir(), func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() && !slices.Contains(paths, name) {
 			paths = append(paths, name)
 		}
@@ -116,13 +127,13 @@ func (in *inspection) origin(ctx context.Context, landed *git.View) (before fs.F
 
 // replaced returns the parent of the landed commit if some attempt at this
 // promotion made that commit, and nil if it is only the head that was found.
-func (in *inspection) replaced(landed *git.View) (*git.View, error) {
-	if len(in.Status.Paths) == 0 {
+func (p *pass) replaced(landed *git.View) (*git.View, error) {
+	if len(p.Status.Paths) == 0 {
 		return nil, nil
 	}
 	// A forge's merge commit has no trailers.
-	if in.Status.PullRequest == nil {
-		if ours, err := landed.HasTrailers(Trailers(in.Bundle.Namespace, in.Release.Reference(), in.env.Name, 0)); !ours {
+	if p.Status.PullRequest == nil {
+		if ours, err := landed.HasTrailers(Trailers(p.Bundle.Namespace, p.Release.Reference(), p.env.Name, 0)); !ours {
 			return nil, err
 		}
 	}
@@ -132,36 +143,36 @@ func (in *inspection) replaced(landed *git.View) (*git.View, error) {
 // withoutConfig returns the landed files with the release's configuration taken
 // out, whichever commit brought it. It is nil if the branch layout's sources
 // cannot be rendered without it.
-func (in *inspection) withoutConfig(ctx context.Context, landed *git.View) (*git.Draft, error) {
+func (p *pass) withoutConfig(ctx context.Context, landed *git.View) (*git.Draft, error) {
 	draft := landed.Draft()
-	if !in.branchLayout() {
-		return draft, in.unmerge(ctx, draft)
+	if !p.branchLayout() {
+		return draft, p.unmerge(ctx, draft)
 	}
-	view, err := in.repo.At(ctx, in.Status.Plan.Git.Branch, in.Status.SourceCommit)
+	view, err := p.repo.At(ctx, p.Status.Plan.Git.Branch, p.Status.SourceCommit)
 	if err != nil {
 		return nil, err
 	}
 	sources := view.Draft()
-	if err := in.unmerge(ctx, sources); err != nil {
+	if err := p.unmerge(ctx, sources); err != nil {
 		return nil, err
 	}
-	objects, err := in.render(sources)
+	objects, err := p.render(sources)
 	if is[*git.Error](err) || ctx.Err() != nil {
 		return nil, cmp.Or(err, ctx.Err())
 	} else if err != nil {
 		return nil, nil
 	}
-	files, err := asFiles(objects, in.env.Dir())
+	files, err := asFiles(objects, p.env.Dir())
 	if err != nil {
 		return nil, err
 	}
-	return draft, replaceRendered(draft, in.env.Dir(), files)
+	return draft, replaceRendered(draft, p.env.Dir(), files)
 }
 
-func (in *inspection) landedView(ctx context.Context) (*git.View, error) {
-	repo, err := in.repository(ctx)
+func (p *pass) landedView(ctx context.Context) (*git.View, error) {
+	repo, err := p.repository(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return repo.At(ctx, in.Status.Branch, in.Status.Commit)
+	return repo.At(ctx, p.Status.Branch, p.Status.Commit)
 }

@@ -217,7 +217,9 @@ func (p *pass) misledByCache() bool {
 func (p *pass) verified() Result {
 	outcome := condition.Outcome{State: condition.Ready, Reason: promotion.ReasonUnchecked, Message: "landed as " + short(p.Status.Commit) + "; health is not checked"}
 	if record := p.recordOf(promotion.StepHealthCheck); record != nil {
-		outcome.Reason, outcome.Message = promotion.ReasonVerified, record.Message
+		if outcome.Message = record.Message; !p.Status.Check.Unchecked {
+			outcome.Reason = promotion.ReasonVerified
+		}
 	}
 	return Result{Phase: v1alpha1.StepVerified, Outcome: outcome}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/kube"
 	"github.com/sluice-cd/sluice/internal/manifest/render"
 	"github.com/sluice-cd/sluice/internal/promotion"
+	"github.com/sluice-cd/sluice/internal/verify"
 )
 
 // ErrNotRendered is a [Probe]'s answer where it needs objects that it could not render.
@@ -87,37 +88,19 @@ func (p *Probe) place(cluster *kube.Cluster) error {
 	return cluster.Place(p.objects, p.pass.namespace())
 }
 
-// HealthTargets reads what the health check would. It counts what exists, and
-// describes what does not.
-func (p *Probe) HealthTargets(ctx context.Context) (found int, missing []string, err error) {
+// Health reads what the health check would.
+func (p *Probe) Health(ctx context.Context) (verify.Survey, error) {
 	if p.pass.placed() && p.pass.env.Health.Kubeconfig() == nil {
-		return 0, nil, ErrPlaced
+		return verify.Survey{}, ErrPlaced
 	}
-	cluster, err := p.pass.healthCluster(ctx)
+	check, err := p.pass.newCheck(ctx)
 	if err != nil {
-		return 0, nil, err
+		return verify.Survey{}, err
 	}
-	queries := []kube.Query{(&inspection{pass: p.pass}).target()}
-	if checksRendered(p.pass.env) {
-		if err := p.place(cluster); err != nil {
-			return 0, nil, err
-		}
-		queries = nil
-		for _, object := range p.objects {
-			if health.IsWorkload(object.GroupVersionKind().GroupKind()) {
-				queries = append(queries, queryFor(kube.RefOf(object)))
-			}
-		}
+	if check.Target == nil && !p.rendered {
+		return verify.Survey{}, ErrNotRendered
 	}
+	check.Source = verify.NewSource(health.Release{}, p.pass.env.Dir(), p.rendered, p.objects)
 	defer p.pass.Clusters.Forget(p.pass.owner())
-	for _, query := range queries {
-		live, err := cluster.Observe(ctx, p.pass.owner(), query, func() {})
-		if err != nil {
-			return 0, nil, err
-		}
-		if found += len(live); len(live) == 0 {
-			missing = append(missing, absent(query).Message)
-		}
-	}
-	return found, missing, nil
+	return check.Survey(ctx)
 }

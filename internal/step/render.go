@@ -46,7 +46,7 @@ type rendering []*unstructured.Unstructured
 
 // needsRendering reports whether a step after the push reads the rendered objects.
 func (p *pass) needsRendering() bool {
-	return p.has(promotion.StepApply) || p.has(promotion.StepHealthCheck) && checksRendered(p.env)
+	return p.has(promotion.StepApply) || p.has(promotion.StepHealthCheck) && p.healthTarget() == nil
 }
 
 // unrenderable reports whether an error from render is a limit of Sluice's

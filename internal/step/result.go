@@ -23,7 +23,6 @@ const (
 	ReasonCannotRender       = "CannotRender"
 	ReasonForbidden          = "Forbidden"
 	ReasonApplyRejected      = "ApplyRejected"
-	ReasonRollingOut         = "RollingOut"
 	ReasonUnhealthy          = promotion.ReasonUnhealthy
 	ReasonHealthTimeout      = promotion.ReasonHealthTimeout
 	ReasonStepTimeout        = "StepTimeout"
@@ -78,6 +77,9 @@ func stall(reason string, err error) *halt {
 func fail(reason string, err error) error {
 	return &halt{Result{Phase: v1alpha1.StepFailed, Outcome: condition.Outcome{State: condition.Stalled, Reason: reason, Message: err.Error()}}}
 }
+
+// ends reports whether an error, which may be nil, ends the promotion.
+func ends(err error) bool { return err != nil && classify(err).Phase == v1alpha1.StepFailed }
 
 // classify turns a step's error into the pass's result. An error that nobody has
 // classed is retried: it is never taken for a verdict.

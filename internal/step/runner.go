@@ -44,6 +44,8 @@ type Runner struct {
 	// conversations holds a *conversation by idempotency key. It is only a cache:
 	// after a restart the same call is made again.
 	conversations sync.Map
+	// sources holds a *renderedSource by owner, for as long as its promotion runs.
+	sources sync.Map
 }
 
 // Promotion is one Bundle on its way into one environment.
@@ -83,6 +85,7 @@ func (r *Runner) Run(ctx context.Context, promo *Promotion) Result {
 		err = p.run(ctx)
 	}
 	if err == nil {
+		r.sources.Delete(p.owner())
 		return p.verified()
 	}
 
@@ -98,6 +101,7 @@ func (r *Runner) Run(ctx context.Context, promo *Promotion) Result {
 	p.record.Message = condition.Clip(result.Message, maxStepMessage)
 	switch result.Phase {
 	case v1alpha1.StepFailed:
+		r.sources.Delete(p.owner())
 		p.record.State, p.record.CompletedAt = v1alpha1.StateFailed, condition.Time(r.Clock.Now())
 	case "":
 		result.Phase = p.phase()

@@ -157,6 +157,12 @@ spec:
                       default: {}
                       description: Health is how the release is proved healthy.
                       properties:
+                        allowIdle:
+                          description: |-
+                            AllowIdle accepts a release that nothing has run, such as a workload with no
+                            replicas, or a config change that cannot be proved. The release is then shown
+                            as unchecked.
+                          type: boolean
                         argoRollouts:
                           description: ArgoRollouts is another spelling of resource,
                             for the type argoRollouts.

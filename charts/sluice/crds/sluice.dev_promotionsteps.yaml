@@ -176,6 +176,32 @@ spec:
                 items:
                   type: string
                 type: array
+              check:
+                description: Check is the state of the health check.
+                properties:
+                  asked:
+                    additionalProperties:
+                      format: date-time
+                      type: string
+                    description: Asked has the time at which each of Argo CD's and
+                      Flux's objects was asked to look.
+                    type: object
+                  deliveredAt:
+                    description: |-
+                      DeliveredAt is when the release was seen to have reached the cluster, from
+                      which health.timeout counts.
+                    format: date-time
+                    type: string
+                  unchecked:
+                    description: Unchecked says that a part of the release was accepted
+                      without having run.
+                    type: boolean
+                  unknownSince:
+                    description: UnknownSince is when health could last be read, if
+                      it cannot be now.
+                    format: date-time
+                    type: string
+                type: object
               commit:
                 description: |-
                   Commit carries the release. Where the branch held it already, this is the

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/trigger"
 )
 
@@ -59,11 +60,11 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 		Complete(r)
 }
 
-// orderChanged passes a PromotionStep that arrives, leaves or gives up its
-// environment. The holder's own reports of progress need no further pass.
+// orderChanged passes a PromotionStep that arrives, leaves, or gives up its environment
+// or its claim to it. The holder's own reports of progress need no further pass.
 var orderChanged = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
-	before, after := e.ObjectOld.(*v1alpha1.PromotionStep).Phase(), e.ObjectNew.(*v1alpha1.PromotionStep).Phase()
-	return before != after && !after.Running()
+	before, after := e.ObjectOld.(*v1alpha1.PromotionStep), e.ObjectNew.(*v1alpha1.PromotionStep)
+	return before.Phase() != after.Phase() && !after.Phase().Running() || promotion.StuckUndelivered(after) && !promotion.StuckUndelivered(before)
 }}
 
 // ended passes a PromotionStep as it gets its verdict, which other environments

@@ -23,18 +23,26 @@ func Plain(fsys fs.FS, dir string) ([]*unstructured.Unstructured, error) {
 	}
 	var objects []*unstructured.Unstructured
 	for _, file := range files {
-		file = path.Join(dir, file)
-		data, err := repo.readText(file)
-		if err != nil {
-			return nil, err
-		}
-		found, err := decode(file, data, isOtherYAML)
+		found, err := repo.objectsIn(path.Join(dir, file))
 		if err != nil {
 			return nil, err
 		}
 		objects = append(objects, found...)
 	}
 	return objects, nil
+}
+
+// File is [Plain] for one file.
+func File(fsys fs.FS, name string) ([]*unstructured.Unstructured, error) {
+	return newRepository(fsys).objectsIn(name)
+}
+
+func (r *repository) objectsIn(file string) ([]*unstructured.Unstructured, error) {
+	data, err := r.readText(file)
+	if err != nil {
+		return nil, err
+	}
+	return decode(file, data, isOtherYAML)
 }
 
 // PlainSkips reports whether [Plain] passes over a file or folder that it meets.

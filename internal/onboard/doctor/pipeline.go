@@ -157,12 +157,14 @@ func (d *doctor) checkCluster(ctx context.Context, subject string, env *v1alpha1
 		d.add(subject, "health", NotChecked, "%v", barred)
 		return
 	}
-	switch found, missing, err := probe.HealthTargets(ctx); {
-	case len(missing) > 0 && applies:
-		d.add(subject, "health", Warning, "%s yet; the first release should make it", missing[0])
-	case len(missing) > 0:
-		d.add(subject, "health", Failed, "%s; correct health, or add apply if nothing syncs this environment", strings.Join(missing, ", "))
+	switch survey, err := probe.Health(ctx); {
+	case err == nil && len(survey.Missing) > 0 && applies:
+		d.add(subject, "health", Warning, "%s yet; the first release should make it", survey.Missing[0])
+	case err == nil && len(survey.Missing) > 0:
+		d.add(subject, "health", Failed, "%s; correct health, or add apply if nothing syncs this environment", strings.Join(survey.Missing, ", "))
+	case err == nil && survey.Hidden != nil:
+		d.add(subject, "health", Warning, "Sluice has to take Argo CD's word for the workloads, and cannot tell a release's faults from others: %s", d.withNewCommands(survey.Hidden))
 	default:
-		d.judge(subject, "health", err, "targets that the service account can watch: %d", found)
+		d.judge(subject, "health", err, "targets that the service account can watch: %d", survey.Found)
 	}
 }

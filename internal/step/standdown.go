@@ -1,0 +1,58 @@
+package step
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/sluice-cd/sluice/internal/git"
+	"github.com/sluice-cd/sluice/internal/health"
+)
+
+// spareOthersWork makes an automatic rollback end, and write nothing, if it would
+// replace a value that someone has changed since the failed release landed. That is
+// checked on the very commit that the change is built on.
+func (p *pass) spareOthersWork(ctx context.Context) error {
+	failed := p.Snapshot.Answers(p.Release)
+	if failed == nil {
+		return nil
+	}
+	written, err := p.repo.At(ctx, p.change.Branch, cmp.Or(failed.Status.Commit, failed.Status.EarlierCommit))
+	if err != nil {
+		return err
+	}
+	if p.branchLayout() && failed.Status.SourceCommit != "" {
+		sources, err := p.repo.At(ctx, p.draft.Base().Branch, failed.Status.SourceCommit)
+		if err != nil {
+			return err
+		}
+		if err := replacesOnly(p.draft, sources); err != nil {
+			return err
+		}
+	}
+	edit := p.change.Edit
+	p.change.Edit = func(ctx context.Context, draft *git.Draft) error {
+		if err := edit(ctx, draft); err != nil {
+			return err
+		}
+		return replacesOnly(draft, written)
+	}
+	return nil
+}
+
+// replacesOnly fails unless each value that a draft replaces is the one in written.
+func replacesOnly(draft *git.Draft, written *git.View) error {
+	for _, name := range draft.Changed() {
+		present, errPresent := fieldsIn(draft.Base(), name)
+		next, errNext := fieldsIn(draft, name)
+		known, errKnown := fieldsIn(written, name)
+		if err := cmp.Or(errPresent, errNext, errKnown); err != nil {
+			return err
+		}
+		if health.Diff(present, next).Overwrites(present, known) {
+			return fail(ReasonOverwritten, fmt.Errorf("standing down: since the failed release landed as %s, someone has changed in %s what this rollback would replace; sluice rollback replaces it all the same",
+				short(written.Commit), name))
+		}
+	}
+	return nil
+}

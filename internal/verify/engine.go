@@ -1,0 +1,204 @@
+package verify
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/sluice-cd/sluice/internal/health"
+	"github.com/sluice-cd/sluice/internal/kube"
+)
+
+// judgeRoot judges a tree. While its root waits for the release, the engine that
+// manages the root is heard too, where it may be read: it knows why, and can be hurried.
+func (l *look) judgeRoot(ctx context.Context, root *node) []health.Verdict {
+	stage := health.NotBegun
+	if root.applied {
+		stage = health.Done
+	}
+	verdicts := l.judge(ctx, root, stage)
+	if combine(verdicts).State != health.Undelivered || l.Baking || root.live == nil || root.engine() != nil && l.selfSufficient(root) {
+		return verdicts
+	}
+	ref, ok := managerOf(root.live)
+	if !ok || l.followed[ref] {
+		return verdicts
+	}
+	l.followed[ref] = true
+	manager := l.read(ctx, node{query: ref.Query(), members: []*node{root}})[0]
+	if manager.live == nil || manager.engine().tracking(manager.live, l.Release) == health.TracksOther {
+		return verdicts
+	}
+	if heard := l.judgeRoot(ctx, manager); combine(heard).State != health.Unknown {
+		return heard
+	}
+	return verdicts
+}
+
+// selfSufficient reports whether an engine's object gets the release from Git by
+// itself, whatever manages it.
+func (l *look) selfSufficient(n *node) bool {
+	return l.inquiry(n).ByCommit && l.arrived(n).State == health.Healthy
+}
+
+// managerOf returns the engine's object that has put its mark on another.
+func managerOf(live *unstructured.Unstructured) (kube.Ref, bool) {
+	ref := func(kind, namespace, name string) (kube.Ref, bool) {
+		return kube.Ref{APIVersion: apiVersionOf(kind), Kind: kind, Namespace: namespace, Name: name}, namespace != "" && name != ""
+	}
+	labels := live.GetLabels()
+	app, _, tracked := strings.Cut(live.GetAnnotations()["argocd.argoproj.io/tracking-id"], ":")
+	namespace, name, qualified := strings.Cut(app, "_")
+	switch {
+	case qualified:
+		return ref("Application", namespace, name)
+	case tracked && live.GetKind() == "Application":
+		return ref("Application", live.GetNamespace(), app)
+	case tracked:
+		return ref("Application", "argocd", app)
+	case labels[health.HelmNameLabel] != "":
+		return ref("HelmRelease", labels[health.HelmNamespaceLabel], labels[health.HelmNameLabel])
+	default:
+		return ref("Kustomization", labels["kustomize.toolkit.fluxcd.io/namespace"], labels["kustomize.toolkit.fluxcd.io/name"])
+	}
+}
+
+// judge returns the verdict on a node, or none if the node has nothing of the
+// release. Stage is how far the engine above it has come.
+func (l *look) judge(ctx context.Context, n *node, stage health.Stage) []health.Verdict {
+	switch {
+	case n.live == nil && n.optional && (n.err == nil || is[*kube.ForbiddenError](n.err) || is[*kube.UnknownKindError](n.err)):
+		return nil
+	case n.err != nil:
+		return []health.Verdict{l.unknown(n.err)}
+	case n.live == nil:
+		return l.judgeAbsent(n, stage)
+	case n.engine() != nil:
+		return l.judgeEngine(ctx, n, stage)
+	default:
+		return l.judgeWorkload(ctx, n, stage)
+	}
+}
+
+func (l *look) judgeAbsent(n *node, stage health.Stage) []health.Verdict {
+	expected := n.rendered != nil && (n.rendered.Carries(l.Release) || !n.rendered.Change.Empty())
+	if !n.named && (!expected || n.workload().isPassing()) {
+		return nil
+	}
+	return []health.Verdict{min(stage, health.Begun).Awaited(absent(n.query))}
+}
+
+func absent(q kube.Query) health.Verdict {
+	if q.Name == "" {
+		return health.Verdict{Message: fmt.Sprintf("no %s in namespace %s has the labels %s", q.Kind, q.Namespace, q.LabelSelector)}
+	}
+	return health.Verdict{Message: kube.Ref{Kind: q.Kind, Namespace: q.Namespace, Name: q.Name}.String() + " does not exist"}
+}
+
+func (l *look) judgeEngine(ctx context.Context, n *node, above health.Stage) []health.Verdict {
+	if v := l.arrived(n); v.State != health.Healthy {
+		if above == health.Begun {
+			v.State = health.Waiting
+		}
+		v.NeedsPerson = above == health.Done
+		return []health.Verdict{v}
+	}
+	d := l.delivery(n, above)
+	members := l.judgeMembers(ctx, n, d.Stage)
+	if len(members) == 0 && !n.named && !l.declared(n) && !l.Release.Config {
+		return nil
+	}
+	l.proof.Ran(health.UsedBy(d.Ran, l.Release.Images))
+
+	below := combine(members)
+	if below.State == health.Failed && l.Release.Config && d.Stage != health.Done {
+		// The workloads may still have the configuration that this release replaces.
+		below.State = health.Waiting
+	}
+	if l.Baking {
+		return []health.Verdict{below}
+	}
+	if l.Rollback && d.State == health.Undelivered {
+		// The failure is most likely the one that is being undone.
+		d.Complaint = ""
+	}
+	v := d.Over(below, l.Status.DeliveredAt != nil)
+	if v.State == health.Waiting || v.State == health.Failed {
+		v = v.And(l.hookTrouble(ctx, n))
+	}
+	if v.State == health.Undelivered && !v.NeedsPerson {
+		v = l.explainSource(ctx, n, v)
+		if n.managed.ValuesFrom == nil || above == health.Done || d.Stale {
+			n.engine().ask(l, ctx, n, d)
+		}
+	}
+	return []health.Verdict{v}
+}
+
+// arrived judges whether an object has what the release changes in it.
+func (l *look) arrived(n *node) health.Verdict {
+	if n.rendered == nil {
+		return health.Verdict{State: health.Healthy}
+	}
+	change := n.rendered.Change
+	if l.Baking {
+		change = change.Without(".spec.replicas")
+	}
+	return health.Arrived(n.template, change)
+}
+
+// declared reports whether some of the release is in an engine's object itself.
+func (l *look) declared(n *node) bool { return n.rendered != nil && !n.rendered.Change.Empty() }
+
+func (l *look) inquiry(n *node) health.Inquiry {
+	tracking := n.engine().tracking(n.live, l.Release)
+	asked, wasAsked := l.Status.Asked[n.ref().String()]
+	return health.Inquiry{
+		Release:  l.Release,
+		ByCommit: tracking == health.TracksBranch || tracking == health.TracksOther && n.named && !l.declared(n),
+		Answered: wasAsked && health.Answered(n.live, asked.Time),
+	}
+}
+
+// delivery applies an engine's rule. Its word is about this release only if it
+// reports our commit, or all its inputs are known to have the release.
+func (l *look) delivery(n *node, above health.Stage) health.Delivery {
+	q := l.inquiry(n)
+	fetchesItself := n.managed.ValuesFrom != nil || n.managed.Source != (health.Member{})
+	newValues := slices.ContainsFunc(n.managed.ValuesFrom, func(m health.Member) bool {
+		object := l.Source.find(refOf(m))
+		return object != nil && object.Changed
+	})
+	informed := q.ByCommit || l.declared(n) && !newValues || above == health.Done && !fetchesItself || q.Answered && n.managed.ValuesFrom != nil
+	if informed {
+		d := n.engine().delivery(n.live, q)
+		l.configured = l.configured || d.Stage == health.Done && (q.ByCommit || l.declared(n))
+		return d
+	}
+	q.Since = l.Began
+	d := n.engine().delivery(n.live, q).Unattributed()
+	if d.State == health.Healthy && newValues && l.Release.Config && !health.UpgradedSince(n.live, l.Began) {
+		d.Verdict = health.Verdict{State: health.Undelivered, Message: health.Name(n.live) + " has not read its new values yet"}
+	}
+	return d
+}
+
+// judgeMembers returns the verdicts on what an engine manages of the release.
+func (l *look) judgeMembers(ctx context.Context, n *node, stage health.Stage) []health.Verdict {
+	var verdicts []health.Verdict
+	unread := slices.Clone(n.elsewhere)
+	for _, member := range n.members {
+		if n.engine().reportsPods && member.engine() == nil && !member.optional && is[*kube.ForbiddenError](member.err) {
+			unread, l.hidden = append(unread, health.Member(member.query)), append(l.hidden, member.err)
+		} else {
+			verdicts = append(verdicts, l.judge(ctx, member, stage)...)
+		}
+	}
+	if len(unread) > 0 {
+		verdicts = append(verdicts, n.engine().vouches(l, n, unread, stage)...)
+	}
+	return verdicts
+}
