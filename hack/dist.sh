@@ -40,7 +40,7 @@ archive() {
 	if [ "$os" = linux ]; then set -- ./cmd/...; else set -- ./cmd/sluice ./cmd/sluice-local ./cmd/sluice-controller; fi
 	mkdir -p "$stage/$name/charts"
 	GOOS=$os GOARCH=$arch sh hack/build.sh "$stage/$name" "$ldflags" "$@"
-	cp -R CONTRIBUTING.md LICENSE README.md docs examples plugin "$stage/$name"
+	cp -R CHANGELOG.md CONTRIBUTING.md LICENSE README.md docs examples plugin "$stage/$name"
 	cp -R charts/sluice charts/kpssh "$stage/$name/charts"
 	rm "$stage/$name"/charts/kpssh/*.go
 	pack -czf "$stage/$name.tar.gz" -C "$stage" "$name"

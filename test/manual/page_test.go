@@ -37,7 +37,7 @@ func readPage(t *testing.T, name string) page {
 // manual returns every page.
 func manual(t *testing.T) (pages []page) {
 	t.Helper()
-	for _, name := range files(t, ".md", "README.md", "CONTRIBUTING.md", "docs", "examples") {
+	for _, name := range files(t, ".md", "README.md", "CHANGELOG.md", "CONTRIBUTING.md", "docs", "examples") {
 		pages = append(pages, readPage(t, name))
 	}
 	return pages
