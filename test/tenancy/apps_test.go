@@ -49,16 +49,17 @@ func testTiers(w world) {
 	w.define("Vault", "access: {visibility: privileged}")
 	w.define("Ledger", "access: {mutation: privileged}")
 	w.define("Cache", "")
-	as := func(account, program string) func(stdin, args string) func() error {
-		return func(stdin, args string) func() error {
+	kubectl := locate.Program(w.T, "kubectl")
+	as := func(account string) func(manifests, args string) func() error {
+		return func(manifests, args string) func() error {
 			return func() error {
-				_, err := w.run(stdin, program, append(strings.Fields(args), "--as", "system:serviceaccount:"+w.Namespace+":"+account)...)
+				// Without the marker, kubectl 1.32 reads YAML that starts with a brace as JSON.
+				_, err := w.run("---\n"+manifests, kubectl, append(strings.Fields(args), "--as", "system:serviceaccount:"+w.Namespace+":"+account)...)
 				return err
 			}
 		}
 	}
-	kubectl := locate.Program(w.T, "kubectl")
-	user, boss := as("user", kubectl), as("boss", kubectl)
+	user, boss := as("user"), as("boss")
 
 	w.eventually(boss(app("Vault", "v", "")+"\n---\n"+app("Ledger", "l", ""), "apply -f -"))
 	w.eventually(user(app("Cache", "c", ""), "apply -f -"))
