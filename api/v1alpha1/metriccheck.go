@@ -74,7 +74,8 @@ type MetricThreshold struct {
 // +kubebuilder:validation:Enum=Pass;Fail;Unknown
 type MetricResult string
 
-// The results of a sample. Unknown means that the query gave no single number.
+// The results of a sample. Unknown means that the query gave no single number, or
+// one that may be partial.
 const (
 	MetricPass    MetricResult = "Pass"
 	MetricFail    MetricResult = "Fail"

@@ -1,7 +1,8 @@
 // Package prometheus asks a Prometheus server, or one with its API, for a number.
 //
-// Only a scalar or a single series that is not NaN counts as an answer. Every
-// other outcome is an [*outbound.Failure] that says why.
+// Only a scalar or a single series that is not NaN, and that the server does not
+// call partial or warn about, counts as an answer. Every other outcome is an
+// [*outbound.Failure] that says why.
 package prometheus
 
 import (
@@ -12,6 +13,7 @@ import (
 	"math"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,6 +30,7 @@ const (
 	ReasonEmpty         = "EmptyResult"
 	ReasonAmbiguous     = "AmbiguousResult"
 	ReasonNotANumber    = "NotANumber"
+	ReasonPartial       = "PartialResult"
 )
 
 const (
@@ -55,6 +58,9 @@ func Query(ctx context.Context, policy outbound.Policy, address string, secret m
 	if err != nil {
 		return 0, fail(ReasonInvalidQuery, "prometheusURL is malformed")
 	}
+	// A kept answer would pass for a new sample. HTTP caches heed the first
+	// directive, and query frontends the second.
+	request.Header.Set("Cache-Control", "no-cache, no-store")
 	if value := access.Authorization(); value != "" {
 		request.Header.Set("Authorization", value)
 	}
@@ -66,12 +72,37 @@ func Query(ctx context.Context, policy outbound.Policy, address string, secret m
 	return read(response, access)
 }
 
+// answer leaves out infos, which are advice about the query and report no missing data.
 type answer struct {
 	Status, Error string
-	Data          struct {
+	// Warnings are errors that did not stop the query, such as a store that is down.
+	Warnings []any
+	// IsPartial is how VictoriaMetrics says that a storage node did not answer.
+	IsPartial bool
+	Data      struct {
 		ResultType string
 		Result     json.RawMessage
+		// Warnings is where Thanos' documentation puts them.
+		Warnings []any
 	}
+}
+
+// doubt returns why the result may not cover all the data. Only its wording would
+// tell a harmless warning from a lost store, so every warning counts.
+func (a *answer) doubt(access outbound.Access) *outbound.Failure {
+	var texts []string
+	for _, warning := range slices.Concat(a.Warnings, a.Data.Warnings) {
+		texts = append(texts, access.Redact(fmt.Sprint(warning)))
+	}
+	// Servers list them in any order, and the message must not change with that.
+	slices.Sort(texts)
+	switch {
+	case len(texts) > 0:
+		return fail(ReasonPartial, "%s warns, so its result may be partial: %q", server, condition.Clip(strings.Join(slices.Compact(texts), "; "), maxErrorText))
+	case a.IsPartial:
+		return fail(ReasonPartial, "%s says that its result is partial", server)
+	}
+	return nil
 }
 
 func read(response *http.Response, access outbound.Access) (float64, *outbound.Failure) {
@@ -88,6 +119,9 @@ func read(response *http.Response, access outbound.Access) (float64, *outbound.F
 		return 0, outbound.BadStatus(server, status, nil, time.Time{})
 	case err != nil || a.Status != "success":
 		return 0, fail(outbound.ReasonBadAnswer, "prometheusURL does not answer as %s does", server)
+	}
+	if failure := a.doubt(access); failure != nil {
+		return 0, failure
 	}
 	value, failure := number(a.Data.ResultType, a.Data.Result)
 	if failure == nil && math.IsNaN(value) {
