@@ -1,7 +1,5 @@
 package v1alpha1
 
-import "cmp"
-
 // HealthType is what Sluice asks about a release's health.
 // +kubebuilder:validation:Enum=resource;argocd;flux;argoRollouts;flagger;none
 type HealthType string
@@ -25,12 +23,10 @@ const (
 // Health is how a release is proved healthy. With the type resource, and neither
 // a resource nor a label selector, the environment's rendered workloads are checked.
 // +kubebuilder:validation:XValidation:rule="!(has(self.labelSelector) && has(self.resource) && has(self.resource.name))",message="give health.resource.name or health.labelSelector, not both"
-// +kubebuilder:validation:XValidation:rule="!has(self.resource) || !has(self.resource.kind) || self.type == 'none' || self.type == (self.resource.kind == 'Application' ? 'argocd' : self.resource.kind in ['Kustomization', 'HelmRelease'] ? 'flux' : self.resource.kind == 'Rollout' ? 'argoRollouts' : self.resource.kind == 'Canary' ? 'flagger' : 'resource')",message="health.resource.kind does not go with health.type"
-// +kubebuilder:validation:XValidation:rule="!has(self.argocd) || self.type in ['argocd', 'none']",message="health.argocd needs health.type: argocd"
-// +kubebuilder:validation:XValidation:rule="!has(self.flux) || self.type in ['flux', 'none']",message="health.flux needs health.type: flux"
 // +kubebuilder:validation:XValidation:rule="!(has(self.cluster) && has(self.kubeconfigSecretRef))",message="give health.cluster or health.kubeconfigSecretRef, not both"
 type Health struct {
-	// Type is what to ask.
+	// Type is what to ask. The default, resource, gives way to a type that
+	// resource.kind, argocd, flux, argoRollouts, flagger or delivery.delegate implies.
 	// +optional
 	// +kubebuilder:default=resource
 	Type HealthType `json:"type,omitempty"`
@@ -67,16 +63,16 @@ type Health struct {
 	// +optional
 	KubeconfigSecretRef *KubeconfigReference `json:"kubeconfigSecretRef,omitempty"`
 
-	// ArgoCD is another spelling of resource, for the type argocd.
+	// ArgoCD is another spelling of resource, and implies the type argocd.
 	// +optional
 	ArgoCD *HealthObject `json:"argocd,omitempty"`
-	// Flux is another spelling of resource, for the type flux.
+	// Flux is another spelling of resource, and implies the type flux.
 	// +optional
 	Flux *HealthObject `json:"flux,omitempty"`
-	// ArgoRollouts is another spelling of resource, for the type argoRollouts.
+	// ArgoRollouts is another spelling of resource, and implies the type argoRollouts.
 	// +optional
 	ArgoRollouts *HealthObject `json:"argoRollouts,omitempty"`
-	// Flagger is another spelling of resource, for the type flagger.
+	// Flagger is another spelling of resource, and implies the type flagger.
 	// +optional
 	Flagger *HealthObject `json:"flagger,omitempty"`
 }
@@ -106,7 +102,7 @@ type HealthObject struct {
 // HealthTarget names the object whose health counts.
 type HealthTarget struct {
 	// Kind defaults to Deployment, Application, Kustomization, Rollout or Canary,
-	// by the health type.
+	// by the health type. A kind implies its type.
 	// +optional
 	// +kubebuilder:validation:Enum=Deployment;StatefulSet;DaemonSet;Application;Kustomization;HelmRelease;Rollout;Canary
 	Kind string `json:"kind,omitempty"`
@@ -124,46 +120,8 @@ type HealthTarget struct {
 
 // Delivery names the controller that rolls a release out.
 type Delivery struct {
-	// Delegate is another spelling of health.type, and wins over it.
+	// Delegate is another spelling of health.type. With none it says nothing.
 	// +optional
 	// +kubebuilder:validation:Enum=none;argoRollouts;flagger
 	Delegate string `json:"delegate,omitempty"`
-}
-
-// HealthType returns what the environment asks about health.
-func (e *Environment) HealthType() HealthType {
-	if e.Delivery != nil && e.Delivery.Delegate != "" && e.Delivery.Delegate != string(HealthNone) {
-		return HealthType(e.Delivery.Delegate)
-	}
-	return cmp.Or(e.Health.Type, HealthResource)
-}
-
-// HealthTarget returns what the environment says about the object to check, in
-// whichever spelling. What it leaves out is empty.
-func (e *Environment) HealthTarget() HealthTarget {
-	var target HealthTarget
-	health, asked := &e.Health, e.HealthType()
-	switch {
-	case health.Resource == nil:
-	case health.Type == asked || health.Type == "":
-		target = *health.Resource
-	case health.Type == HealthResource:
-		// The delegate decides the kind.
-		target.Name, target.Namespace = health.Resource.Name, health.Resource.Namespace
-	}
-	named := map[HealthType]*HealthObject{
-		HealthArgoCD: health.ArgoCD, HealthFlux: health.Flux, HealthArgoRollouts: health.ArgoRollouts, HealthFlagger: health.Flagger,
-	}[asked]
-	if named != nil {
-		target.Name, target.Namespace = cmp.Or(named.Name, target.Name), cmp.Or(named.Namespace, target.Namespace)
-	}
-	return target
-}
-
-// Kubeconfig returns the kubeconfig of the cluster to look in, or nil for the placement.
-func (h *Health) Kubeconfig() *KubeconfigReference {
-	if h.Cluster != "" {
-		return &KubeconfigReference{LocalReference: LocalReference{Name: h.Cluster}}
-	}
-	return h.KubeconfigSecretRef
 }

@@ -132,8 +132,8 @@ spec:
                         Flagger as the health type.
                       properties:
                         delegate:
-                          description: Delegate is another spelling of health.type,
-                            and wins over it.
+                          description: Delegate is another spelling of health.type.
+                            With none it says nothing.
                           enum:
                           - none
                           - argoRollouts
@@ -165,7 +165,7 @@ spec:
                           type: boolean
                         argoRollouts:
                           description: ArgoRollouts is another spelling of resource,
-                            for the type argoRollouts.
+                            and implies the type argoRollouts.
                           properties:
                             name:
                               description: Name is the object's name.
@@ -177,8 +177,8 @@ spec:
                               type: string
                           type: object
                         argocd:
-                          description: ArgoCD is another spelling of resource, for
-                            the type argocd.
+                          description: ArgoCD is another spelling of resource, and
+                            implies the type argocd.
                           properties:
                             name:
                               description: Name is the object's name.
@@ -196,8 +196,8 @@ spec:
                           maxLength: 253
                           type: string
                         flagger:
-                          description: Flagger is another spelling of resource, for
-                            the type flagger.
+                          description: Flagger is another spelling of resource, and
+                            implies the type flagger.
                           properties:
                             name:
                               description: Name is the object's name.
@@ -209,8 +209,8 @@ spec:
                               type: string
                           type: object
                         flux:
-                          description: Flux is another spelling of resource, for the
-                            type flux.
+                          description: Flux is another spelling of resource, and implies
+                            the type flux.
                           properties:
                             name:
                               description: Name is the object's name.
@@ -253,7 +253,7 @@ spec:
                             kind:
                               description: |-
                                 Kind defaults to Deployment, Application, Kustomization, Rollout or Canary,
-                                by the health type.
+                                by the health type. A kind implies its type.
                               enum:
                               - Deployment
                               - StatefulSet
@@ -286,7 +286,9 @@ spec:
                           type: string
                         type:
                           default: resource
-                          description: Type is what to ask.
+                          description: |-
+                            Type is what to ask. The default, resource, gives way to a type that
+                            resource.kind, argocd, flux, argoRollouts, flagger or delivery.delegate implies.
                           enum:
                           - resource
                           - argocd
@@ -301,17 +303,6 @@ spec:
                           not both
                         rule: '!(has(self.labelSelector) && has(self.resource) &&
                           has(self.resource.name))'
-                      - message: health.resource.kind does not go with health.type
-                        rule: '!has(self.resource) || !has(self.resource.kind) ||
-                          self.type == ''none'' || self.type == (self.resource.kind
-                          == ''Application'' ? ''argocd'' : self.resource.kind in
-                          [''Kustomization'', ''HelmRelease''] ? ''flux'' : self.resource.kind
-                          == ''Rollout'' ? ''argoRollouts'' : self.resource.kind ==
-                          ''Canary'' ? ''flagger'' : ''resource'')'
-                      - message: 'health.argocd needs health.type: argocd'
-                        rule: '!has(self.argocd) || self.type in [''argocd'', ''none'']'
-                      - message: 'health.flux needs health.type: flux'
-                        rule: '!has(self.flux) || self.type in [''flux'', ''none'']'
                       - message: give health.cluster or health.kubeconfigSecretRef,
                           not both
                         rule: '!(has(self.cluster) && has(self.kubeconfigSecretRef))'

@@ -39,6 +39,10 @@ func (d *doctor) checkPipeline(ctx context.Context, p *v1alpha1.Pipeline) {
 	for i := range p.Spec.Environments {
 		env := &p.Spec.Environments[i]
 		subject, probe := p.Name+"/"+env.Name, d.runner.Probe(p, env.Name)
+		// Such a Pipeline was stored before the API server refused it, and still promotes.
+		if err := env.CheckHealth(); err != nil {
+			d.add(subject, "spec", Warning, "%v; until then, the health type is %s", err, env.HealthType())
+		}
 		d.checkFiles(subject, probe, view)
 		if env.Placement != "" && env.Placement != v1alpha1.ManagementPlane {
 			d.judge(subject, "placement", probe.Placement(ctx), "cluster %s is ready", env.Placement)

@@ -107,13 +107,20 @@ func (c *conversion) inputs(item fields, at string) {
 // Argo CD and Flux are the same in Sluice.
 func (c *conversion) health(env fields, at string) {
 	health := env.ensure("health")
-	kind := cmp.Or(health.text("type"), string(v1alpha1.HealthResource))
-	if delegate := env.in("delivery").text("delegate"); delegate != "" && delegate != "none" {
-		kind = delegate
+	kind, resourceKind := healthType(env), health.in("resource").text("kind")
+	if written := health.text("type"); written != kind {
+		if written != "" && written != string(v1alpha1.HealthResource) {
+			c.warn(at+".type", "health.type has no effect on a check of type %s, and is left out", kind)
+		}
 		delete(health, "type")
 	}
+	// The target is in the field that has the type's name, unless resource names a kind of that type.
+	holder := kind
+	if health[kind] == nil && string((&v1alpha1.HealthTarget{Kind: resourceKind}).Type()) == kind {
+		holder = "resource"
+	}
 	for _, key := range []string{"resource", "labelSelector", "argocd", "flux", "argoRollouts", "flagger"} {
-		if used := key == kind || key == "labelSelector" && kind == "resource"; !used && health[key] != nil {
+		if used := key == holder || key == "labelSelector" && kind == "resource"; !used && health[key] != nil {
 			c.warn(at+"."+key, "health.%s has no effect on a check of type %s, and is left out", key, kind)
 			delete(health, key)
 		}
@@ -121,7 +128,7 @@ func (c *conversion) health(env fields, at string) {
 	if kind != "resource" && kind != "argoRollouts" && kind != "flagger" {
 		return
 	}
-	target := health.ensure(kind)
+	target := health.ensure(holder)
 	target.orDefault("namespace", env.text("name"))
 	if len(health.in("labelSelector")) > 0 {
 		delete(target, "name")
@@ -131,4 +138,25 @@ func (c *conversion) health(env fields, at string) {
 	if target.text("condition") == "Available" {
 		delete(target, "condition")
 	}
+}
+
+// healthType reads an environment's spellings as Sluice does. It takes only those
+// fields, since others may not fit the schema yet.
+func healthType(env fields) string {
+	health := env.in("health")
+	object := func(key string) *v1alpha1.HealthObject {
+		if health.in(key) == nil {
+			return nil
+		}
+		return &v1alpha1.HealthObject{}
+	}
+	read := v1alpha1.Environment{
+		Delivery: &v1alpha1.Delivery{Delegate: env.in("delivery").text("delegate")},
+		Health: v1alpha1.Health{
+			Type:     v1alpha1.HealthType(health.text("type")),
+			Resource: &v1alpha1.HealthTarget{Kind: health.in("resource").text("kind")},
+			ArgoCD:   object("argocd"), Flux: object("flux"), ArgoRollouts: object("argoRollouts"), Flagger: object("flagger"),
+		},
+	}
+	return string(read.HealthType())
 }

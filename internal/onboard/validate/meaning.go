@@ -66,6 +66,9 @@ func (c *checker) checkPipeline(o *object, pipeline *v1alpha1.Pipeline) {
 				c.problem(o.Document, fmt.Sprintf("%s.steps[%d]", at, j), "%v", err)
 			}
 		}
+		if err := env.CheckHealth(); err != nil {
+			c.problem(o.Document, at+".health", "environment %q: %v", env.Name, err)
+		}
 		// Taken alone, an environment's faults get its own position.
 		env.DependsOn, env.Wave = nil, 0
 		if _, err := promotion.Validate(&v1alpha1.PipelineSpec{Git: pipeline.Spec.Git, Environments: []v1alpha1.Environment{env}}); err != nil {

@@ -92,6 +92,8 @@ spec:
                     health:
                       default: {}
                       properties:
+                        allowIdle:
+                          type: boolean
                         argoRollouts:
                           properties:
                             name:
@@ -190,17 +192,6 @@ spec:
                           not both
                         rule: '!(has(self.labelSelector) && has(self.resource) &&
                           has(self.resource.name))'
-                      - message: health.resource.kind does not go with health.type
-                        rule: '!has(self.resource) || !has(self.resource.kind) ||
-                          self.type == ''none'' || self.type == (self.resource.kind
-                          == ''Application'' ? ''argocd'' : self.resource.kind in
-                          [''Kustomization'', ''HelmRelease''] ? ''flux'' : self.resource.kind
-                          == ''Rollout'' ? ''argoRollouts'' : self.resource.kind ==
-                          ''Canary'' ? ''flagger'' : ''resource'')'
-                      - message: 'health.argocd needs health.type: argocd'
-                        rule: '!has(self.argocd) || self.type in [''argocd'', ''none'']'
-                      - message: 'health.flux needs health.type: flux'
-                        rule: '!has(self.flux) || self.type in [''flux'', ''none'']'
                       - message: give health.cluster or health.kubeconfigSecretRef,
                           not both
                         rule: '!(has(self.cluster) && has(self.kubeconfigSecretRef))'
