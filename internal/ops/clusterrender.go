@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/apimachinery/pkg/runtime/serializer/json"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -74,7 +74,9 @@ func RenderClusters(documents []byte, namespace string) (RenderedClusters, error
 }
 
 func (f *clusterFile) read(documents []byte, namespace string) error {
-	decoder := serializer.NewCodecFactory(store.NewScheme(), serializer.EnableStrict).UniversalDeserializer()
+	// A decoder that guesses the format would take flow-style YAML for JSON.
+	scheme := store.NewScheme()
+	decoder := json.NewSerializerWithOptions(json.DefaultMetaFactory, scheme, scheme, json.SerializerOptions{Yaml: true, Strict: true})
 	reader := yaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(bytes.TrimPrefix(documents, []byte("\uFEFF")))))
 	for n := 1; ; n++ {
 		document, err := reader.Read()

@@ -197,6 +197,9 @@ func testCLI(w world) {
 		{other, "app list", "", 0, []string{"No apps"}},
 		{w, "cluster render -", sandbox, 0, []string{"kind: KamajiControlPlane", "name: deny-all", "super-admin.svc", "no registry"}},
 		{w, "cluster render -", strings.Replace(sandbox, "isolationProfile", "isolation", 1), 2, []string{"document 2", `unknown field "spec.isolation"`}},
+		// Both start with a brace, and only one is JSON.
+		{w, "cluster render -", "{apiVersion: sluice.dev/v1alpha1, kind: Kubernetes, metadata: {name: nb}, spec: {isolationProfile: sandbox}}", 0, []string{"name: deny-all"}},
+		{w, "cluster render -", `{"apiVersion":"sluice.dev/v1alpha1","kind":"Kubernetes","metadata":{"name":"nb"},"spec":{"isolationProfile":"sandbox"}}`, 0, []string{"name: deny-all"}},
 	} {
 		output, err := c.as.run(c.stdin, sluice, strings.Fields(c.args)...)
 		if failed := err != nil; failed != (c.status != 0) || failed && !strings.HasPrefix(err.Error(), "exit status "+strconv.Itoa(c.status)) || !containsAll(output, c.want) {
