@@ -154,7 +154,7 @@ linters:
         steps-and-ops:
           list-mode: lax
           files:
-            - "**/internal/{delivery,machine,onboard,ops,placement,step,web}/**"
+            - "**/internal/{delivery,machine,onboard,ops,placement,step,verify,web}/**"
             - "!$test"
           deny:
             - pkg: github.com/sluice-cd/sluice/internal/controller
@@ -195,7 +195,7 @@ linters:
         promotion:
           list-mode: lax
           files:
-            - "**/internal/{gate,health,promotion,step}/**"
+            - "**/internal/{gate,health,promotion,step,verify}/**"
             - "!$test"
           deny:
             - pkg: github.com/sluice-cd/sluice/internal/pool

@@ -18,7 +18,7 @@ func newStatus(a *app) *cobra.Command {
 		Long: `Show what is live in each environment, and what is on its way.
 
 Live is the release that was last written there, and its state says whether it
-proved healthy. It is Unchecked where the environment has no health check.`,
+proved healthy. It is Unchecked where it goes on without that proof.`,
 		Example: `  sluice status shop
 
   # Every Pipeline in the cluster

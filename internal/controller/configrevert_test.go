@@ -12,7 +12,8 @@ func TestConfigThatNeedsNoCommitCanBeReverted(t *testing.T) {
 		return map[string]string{"environments/test/settings.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\ndata: {level: " + level + "}\n"}
 	}
 	tm := newTeam(t, settings("info"))
-	app := newEngine(tm, "Application", "")
+	app := newArgo(tm, automated)
+	app.members = nil
 	tm.Pipeline("environments: [{name: test, update: {strategy: yaml}, " + app.here("argocd") + "}]")
 	head := tm.Repo.Commit(t, "Configure by hand", settings("debug"))
 	bundle := tm.Bundle(scenario.App, nil, "type: config", "configRef: {commitSHA: '"+head+"'}")
@@ -21,9 +22,10 @@ func TestConfigThatNeedsNoCommitCanBeReverted(t *testing.T) {
 	}
 
 	reverted := tm.Repo.Commit(t, "Revert", settings("info"))
-	app.report("%s, %s", argoAt(reverted, "Synced", "Healthy"), argoResources)
-	tm.AwaitAt(bundle, "test", "RollingOut", "is at "+reverted[:7])
+	restored := tm.Repo.Commit(t, "Restore", settings("debug"))
+	app.compared(reverted, "Synced", "Healthy")
+	tm.AwaitAt(bundle, "test", "NotDelivered", "is at "+reverted[:7])
 
-	app.report("%s, %s", argoAt(tm.Repo.Commit(t, "Restore", settings("debug")), "Synced", "Healthy"), argoResources)
+	app.compared(restored, "Synced", "Healthy")
 	tm.Await(bundle, v1alpha1.BundleVerified)
 }

@@ -13,12 +13,6 @@ import (
 	"github.com/sluice-cd/sluice/internal/testkit/scenario"
 )
 
-func retry(tm *scenario.Team, bundle, env string) {
-	tm.T.Helper()
-	step := tm.Step(bundle, env)
-	tm.Object("PromotionAction", fmt.Sprint("retry-", step.Status.Attempt), fmt.Sprintf("{action: Retry, pipeline: shop, bundle: %s, bundleUID: %s, environment: %s}", bundle, step.Spec.BundleUID, env))
-}
-
 // awaitRollback returns the name of the automatic rollback of a Bundle.
 func awaitRollback(tm *scenario.Team, bundle string) (name string) {
 	tm.T.Helper()
@@ -116,7 +110,7 @@ func TestSluiceStandsDownForAHotfix(t *testing.T) {
 		}
 	}
 	giveUp := func(tm *scenario.Team) {
-		tm.Apply(withDeadline(scenario.Deployment("shop-test", scenario.Image+":2-broken")))
+		tm.Apply(withDeadline(scenario.Deployment("shop-test", scenario.Image+":2-broken", "proxy:1")))
 	}
 
 	t.Run("that has rolled out", func(t *testing.T) {
@@ -152,4 +146,20 @@ func TestSluiceStandsDownForAHotfix(t *testing.T) {
 		landedAt(tm, awaitRollback(tm, broken), "test")
 		tm.WantTag("test", "1")
 	})
+}
+
+func TestAutomaticRollbackLeavesAnotherImagesHotfix(t *testing.T) {
+	const file = "environments/test/app.yaml"
+	tm := newTeam(t, withWorkloads(scenario.Deployment(scenario.App, scenario.Image+":0.1", sidecar+":0.1")))
+	tm.Grant("default", "edit")
+	tm.Pipeline("environments: [{name: test, update: {strategy: yaml}, apply: {}, onHealthFailure: rollback}]")
+	tm.Await(tm.Bundle(scenario.App, []string{scenario.Image + ":1", sidecar + ":1"}), v1alpha1.BundleVerified)
+	tm.Repo.Commit(t, "Hotfix", withWorkloads(withDeadline(scenario.Deployment(scenario.App, scenario.Image+":1", sidecar+":1.1"))))
+
+	broken := tm.Release("2-broken")
+	tm.AwaitAt(broken, "test", "Unhealthy")
+	landedAt(tm, awaitRollback(tm, broken), "test")
+	if got := tm.Repo.File(t, gittest.Branch, file); !strings.Contains(got, scenario.Image+":1\n") || !strings.Contains(got, sidecar+":1.1") {
+		t.Errorf("the rollback left:\n%s", got)
+	}
 }

@@ -30,8 +30,8 @@ var engineKinds = map[string]struct{ apiVersion, crd, spec string }{
 	"Rollout":       {"argoproj.io/v1alpha1", "argo-rollouts/rollout-crd.yaml", "replicas: 1"},
 	"Canary":        {"flagger.app/v1beta1", "flagger/crd.yaml", "service: {port: 80}, analysis: {interval: 1m, threshold: 1, iterations: 1}"},
 	"HelmRelease":   {"helm.toolkit.fluxcd.io/v2", "flux/helm.toolkit.fluxcd.io_helmreleases.yaml", "interval: 1m, chartRef: {kind: OCIRepository, name: shop}"},
-	"GitRepository": {"source.toolkit.fluxcd.io/v1", "flux/source.toolkit.fluxcd.io_gitrepositories.yaml", "interval: 10m, url: 'https://git.example/deploy'"},
-	"Kustomization": {"kustomize.toolkit.fluxcd.io/v1", "flux/kustomize.toolkit.fluxcd.io_kustomizations.yaml", "interval: 1m, prune: true, sourceRef: {kind: GitRepository, name: deploy}"},
+	"OCIRepository": {"source.toolkit.fluxcd.io/v1", "flux/source.toolkit.fluxcd.io_ocirepositories.yaml", "interval: 10m, url: 'oci://registry.example/deploy'"},
+	"Kustomization": {"kustomize.toolkit.fluxcd.io/v1", "flux/kustomize.toolkit.fluxcd.io_kustomizations.yaml", "interval: 1m, prune: true, sourceRef: {kind: OCIRepository, name: deploy}"},
 }
 
 var engineCRDs sync.Map

@@ -33,8 +33,8 @@ func aged(status string, by time.Duration) string {
 func TestFluxKustomizationDelivery(t *testing.T) {
 	tm := newTeam(t, scenario.Overlays("test"))
 	k, old, ns := newEngine(tm, "Kustomization", ""), branchHead(tm), tm.Namespace
-	installEngine(t, tm.Cluster, "GitRepository")
-	source := &engine{t, tm.Cluster, "GitRepository", ns, "deploy"}
+	installEngine(t, tm.Cluster, "OCIRepository")
+	source := &engine{t, tm.Cluster, "OCIRepository", ns, "deploy"}
 	source.spec("")
 	runShop(tm, "0.1")
 	tm.Pipeline("environments: [{name: test, health: {type: flux, flux: {name: shop, namespace: " + ns + "}}}]")
@@ -55,7 +55,7 @@ func TestFluxKustomizationDelivery(t *testing.T) {
 	}
 	source.spec("suspend: true")
 	k.report("%s", fluxAt(ns, old, old, "True", "ReconciliationSucceeded"))
-	tm.AwaitAt(bundle, "test", "NotDelivered", "GitRepository "+ns+"/deploy is suspended")
+	tm.AwaitAt(bundle, "test", "NotDelivered", "OCIRepository "+ns+"/deploy is suspended")
 
 	// Ready only means applied.
 	tm.Apply(scenario.Deployment("shop-test", scenario.Image+":2", "proxy:1-broken"))
@@ -103,12 +103,12 @@ func TestRetryUnderFluxWaitsForANewerLook(t *testing.T) {
 	k.report("%s", failed)
 	tm.AwaitAt(bundle, "test", "Unhealthy")
 
-	retry(tm, bundle, "test")
+	tm.Act(v1alpha1.ActionRetry, bundle, "test")
 	tm.AwaitAt(bundle, "test", "NotDelivered", "has not looked again")
 	k.report("lastHandledReconcileAt: '%s', %s", k.awaitAnnotation(requestedAt), failed)
 	tm.AwaitAt(bundle, "test", "Unhealthy", "HealthCheckFailed")
 
-	retry(tm, bundle, "test")
+	tm.Act(v1alpha1.ActionRetry, bundle, "test")
 	tm.AwaitAt(bundle, "test", "NotDelivered", "has not looked again")
 	runShop(tm, "2")
 	k.report("%s", fluxAt(ns, ours, ours, "True", "ReconciliationSucceeded"))

@@ -88,9 +88,10 @@ environments:
 - {name: eu-prod, dependsOn: [eu], health: {type: none}}
 - {name: us-prod, dependsOn: [us], health: {type: none}}`)
 
+	tm.Apply(scenario.Deployment("shop-eu", scenario.Image+":2", "proxy:1-broken"))
 	bundle := tm.Release("2")
 	tm.Await(bundle, v1alpha1.BundleFailed)
-	tm.AwaitAt(bundle, "eu", "HealthTimeout", "shop-eu does not exist")
+	tm.AwaitAt(bundle, "eu", "HealthTimeout", "shop-eu has 0 of 1")
 	tm.AwaitAt(bundle, "eu-prod", "UpstreamStopped", "eu")
 	tm.WantTag("us-prod", "2")
 	tm.WantTag("eu-prod", "0.1")

@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/sluice-cd/sluice/internal/manifest/image"
 )
 
 // IsCustom reports whether an API group is not one of Kubernetes' own.
@@ -68,6 +70,10 @@ func imageFields(object *unstructured.Unstructured) []corev1.Container {
 		if tag, _ := fields[parent+".tag"].(string); key == "repository" && tag != "" {
 			text += ":" + tag
 		} else if key != "image" && key != "imageName" && !strings.HasSuffix(key, "Image") {
+			continue
+		}
+		if image.Split(text).Repository == text {
+			// It names a repository, as Flux's ImageRepository does, and nothing to run.
 			continue
 		}
 		name, _ := fields[parent+".name"].(string)

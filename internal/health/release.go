@@ -13,7 +13,7 @@ import (
 type Release struct {
 	// Repository is the URL to which the release was pushed.
 	Repository string
-	// Branch and Commit are where it landed.
+	// Branch and Commit are where it landed. With no Branch, any may be the one.
 	Branch, Commit string
 	// Relate says how a full commit ID stands to Commit.
 	Relate func(commit string) Relation
@@ -65,7 +65,7 @@ func (r Release) in(revisions ...string) bool {
 
 // isBranch reports whether an engine's name for a ref can mean the release's branch.
 func (r Release) isBranch(ref string) bool {
-	return ref == "HEAD" || strings.TrimPrefix(ref, "refs/heads/") == r.Branch
+	return r.Branch == "" || ref == "HEAD" || strings.TrimPrefix(ref, "refs/heads/") == r.Branch
 }
 
 // stale reports whether a failure at that time is an earlier attempt's.

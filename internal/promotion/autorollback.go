@@ -2,6 +2,7 @@ package promotion
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/condition"
+	"github.com/sluice-cd/sluice/internal/manifest/image"
 )
 
 const defaultFailureThreshold = 3
@@ -120,6 +122,29 @@ func (s *Snapshot) Answers(r *Release) *v1alpha1.PromotionStep {
 		return nil
 	}
 	return step
+}
+
+// ImagesToWrite returns the images that a release sets in an environment. An
+// automatic rollback leaves alone those that Sluice last wrote in the very version
+// that it would restore: if the branch has another, that is somebody else's.
+func (s *Snapshot) ImagesToWrite(r *Release, env string) []image.Ref {
+	all := r.Images(env)
+	if s.Answers(r) == nil {
+		return all
+	}
+	last := map[string]string{}
+	for _, earlier := range slices.Backward(s.Written(env)) {
+		if earlier != r {
+			maps.Copy(last, earlier.slots(env))
+		}
+	}
+	own := r.slots(env)
+	changed := slices.DeleteFunc(slices.Clone(all), func(ref image.Ref) bool { return last[ref.Name()] == own[ref.Name()] })
+	if len(changed) == 0 && len(s.ConfigUndone(r, env)) == 0 {
+		// It then has only these to show that the environment is healthy.
+		return all
+	}
+	return changed
 }
 
 // failedLive returns the release that is live in an environment if it is unhealthy, or nil.

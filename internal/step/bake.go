@@ -29,12 +29,10 @@ func bake(ctx context.Context, p *pass) (string, error) {
 	}
 	check, err := p.inspect(ctx, state.Replicas, true)
 	if err == nil && check.State != health.Healthy && !check.Routine {
-		err = p.stillOnBranch(ctx)
+		err = p.standDownIfOverwritten(ctx)
 	}
 	if ends(err) || ctx.Err() != nil {
 		return "", cmp.Or(err, ctx.Err())
-	} else if err != nil {
-		check.State = health.Unknown
 	}
 
 	rule := health.Bake{

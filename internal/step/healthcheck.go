@@ -79,11 +79,7 @@ func (p *pass) awaitRollout(ctx context.Context, verdict health.Verdict) error {
 	default:
 		failure = fail(ReasonHealthTimeout, fmt.Errorf("not healthy after %s: %s", p.healthTimeout(), verdict.Message))
 	}
-	// A remote that is away must not keep a failure quiet. A rollback looks again as it writes.
-	if overwritten := p.stillOnBranch(ctx); ends(overwritten) {
-		return overwritten
-	}
-	return failure
+	return cmp.Or(p.standDownIfOverwritten(ctx), failure)
 }
 
 // awaitDelivery waits without end. It asks for a person where the engine does, or
@@ -92,8 +88,8 @@ func (p *pass) awaitDelivery(ctx context.Context, verdict health.Verdict) error 
 	due := p.allowing(p.healthTimeout())
 	overdue := !p.Clock.Now().Before(due)
 	if withdrawn := p.Status.Check.DeliveredAt != nil; withdrawn || overdue {
-		if overwritten := p.stillOnBranch(ctx); ends(overwritten) {
-			return overwritten
+		if err := p.standDownIfOverwritten(ctx); err != nil {
+			return err
 		}
 	}
 	p.Status.Check.DeliveredAt = nil

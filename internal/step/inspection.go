@@ -35,7 +35,7 @@ func (p *pass) inspect(ctx context.Context, sizes map[string]int32, baking bool)
 
 	verdict, err := check.Run(ctx)
 	if commits.overwritten {
-		err = cmp.Or(p.stillOnBranch(ctx), err)
+		err = cmp.Or(p.standDownIfOverwritten(ctx), err)
 	}
 	if err = cmp.Or(commits.err, err); err != nil {
 		return unknown, err

@@ -3,7 +3,6 @@ package step
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io/fs"
 	"maps"
 	"slices"
@@ -11,9 +10,6 @@ import (
 	"github.com/sluice-cd/sluice/internal/git"
 	"github.com/sluice-cd/sluice/internal/health"
 )
-
-// ReasonOverwritten says that someone has changed on the branch what a release had written.
-const ReasonOverwritten = "Overwritten"
 
 // relate says how a commit stands to the landed one. Overwritten is set for a
 // descendant that has reverted or replaced some of what that changed, and names it.
@@ -50,25 +46,6 @@ func (p *pass) relate(ctx context.Context, commit string) (relation health.Relat
 		}
 	}
 	return health.Carries, "", nil
-}
-
-// stillOnBranch ends the promotion, with no rollback, if the branch no longer has
-// the release. What runs then is somebody else's, and so is its health.
-func (p *pass) stillOnBranch(ctx context.Context) error {
-	repo, err := p.repository(ctx)
-	if err != nil {
-		return err
-	}
-	head, err := repo.Head(ctx, p.Status.Branch, 0)
-	if err != nil {
-		return err
-	}
-	_, overwritten, err := p.relate(ctx, head.Commit)
-	if err != nil || overwritten == "" {
-		return err
-	}
-	return fail(ReasonOverwritten, fmt.Errorf("standing down, with no rollback: %s at %s no longer has this release, since someone has changed %s",
-		head.Branch, short(head.Commit), overwritten))
 }
 
 // fileChanges returns what the release does to each file that it concerns.

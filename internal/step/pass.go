@@ -63,7 +63,7 @@ func (r *Runner) newPass(promo *Promotion) *pass {
 		Runner: r, Promotion: promo, env: env,
 		Pipeline: promo.Snapshot.Pipeline,
 		Bundle:   promo.Release.Bundle,
-		Images:   promo.Release.Images(env.Name),
+		Images:   promo.Snapshot.ImagesToWrite(promo.Release, env.Name),
 		steps:    promotion.Steps(promo.Status.Plan, &promo.Release.Bundle.Spec),
 	}
 	_, p.FailureThreshold = promo.Snapshot.RollsBack(env)

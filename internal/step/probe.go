@@ -100,7 +100,8 @@ func (p *Probe) Health(ctx context.Context) (verify.Survey, error) {
 	if check.Target == nil && !p.rendered {
 		return verify.Survey{}, ErrNotRendered
 	}
-	check.Source = verify.NewSource(health.Release{}, p.pass.env.Dir(), p.rendered, p.objects)
+	check.Release = health.Release{Repository: p.pass.Status.Plan.Git.URL, Branch: p.pass.targetBranch()}
+	check.Source = verify.NewSource(check.Release, p.pass.env.Dir(), p.rendered, p.objects)
 	defer p.pass.Clusters.Forget(p.pass.owner())
 	return check.Survey(ctx)
 }

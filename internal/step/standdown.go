@@ -9,6 +9,30 @@ import (
 	"github.com/sluice-cd/sluice/internal/health"
 )
 
+// ReasonOverwritten says that someone has changed on the branch what a release had written.
+const ReasonOverwritten = "Overwritten"
+
+// standDownIfOverwritten ends the promotion, with no rollback, if the branch no
+// longer has the release. What runs then is somebody else's, and so is its health.
+// A remote that is away must not keep a failure quiet, so that ends nothing; a
+// rollback looks again as it writes.
+func (p *pass) standDownIfOverwritten(ctx context.Context) error {
+	var head *git.View
+	var overwritten string
+	repo, err := p.repository(ctx)
+	if err == nil {
+		head, err = repo.Head(ctx, p.Status.Branch, 0)
+	}
+	if err == nil {
+		_, overwritten, err = p.relate(ctx, head.Commit)
+	}
+	if err != nil || overwritten == "" {
+		return nil
+	}
+	return fail(ReasonOverwritten, fmt.Errorf("standing down, with no rollback: %s at %s no longer has this release, since someone has changed %s",
+		head.Branch, short(head.Commit), overwritten))
+}
+
 // spareOthersWork makes an automatic rollback end, and write nothing, if it would
 // replace a value that someone has changed since the failed release landed. That is
 // checked on the very commit that the change is built on.

@@ -20,10 +20,11 @@ type Survey struct {
 }
 
 // Survey reads what the check of any release would, and writes nothing. It needs
-// only the cluster, the subscriber, the target, the namespace and the source.
+// only the cluster, the subscriber, the target, the namespace, the source, and the
+// release's repository and branch.
 func (c Check) Survey(ctx context.Context) (Survey, error) {
 	// Configuration may reach any workload, and a bake asks no engine to look.
-	c.Release = health.Release{Config: true, Relate: func(string) health.Relation { return health.Foreign }}
+	c.Release.Config, c.Release.Relate = true, func(string) health.Relation { return health.Lacks }
 	c.Baking, c.Wake, c.Status, c.Sizes = true, func() {}, &v1alpha1.CheckStatus{}, map[string]int32{}
 	l := c.newLook()
 	var survey Survey

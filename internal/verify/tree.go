@@ -59,7 +59,7 @@ func (l *look) read(ctx context.Context, like node) []*node {
 	for i, live := range objects {
 		n := like
 		n.query, n.live, n.template = kube.RefOf(live).Query(), live, live
-		n.rendered, n.hook = l.Source.find(n.ref()), like.hook || health.IsHook(live)
+		n.rendered, n.hook = l.Source.find(n.ref()), like.hook || like.applied && health.IsHook(live)
 		if e := n.engine(); e != nil {
 			n.managed = e.manages(live)
 		} else if target, ok := n.reference(); ok {

@@ -20,9 +20,10 @@ func (l *look) judgeWorkload(ctx context.Context, n *node, stage health.Stage) [
 		return l.judgeAbsent(&node{query: target.Query(), rendered: n.rendered, named: n.named}, stage)
 	}
 	want := l.wantedOf(n)
-	if n.hook {
+	// A hook's outcome is its engine's to tell, where that is known to be at work.
+	if has := health.Images(n.live); n.hook && (stage != health.NotBegun || len(health.RunBy(l.Release.Images, has)) == 0) {
 		if n.workload().isPassing() && health.Task(n.live, nil).State == health.Healthy {
-			l.proof.Ran(health.UsedBy(health.Images(n.live), l.Release.Images))
+			l.proof.Ran(health.UsedBy(has, l.Release.Images))
 		}
 		return nil
 	}
@@ -58,6 +59,10 @@ func (l *look) judgeWorkload(ctx context.Context, n *node, stage health.Stage) [
 // wantedOf returns the versions that an object must have of the release's images:
 // those that Git gives it, or else the release's own.
 func (l *look) wantedOf(n *node) []image.Ref {
+	if n.rendered == nil && n.workload() == nil {
+		// Any kind may mention an image, and nothing says that this one is to follow the release.
+		return health.RunBy(l.Release.Images, health.Images(n.template))
+	}
 	if n.rendered == nil || len(n.rendered.Images) == 0 {
 		return health.UsedBy(l.Release.Images, health.Images(n.template))
 	}

@@ -96,7 +96,9 @@ func TestNothingToRollBackToAndNoSecondRollback(t *testing.T) {
 	tm.Grant("default", "view")
 	tm.Object("RollbackPolicy", "all", "pipelineName: shop")
 	tm.AwaitReason("all", &v1alpha1.RollbackPolicy{}, "PipelineNotFound")
-	// Nothing syncs, so every release that is checked times out.
+	// Its sidecar keeps every release that is checked from becoming healthy.
+	sync := func(tag string) { tm.Apply(scenario.Deployment("shop-prod", scenario.Image+":"+tag, "proxy:1-broken")) }
+	sync("1")
 	const checked = "environments: [{name: prod, health: {timeout: 1s}}]"
 	tm.Pipeline(checked)
 	tm.AwaitAt(tm.Release("1"), "prod", "HealthTimeout", "no earlier verified release")
@@ -104,7 +106,9 @@ func TestNothingToRollBackToAndNoSecondRollback(t *testing.T) {
 	tm.Pipeline(unchecked("prod"))
 	tm.Await(tm.Release("2"), v1alpha1.BundleVerified)
 	tm.Pipeline(checked)
+	sync("3")
 	rollback := rollbackOf(tm, tm.Release("3"))
+	sync("2")
 	tm.AwaitAt(rollback, "prod", "HealthTimeout", "no other is started")
 	snapshot := tm.Snapshot()
 	if due := snapshot.DueRollbacks(); len(due) > 0 || snapshot.RollbackPolicies[0].Status.LastRollback != rollback {
@@ -230,7 +234,8 @@ func TestOnHealthFailureAbortStopsSiblings(t *testing.T) {
 	tm.Grant("default", "view")
 	tm.Object("PolicyGate", "later", "{expression: 'false', appliesTo: {environments: [us]}}")
 	tm.Pipeline("environments: [{name: eu, health: {timeout: 1s}, onHealthFailure: abort}, {name: us, dependsOn: [], health: {type: none}}]")
-	bundle := tm.Release("2")
+	tm.Apply(scenario.Deployment("shop-eu", scenario.Image+":2-broken"))
+	bundle := tm.Release("2-broken")
 	tm.Await(bundle, v1alpha1.BundleFailed)
 	tm.AwaitAt(bundle, "us", "UpstreamStopped", "eu")
 }
@@ -240,7 +245,7 @@ func TestAbortRetryAndPromote(t *testing.T) {
 	tm.Grant("default", "view")
 	tm.Pipeline("environments: [{name: test}, {name: prod, health: {type: none}}]")
 	bundle := tm.Release("2", "intent: {targetEnvironment: test}")
-	tm.AwaitAt(bundle, "test", "RollingOut")
+	tm.AwaitAt(bundle, "test", "NotDelivered")
 	tm.Act(v1alpha1.ActionAbort, bundle, "test")
 	tm.Await(bundle, v1alpha1.BundleFailed)
 

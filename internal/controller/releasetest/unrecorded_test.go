@@ -50,25 +50,23 @@ func TestConfigThatNeedsNoCommitIsStillProved(t *testing.T) {
 			tm.Grant("default", "view")
 			tm.Apply(scenario.Deployment(scenario.App, scenario.Image+":1", worker+":1"))
 			tm.Apply(flags("old"))
-			pipeline := func(timeout string) {
-				tm.Pipeline(fmt.Sprintf("environments: [{name: prod, layout: %s, health: {timeout: %s}}]", layout, timeout))
-			}
-			pipeline("1s")
+			tm.Pipeline("environments: [{name: prod, layout: " + layout + "}]")
 			config := newFlag(tm)
 			first := tm.Bundle(scenario.App, nil, "type: config", config)
-			tm.AwaitAt(first, "prod", "HealthTimeout", "data.flag")
+			tm.AwaitAt(first, "prod", "NotDelivered", "data.flag")
+			tm.Act(v1alpha1.ActionAbort, first, "prod")
+			tm.AwaitAt(first, "prod", "Aborted")
 
 			// The head that the retry finds is not the release's commit.
 			tm.Repo.Commit(t, "Add a note", map[string]string{"NOTES": "a note"})
-			pipeline("10m")
 			tm.Act(v1alpha1.ActionRetry, first, "prod")
-			tm.AwaitAt(first, "prod", "RollingOut", "data.flag")
+			tm.AwaitAt(first, "prod", "NotDelivered", "data.flag")
 			if paths := tm.Step(first, "prod").Status.Paths; layout == "directory" && !slices.Equal(paths, []string{flagsFile}) {
 				t.Errorf("after the retry, gates judge %q", paths)
 			}
 
 			second := tm.Bundle(scenario.App, nil, "type: config", config, "intent: {preempt: true}")
-			tm.AwaitAt(second, "prod", "RollingOut", "data.flag")
+			tm.AwaitAt(second, "prod", "NotDelivered", "data.flag")
 			tm.Apply(flags("new"))
 			tm.Await(second, v1alpha1.BundleVerified)
 		})
