@@ -7,7 +7,7 @@ import (
 )
 
 // HealthType returns what the environment asks about health, in whichever spelling.
-// Where stored fields contradict each other, delivery.delegate wins, then health.type,
+// Where fields differ, delivery.delegate wins, then health.type,
 // then a field that has a type's name, then health.resource.kind.
 func (e *Environment) HealthType() HealthType {
 	if claims := e.typeClaims(); len(claims) > 0 {
@@ -67,9 +67,13 @@ func (t *HealthTarget) Type() HealthType {
 
 // CheckHealth returns an error if two of the environment's fields contradict each
 // other, so that one would have no effect. The admission policy sluice-health
-// refuses the same, in the same words.
+// refuses the same, in the same words. The purpose of delivery.delegate and of the
+// type none is to override the other fields, so those contradict nothing.
 func (e *Environment) CheckHealth() error {
-	for _, claims := range slices.Concat([][]claim{e.typeClaims()}, e.Health.targetClaims(), [][]claim{e.Health.checkClaims()}) {
+	if e.delegate() != "" || e.Health.Type == HealthNone {
+		return nil
+	}
+	for _, claims := range append([][]claim{e.typeClaims()}, e.Health.targetClaims()...) {
 		for _, other := range claims {
 			if other.value != claims[0].value {
 				return fmt.Errorf("%s contradicts %s; remove one of them", claims[0].field, other.field)
@@ -89,9 +93,7 @@ func answered(claims ...claim) []claim {
 // typeClaims answer what to ask, the strongest first. The type resource is no
 // answer, since the API server writes it where the user wrote nothing.
 func (e *Environment) typeClaims() (claims []claim) {
-	if e.Delivery != nil && e.Delivery.Delegate != string(HealthNone) {
-		claims = append(claims, claim{"delivery.delegate: " + e.Delivery.Delegate, e.Delivery.Delegate})
-	}
+	claims = append(claims, claim{"delivery.delegate", e.delegate()})
 	if written := e.Health.Type; written != HealthResource {
 		claims = append(claims, claim{"health.type: " + string(written), string(written)})
 	}
@@ -102,6 +104,13 @@ func (e *Environment) typeClaims() (claims []claim) {
 		claims = append(claims, claim{"health.resource.kind: " + resource.Kind, string(resource.Type())})
 	}
 	return answered(claims...)
+}
+
+func (e *Environment) delegate() string {
+	if e.Delivery == nil || e.Delivery.Delegate == string(HealthNone) {
+		return ""
+	}
+	return e.Delivery.Delegate
 }
 
 // targetClaims answer what the object's name is, and what its namespace is.
@@ -118,24 +127,6 @@ func (h *Health) targetClaims() [][]claim {
 		add(string(named.implies), named.Name, named.Namespace)
 	}
 	return [][]claim{answered(names...), answered(namespaces...)}
-}
-
-// checkClaims answer whether anything is checked.
-func (h *Health) checkClaims() []claim {
-	says := func(field string, set bool, value string) claim {
-		if !set {
-			return claim{}
-		}
-		return claim{"health." + field, value}
-	}
-	return answered(
-		says("type: none", h.Type == HealthNone, "no"),
-		says("resource", h.Resource != nil, "yes"),
-		says("labelSelector", len(h.LabelSelector) > 0, "yes"),
-		says("cluster", h.Cluster != "", "yes"),
-		says("kubeconfigSecretRef", h.KubeconfigSecretRef != nil, "yes"),
-		says("allowIdle", h.AllowIdle, "yes"),
-	)
 }
 
 // namedObject is a field of Health that has the name of a type.

@@ -94,7 +94,7 @@ func Target(pipeline string, env *v1alpha1.Environment, namespace string) *kube.
 	case v1alpha1.HealthFlagger:
 		usual.Kind = "Canary"
 	default:
-		if env.Health.Resource == nil && len(env.Health.LabelSelector) == 0 {
+		if named == (v1alpha1.HealthTarget{}) && len(env.Health.LabelSelector) == 0 {
 			return nil
 		}
 	}

@@ -23,14 +23,13 @@ spec:
   # This and the next two are pairs: for the new Pipeline, and for the stored one.
   - name: environments
     expression: "[dyn(object.spec.environments), oldObject == null ? dyn([]) : dyn(oldObject.spec.environments)]"
-  # Each environment has four questions: the type, the object's name, its
-  # namespace, and whether anything is checked. Each question has a list of
-  # [field, answer]. The type resource is no answer, since it is the default.
+  # Each environment has three questions: the type, the object's name, and its
+  # namespace. Each question has a list of [field, answer]. The type resource is no
+  # answer, since it is the default. A delegate and the type none override the rest.
   - name: claims
     expression: >-
-      variables.environments.map(list, list.map(e, {string(e.name): [
-        (e.?delivery.?delegate.orValue('none') == 'none' ? [] :
-          [['delivery.delegate: ' + string(e.delivery.delegate), string(e.delivery.delegate)]]) +
+      variables.environments.map(list, list.map(e,
+        e.?delivery.?delegate.orValue('none') == 'none' && e.health.type != 'none', {string(e.name): [
         (e.health.type == 'resource' ? [] : [['health.type: ' + string(e.health.type), string(e.health.type)]]) +
         ['argocd', 'flux', 'argoRollouts', 'flagger'].map(f, f in e.health, ['health.' + f, f]) +
         (!e.health.?resource.?kind.hasValue() ? [] : [['health.resource.kind: ' + string(e.health.resource.kind), {
@@ -39,11 +38,7 @@ spec:
       ] + ['name', 'namespace'].map(part,
         ['resource', 'argocd', 'flux', 'argoRollouts', 'flagger'].map(f, e.health[?f][?part].orValue('') != '',
           ['health.' + f + '.' + part + ': ' + string(e.health[f][part]), string(e.health[f][part])])
-      ) + [
-        e.health.type != 'none' ? [] : [['health.type: none', 'no']] +
-        ['resource', 'labelSelector', 'cluster', 'kubeconfigSecretRef', 'allowIdle'].map(f,
-          f in e.health && e.health[f] != '' && e.health[f] != false, ['health.' + f, 'yes'])
-      ]}))
+      )}))
   # The first contradiction of each environment that has one.
   - name: contradictions
     expression: >-

@@ -84,22 +84,16 @@ func TestTheAPIServerAndValidateAgreeOnHealthFields(t *testing.T) {
 		"all spellings that agree":  {"delivery: {delegate: flagger}, health: {type: flagger, flagger: {name: a}, resource: {kind: Canary, name: a, namespace: b}}", ""},
 		"no delegate says nothing":  {"delivery: {delegate: none}, health: {type: argocd}", ""},
 		"empty fields say nothing":  {"health: {type: none, cluster: '', allowIdle: false}", ""},
+		"a delegate overrides":      {"delivery: {delegate: flagger}, health: {type: argocd, argocd: {name: a}, flagger: {name: b}}", ""},
+		"and so does none":          {"health: {type: none, argocd: {name: a}, cluster: eu}", ""},
 		"an empty name is left out": {"health: {flux: {name: ''}, resource: {name: a}}", ""},
 
-		"a delegate and a type":    {"delivery: {delegate: flagger}, health: {type: argocd}", "delivery.delegate: flagger contradicts health.type: argocd"},
-		"a delegate and an engine": {"delivery: {delegate: flagger}, health: {argoRollouts: {}}", "delivery.delegate: flagger contradicts health.argoRollouts"},
-		"a type and another's":     {"health: {type: argocd, flux: {name: a}}", "health.type: argocd contradicts health.flux"},
-		"two engines":              {"health: {argocd: {}, flagger: {}}", "health.argocd contradicts health.flagger"},
-		"a type and a kind":        {"health: {type: argocd, resource: {kind: Deployment}}", "health.type: argocd contradicts health.resource.kind: Deployment"},
-		"an engine and a kind":     {"health: {flagger: {}, resource: {kind: Rollout}}", "health.flagger contradicts health.resource.kind: Rollout"},
-		"two names":                {"health: {flux: {name: a}, resource: {name: b}}", "health.resource.name: b contradicts health.flux.name: a"},
-		"two namespaces":           {"health: {argocd: {namespace: a}, resource: {namespace: b}}", "health.resource.namespace: b contradicts health.argocd.namespace: a"},
-		"none and an engine":       {"health: {type: none, flagger: {}}", "health.type: none contradicts health.flagger"},
-		"none and a resource":      {"health: {type: none, resource: {name: a}}", "health.type: none contradicts health.resource"},
-		"none and a selector":      {"health: {type: none, labelSelector: {a: b}}", "health.type: none contradicts health.labelSelector"},
-		"none and a cluster":       {"health: {type: none, cluster: eu}", "health.type: none contradicts health.cluster"},
-		"none and a kubeconfig":    {"health: {type: none, kubeconfigSecretRef: {name: eu}}", "health.type: none contradicts health.kubeconfigSecretRef"},
-		"none and allowIdle":       {"health: {type: none, allowIdle: true}", "health.type: none contradicts health.allowIdle"},
+		"a type and another's": {"health: {type: argocd, flux: {name: a}}", "health.type: argocd contradicts health.flux"},
+		"two engines":          {"health: {argocd: {}, flagger: {}}", "health.argocd contradicts health.flagger"},
+		"a type and a kind":    {"health: {type: argocd, resource: {kind: Deployment}}", "health.type: argocd contradicts health.resource.kind: Deployment"},
+		"an engine and a kind": {"health: {flagger: {}, resource: {kind: Rollout}}", "health.flagger contradicts health.resource.kind: Rollout"},
+		"two names":            {"health: {flux: {name: a}, resource: {name: b}}", "health.resource.name: b contradicts health.flux.name: a"},
+		"two namespaces":       {"health: {argocd: {namespace: a}, resource: {namespace: b}}", "health.resource.namespace: b contradicts health.argocd.namespace: a"},
 	} {
 		t.Run(why, func(t *testing.T) {
 			manifest := pipelineWith("{name: test}, {name: prod, " + c.fields + "}")
@@ -127,7 +121,7 @@ func TestTheLargestPipelineFitsTheHealthPolicysBudget(t *testing.T) {
 		target := fmt.Sprintf("name: %s, namespace: %s", strings.Repeat(letter, 253), strings.Repeat(letter, 63))
 		for i := range 100 {
 			environments = append(environments, fmt.Sprintf(
-				"{name: e%062d, delivery: {delegate: flagger}, health: {type: flagger, flagger: {%s}, resource: {kind: Canary, %[2]s}}}", i, target))
+				"{name: e%062d, health: {type: flagger, flagger: {%s}, resource: {kind: Canary, %[2]s}}}", i, target))
 		}
 		must(t, tm.TryApply(tm.Cluster.Client, pipelineWith(strings.Join(environments, ", "))))
 	}
@@ -141,16 +135,16 @@ func TestAStoredContradictionBlocksNothingElse(t *testing.T) {
 	crds := slices.DeleteFunc(base, func(o *unstructured.Unstructured) bool { return o.GetKind() != "CustomResourceDefinition" })
 	must(t, install.Apply(t.Context(), cluster.Client, crds))
 	tm := scenario.New(t, cluster, scenario.Overlays("test", "prod"))
-	const stored = "{name: test, delivery: {delegate: flagger}, health: {type: argocd"
+	const stored = "{name: test, health: {type: argocd, flagger: {}"
 	tm.Pipeline("environments: [" + stored + "}}]")
 	must(t, install.Base(t.Context(), cluster.Client))
 	awaitHealthPolicy(tm)
 
-	sluice(t, 1, doctor(tm), `^warning +shop/test spec: delivery.delegate: flagger contradicts health.type: argocd.*the health type is flagger`)
+	sluice(t, 1, doctor(tm), `^warning +shop/test spec: health.type: argocd contradicts health.flagger.*the health type is argocd`)
 	tm.Pipeline("environments: [{name: prod}, " + stored + ", timeout: 1m}, approval: pr-review}]")
 	tm.Edit(func(spec *v1alpha1.PipelineSpec) { spec.Environments[1].Health.AllowIdle = true })
 	for why, environments := range map[string]string{
-		"another contradiction":           "{name: test, delivery: {delegate: flagger}, health: {type: flux}}",
+		"another contradiction":           "{name: test, health: {type: flux, flagger: {}}}",
 		"the same in another environment": stored + "}}, " + strings.Replace(stored, "test", "prod", 1) + "}}",
 	} {
 		if err := tm.TryApply(cluster.Client, pipelineWith(environments)); err == nil || !strings.Contains(err.Error(), "contradicts") {
