@@ -1,4 +1,4 @@
-# Needs only Go, git and GNU make 3.81 or later. `make help` lists the targets.
+# Building and testing need only Go, git and GNU make 3.81 or later. `make help` lists the targets.
 
 BENCH     ?= Promotion
 BIN       ?= $(CURDIR)/bin
@@ -13,6 +13,7 @@ LDFLAGS = -s -X github.com/sluice-cd/sluice/internal/version.version=$(VERSION)
 
 CONTROLLER_GEN_VERSION := v0.23.0
 TOOLS := $(CURDIR)/.tools/bin
+ENGINES := $(CURDIR)/.tools/engines
 
 # Go's build cache is keyed by these, and Kubernetes takes minutes to compile,
 # so every target and every go command that a test starts gets the same ones.
@@ -20,7 +21,7 @@ TOOLS := $(CURDIR)/.tools/bin
 export CGO_ENABLED := 0
 export GOFLAGS := -buildvcs=false -gcflags=all=-dwarf=false -ldflags=-s $(GOFLAGS)
 
-.PHONY: build demo dist test race soak bench generate typecheck vet golangci-lint lint clean help
+.PHONY: build demo dist test race engines soak bench generate typecheck vet golangci-lint lint clean help
 
 build: ## Build every program into bin/
 	@GOGC=400 sh hack/build.sh "$(BIN)" "$(LDFLAGS)" ./cmd/...
@@ -40,6 +41,12 @@ test: build ## Run the tests; narrow them with PACKAGES and TESTFLAGS
 race: PACKAGES = ./internal/git ./internal/controller/...
 race: build ## Run the git engine's and the controllers' tests under the race detector
 	SLUICE_TEST_BIN="$(BIN)" CGO_ENABLED=1 GOGC=400 go test -race -vet=off -count=1 -parallel 6 -timeout 30m $(TESTFLAGS) $(PACKAGES)
+
+# The scenarios spend most of their time waiting, so many run at once.
+engines: build ## Promote under real Flux, Argo CD, Rollouts and Flagger; narrow it with TESTFLAGS
+	@GOGC=400 sh hack/engines/build.sh "$(ENGINES)"
+	SLUICE_TEST_BIN="$(BIN)" SLUICE_TEST_ENGINES="$(ENGINES)" CI=true \
+		go test -exec 'sh "$(CURDIR)/hack/engines/isolate.sh"' -vet=off -count=1 -parallel 24 -timeout 30m ./test/engines $(TESTFLAGS)
 
 soak: build ## Make 1,000 promotions amid random faults; SEED picks them
 	SLUICE_TEST_BIN="$(BIN)" CI=true go test -vet=off -count=1 -v -timeout 2h ./test/soak -promotions 1000 -seed $(SEED)

@@ -1,5 +1,5 @@
-# Sluice commits, Argo CD syncs, and the Applications shop-test and shop-prod in
-# the namespace argocd say whether the release is healthy.
+# Sluice commits to test and uat, and opens a pull request for prod. Argo CD syncs
+# each commit, and Sluice follows the Application shop-<environment> to its pods.
 apiVersion: sluice.dev/v1alpha1
 kind: Pipeline
 metadata:
@@ -8,10 +8,17 @@ metadata:
 spec:
   git:
     url: https://git.example.com/team-a/deploy.git
+    provider: gitea
     secretRef: {name: git}
   environments:
   - name: test
+    path: environments/test
+    health: {type: argocd}
+  - name: uat
+    path: environments/uat
     health: {type: argocd}
   - name: prod
+    path: environments/prod
+    approval: pr-review
     health: {type: argocd, timeout: 15m}
     onHealthFailure: rollback

@@ -1,4 +1,4 @@
-# The GitRepository deploy follows the branch that the Pipeline writes.
+# Sluice watches the workloads itself, so these need no wait.
 apiVersion: kustomize.toolkit.fluxcd.io/v1
 kind: Kustomization
 metadata:
@@ -6,12 +6,22 @@ metadata:
   namespace: flux-system
 spec:
   interval: 10m
-  sourceRef: {kind: GitRepository, name: deploy}
+  sourceRef: {kind: GitRepository, name: shop}
   path: environments/test
-  targetNamespace: team-a
+  targetNamespace: team-a-test
   prune: true
-  wait: true
-  timeout: 5m
+---
+apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata:
+  name: shop-uat
+  namespace: flux-system
+spec:
+  interval: 10m
+  sourceRef: {kind: GitRepository, name: shop}
+  path: environments/uat
+  targetNamespace: team-a-uat
+  prune: true
 ---
 apiVersion: kustomize.toolkit.fluxcd.io/v1
 kind: Kustomization
@@ -20,9 +30,7 @@ metadata:
   namespace: flux-system
 spec:
   interval: 10m
-  sourceRef: {kind: GitRepository, name: deploy}
+  sourceRef: {kind: GitRepository, name: shop}
   path: environments/prod
-  targetNamespace: team-a
+  targetNamespace: team-a-prod
   prune: true
-  wait: true
-  timeout: 5m

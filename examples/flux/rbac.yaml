@@ -1,4 +1,4 @@
-# Health is read as the Pipeline's service account.
+# Sluice reads health as the Pipeline's service account.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -7,8 +7,18 @@ metadata:
 rules:
 - apiGroups: [kustomize.toolkit.fluxcd.io]
   resources: [kustomizations]
-  resourceNames: [shop-test, shop-prod]
+  resourceNames: [shop-test, shop-uat, shop-prod]
   verbs: [list, watch]
+# The rest is optional. With it Sluice asks Flux to look after a push and on a
+# retry. The verb patch also lets the account change these objects' specs.
+- apiGroups: [kustomize.toolkit.fluxcd.io]
+  resources: [kustomizations]
+  resourceNames: [shop-test, shop-uat, shop-prod]
+  verbs: [patch]
+- apiGroups: [source.toolkit.fluxcd.io]
+  resources: [gitrepositories]
+  resourceNames: [shop]
+  verbs: [list, watch, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -19,12 +29,45 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: sluice-team-a}
 subjects:
 - {kind: ServiceAccount, name: default, namespace: team-a}
 ---
-# For the workloads that the Kustomizations apply.
+# The account also watches the workloads, Jobs and pods of each environment.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: team-a-test
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: sluice-view
-  namespace: team-a
+  namespace: team-a-test
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: view}
+subjects:
+- {kind: ServiceAccount, name: default, namespace: team-a}
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: team-a-uat
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: sluice-view
+  namespace: team-a-uat
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: view}
+subjects:
+- {kind: ServiceAccount, name: default, namespace: team-a}
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: team-a-prod
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: sluice-view
+  namespace: team-a-prod
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: view}
 subjects:
 - {kind: ServiceAccount, name: default, namespace: team-a}

@@ -16,6 +16,9 @@ var shared struct {
 	once    sync.Once
 	cluster *Cluster
 	err     error
+
+	mu        sync.Mutex
+	processes []*Process
 }
 
 // Main is the body of TestMain in a package that uses SharedCluster. It runs
@@ -24,6 +27,9 @@ func Main(m *testing.M) {
 	discardLogs()
 	shared.owned = true
 	code := m.Run()
+	for _, p := range shared.processes {
+		p.Kill()
+	}
 	if c := shared.cluster; c != nil {
 		if c.process != nil {
 			c.process.Kill()
@@ -49,6 +55,18 @@ func SharedCluster(t testing.TB) *Cluster {
 		t.Fatal(shared.err)
 	}
 	return shared.cluster
+}
+
+// StartShared runs a program beside the [SharedCluster] until the last test has ended.
+func StartShared(path string, args ...string) (*Process, error) {
+	p, err := start(path, args...)
+	if err != nil {
+		return nil, err
+	}
+	shared.mu.Lock()
+	defer shared.mu.Unlock()
+	shared.processes = append(shared.processes, p)
+	return p, nil
 }
 
 func startShared() error {

@@ -69,6 +69,8 @@ func manifests(t *testing.T, terminal *shell) map[string]string {
 			found[name] = read(t, name)
 		}
 	}
+	// Only the engines' tests have its CRD, and they apply it.
+	delete(found, "examples/flux/source.yaml")
 	for _, p := range manual(t) {
 		for _, b := range p.blocks {
 			if b.language == "yaml" && strings.Contains("\n"+b.text, "\napiVersion: ") {

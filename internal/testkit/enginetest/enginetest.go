@@ -1,0 +1,87 @@
+// Package enginetest runs Flux, Argo CD, Argo Rollouts and Flagger as plain
+// processes beside the shared control plane, and records what they write.
+//
+// `make engines` builds them, and gives the test binary a network of its own.
+// So their ports are fixed, and it does no harm that some listen on every address.
+package enginetest
+
+import (
+	"net"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"github.com/sluice-cd/sluice/internal/testkit"
+)
+
+// variable names the folder that hack/engines/build.sh has filled.
+const variable = "SLUICE_TEST_ENGINES"
+
+// Engine is a set of programs that start on first use, and then serve every test.
+type Engine struct {
+	name  string
+	start func(testing.TB, *testkit.Cluster)
+
+	once    sync.Once
+	started bool
+}
+
+// Cluster returns the shared cluster, with every engine's CRDs, Sluice's
+// controller and the given engines. Outside `make engines` it skips the test.
+func Cluster(t testing.TB, engines ...*Engine) *testkit.Cluster {
+	t.Helper()
+	if os.Getenv(variable) == "" {
+		t.Skip("make engines runs this test")
+	}
+	cluster := testkit.SharedCluster(t)
+	for _, engine := range append([]*Engine{base}, engines...) {
+		engine.once.Do(func() {
+			engine.start(t, cluster)
+			engine.started = true
+		})
+		if !engine.started {
+			t.Fatalf("%s did not start; the first test that needed it says why", engine.name)
+		}
+	}
+	return cluster
+}
+
+var base = &Engine{name: "Sluice", start: func(t testing.TB, cluster *testkit.Cluster) {
+	wantOnlyLoopback(t)
+	files, err := filepath.Glob(built("*", "crds", "*.yaml"))
+	must(t, err)
+	for _, file := range files {
+		crds, err := os.ReadFile(file)
+		must(t, err)
+		cluster.Apply(t, string(crds))
+	}
+	record(t, cluster)
+	program{
+		name: "sluice-controller", path: testkit.Binary(t, "sluice-controller"), port: 7000,
+		args: []string{"--listen=127.0.0.1:7000", "--allow-local-git", "--poll-interval=2s", "--cache-dir=" + scratch(t, cluster, "git")},
+	}.run(t, cluster)
+}}
+
+func wantOnlyLoopback(t testing.TB) {
+	t.Helper()
+	interfaces, err := net.Interfaces()
+	must(t, err)
+	for _, i := range interfaces {
+		if i.Flags&net.FlagUp != 0 && i.Flags&net.FlagLoopback == 0 {
+			t.Fatalf("the engines would listen on %s; run them with make engines", i.Name)
+		}
+	}
+}
+
+// built returns a path in the folder of the built engines.
+func built(elements ...string) string {
+	return filepath.Join(append([]string{os.Getenv(variable)}, elements...)...)
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,12 @@
+// Package engines_test promotes releases under real Flux, Argo CD, Argo Rollouts
+// and Flagger, and compares each verdict with what the ready pods run.
+// `make engines` runs it.
+package engines_test
+
+import (
+	"testing"
+
+	"github.com/sluice-cd/sluice/internal/testkit"
+)
+
+func TestMain(m *testing.M) { testkit.Main(m) }

@@ -1,0 +1,85 @@
+package engines_test
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sluice-cd/sluice/internal/testkit"
+)
+
+// blocker is the pod with which a test holds a rollout.
+const blocker = "blocker"
+
+func (tm *team) pods(namespace string) []corev1.Pod {
+	tm.T.Helper()
+	var pods corev1.PodList
+	tm.must(tm.Cluster.Client.List(tm.T.Context(), &pods, client.InNamespace(namespace)))
+	return slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return pod.Name == blocker || pod.DeletionTimestamp != nil })
+}
+
+// running returns the images of a namespace's ready pods, sorted, but for those of Jobs.
+func (tm *team) running(namespace string) (images []string) {
+	tm.T.Helper()
+	for _, pod := range tm.pods(namespace) {
+		ready := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+		})
+		if ready && pod.Spec.RestartPolicy == corev1.RestartPolicyAlways {
+			for _, container := range pod.Spec.Containers {
+				images = append(images, container.Image)
+			}
+		}
+	}
+	slices.Sort(images)
+	return slices.Compact(images)
+}
+
+func (tm *team) runs(namespace string, images []string) error {
+	tm.T.Helper()
+	if got := tm.running(namespace); !slices.Equal(got, slices.Sorted(slices.Values(images))) {
+		return fmt.Errorf("the ready pods in %s run %q, want %q", namespace, got, images)
+	}
+	return nil
+}
+
+// wantRunning does not wait: a verdict must not come before its rollout.
+func (tm *team) wantRunning(namespace string, images ...string) {
+	tm.T.Helper()
+	tm.must(tm.runs(namespace, images))
+}
+
+func (tm *team) awaitRunning(images ...string) {
+	tm.T.Helper()
+	testkit.Eventually(tm.T, func() error { return tm.runs(tm.Namespace, images) })
+}
+
+// awaitPod waits for a pod that asks for an image, ready or not.
+func (tm *team) awaitPod(image string) {
+	tm.T.Helper()
+	testkit.Eventually(tm.T, func() error {
+		if !slices.ContainsFunc(tm.pods(tm.Namespace), func(pod corev1.Pod) bool { return pod.Spec.Containers[0].Image == image }) {
+			return fmt.Errorf("no pod asks for %s", image)
+		}
+		return nil
+	})
+}
+
+// holdRollouts keeps the app's new pods from being scheduled, as a full cluster
+// would, until the result is called.
+func (tm *team) holdRollouts() (release func()) {
+	tm.T.Helper()
+	tm.apply(`apiVersion: v1
+kind: Pod
+metadata: {name: ` + blocker + `, namespace: $NS}
+spec:
+  nodeName: simulated-1
+  containers: [{name: idle, image: registry.example/idle:1}]
+  affinity:
+    podAntiAffinity:
+      requiredDuringSchedulingIgnoredDuringExecution:
+      - {topologyKey: kubernetes.io/os, labelSelector: {matchLabels: {app: shop}}}`)
+	return func() { tm.Delete(blocker, &corev1.Pod{}) }
+}
