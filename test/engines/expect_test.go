@@ -1,6 +1,7 @@
 package engines_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,8 +20,8 @@ import (
 func (tm *team) awaitStep(bundle, env, wanted string, is func(*v1alpha1.PromotionStep) bool) *v1alpha1.PromotionStep {
 	tm.T.Helper()
 	var step *v1alpha1.PromotionStep
+	var ended error
 	testkit.Eventually(tm.T, func() error {
-		tm.T.Helper()
 		if step = tm.Step(bundle, env); step == nil {
 			return fmt.Errorf("%s has not reached %s", bundle, env)
 		}
@@ -29,10 +30,12 @@ func (tm *team) awaitStep(bundle, env, wanted string, is func(*v1alpha1.Promotio
 		}
 		err := fmt.Errorf("%s is %s\nwant %s\nthe ready pods run %q", bundle, describe(step), wanted, tm.running(tm.Namespace))
 		if step.Status.Phase.Finished() {
-			tm.T.Fatal(err)
+			ended = err
+			return nil
 		}
 		return err
 	})
+	tm.must(ended)
 	return step
 }
 
@@ -126,16 +129,16 @@ func (tm *team) rollback() string {
 func (tm *team) wantNoRollback() {
 	tm.T.Helper()
 	start := time.Now()
+	var names []string
 	testkit.Eventually(tm.T, func() error {
-		tm.T.Helper()
-		if names := tm.rollbacks(); len(names) > 0 {
-			tm.T.Fatalf("Sluice started the rollback %s", names[0])
-		}
-		if time.Since(start) < 3*time.Second {
-			return fmt.Errorf("no rollback since %s", start)
+		if names = tm.rollbacks(); len(names) == 0 && time.Since(start) < 3*time.Second {
+			return errors.New("a rollback could still start")
 		}
 		return nil
 	})
+	if len(names) > 0 {
+		tm.T.Fatalf("Sluice started the rollback %s", names[0])
+	}
 }
 
 // await waits until an engine has written an object so that a JSONPath template gives

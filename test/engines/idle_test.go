@@ -8,25 +8,28 @@ import (
 	"github.com/sluice-cd/sluice/internal/testkit/scenario"
 )
 
-// wantIdleReleaseUnproved starts from a Deployment with no replicas. The first release
-// is let through, so that there is one to roll back to.
+// wantIdleReleaseUnproved scales a verified release to zero, and releases a broken
+// image: first as it is, and then with allowIdle.
 func (tm *team) wantIdleReleaseUnproved(health func(...string) string, fields ...string) {
 	tm.T.Helper()
-	fields = append(fields, rollsBack)
-	tm.pipeline(append(fields, health("allowIdle: true"))...)
-	tm.wantVerdict(tm.Release("1.1.0"), prod, v1alpha1.StepVerified, "Unchecked")
+	pipeline := func(field string) { tm.pipeline(append([]string{health(field), rollsBack}, fields...)...) }
+	pipeline(timesOut)
+	tm.promote(first)
+	tm.commit("Scale to zero", overlay(deployment("replicas: 0")))
 
-	tm.pipeline(append(fields, health(timesOut))...)
 	bundle := tm.Release("1.2.0-broken")
 	tm.wantWaiting(bundle, "Idle", scenario.Image)
 	tm.wantFailed(bundle, "Unproved")
 	tm.wantNoRollback()
 	tm.WantTag(prod, "1.2.0-broken")
+
+	pipeline("allowIdle: true")
+	tm.wantVerdict(tm.Release("1.3.0-broken"), prod, v1alpha1.StepVerified, "Unchecked")
 	tm.wantRunning(tm.Namespace)
 }
 
 func TestZeroReplicasProveNothing(t *testing.T) {
-	files := overlay(deployment("replicas: 0"))
+	files := overlay(deployment())
 	eachWay(t, func(t *testing.T, w way) { w.start(t, files).wantIdleReleaseUnproved(w.health) })
 	t.Run("apply", func(t *testing.T) {
 		tm := newTeam(t)
