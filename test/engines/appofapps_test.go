@@ -24,7 +24,7 @@ func appOfApps(t *testing.T, checked object) *team {
     helm:
       valuesObject:
 ` + indent("port: 8080\n"+imageValues, 8)
-	tm.useArgoCD(scenario.With(chart(givesUp), map[string]string{childFile: child}), application(parent.name, prodSource, autoSync))
+	tm.useArgoCD(scenario.With(chart(), map[string]string{childFile: child}), application(parent.name, prodSource, autoSync))
 	tm.awaitRunning(shop(first))
 	tm.pipeline("update: {strategy: helm, helm: {valuesFile: shop.yaml}}", "health: {type: argocd, resource: {name: "+checked.name+"}}")
 	return tm
@@ -46,7 +46,7 @@ func (tm *team) withLateParent(release func() string) (bundle string) {
 
 func TestAppOfAppsIsFollowedFromTheParent(t *testing.T) {
 	tm := appOfApps(t, parent)
-	tm.wantFailed(tm.Release("1.2.0-broken"), "Unhealthy", "Deployment", "ImagePullBackOff")
+	tm.wantGivenUp(tm.Release(broken), "Deployment", "ImagePullBackOff")
 	tm.wantRunning(tm.Namespace, shop(first))
 	tm.promote("1.3.0")
 }
@@ -62,10 +62,10 @@ func TestAppOfAppsChildIsRefusedItsNewSpec(t *testing.T) {
 func TestAppOfAppsChildRollsBack(t *testing.T) {
 	tm := appOfApps(t, app)
 	tm.promote(first)
-	broken := tm.Release("1.2.0-broken")
-	tm.landed(broken)
+	failing := tm.Release(broken)
+	tm.landed(failing)
 	tm.refresh(parent)
-	tm.wantFailed(broken, "Unhealthy")
+	tm.wantGivenUp(failing)
 
 	tm.wantVerified(tm.withLateParent(func() string {
 		tm.run("rollback", scenario.App, "--env", prod)

@@ -87,7 +87,7 @@ func TestArgoCDImageThatOnlyACronJobUses(t *testing.T) {
 	tm := newTeam(t, enginetest.ArgoCD)
 	tm.underArgoCD(overlay(deployment(), nightly(worker+":"+first)))
 	tm.awaitRunning(shop(first))
-	tm.pipeline("health: {" + argoCDHealth + ", " + timesOut + "}")
+	tm.pipeline("health: {" + argoCDHealth + "}")
 
 	tm.wantVerdict(tm.Bundle(scenario.App, []string{worker + ":1.1.0"}), prod, v1alpha1.StepVerified, "Unchecked", worker)
 	var cronJob batchv1.CronJob
@@ -138,7 +138,7 @@ func TestArgoCDHookFails(t *testing.T) {
 	tm.awaitRunning(shop(first))
 	tm.pipeline("health: {" + argoCDHealth + "}")
 
-	bundle := tm.Release("1.2.0-broken")
+	bundle := tm.Release(broken)
 	tm.await(app, "{.status.operationState.phase} {.status.operationState.retryCount}", "Running 1")
 	tm.wantFailed(bundle, "Unhealthy", "migrate")
 	tm.wantRunning(tm.Namespace, shop(first))
@@ -164,7 +164,7 @@ func TestArgoCDObjectIsRefused(t *testing.T) {
 
 func TestApplicationSet(t *testing.T) {
 	tm := newTeam(t, enginetest.ArgoCD)
-	tm.useArgoCD(overlay(deployment(givesUp)), `apiVersion: argoproj.io/v1alpha1
+	tm.useArgoCD(overlay(deployment()), `apiVersion: argoproj.io/v1alpha1
 kind: ApplicationSet
 metadata: {name: $NS, namespace: argocd}
 spec:
@@ -192,7 +192,7 @@ spec:
 // The Application syncs a commit that Argo CD has made from ours, on another branch.
 func TestArgoCDSourceHydrator(t *testing.T) {
 	tm := newTeam(t, enginetest.ArgoCD)
-	tm.useArgoCD(overlay(deployment(givesUp)), argoCDCredentials("repository-write"), application(app.name, autoSync,
+	tm.useArgoCD(overlay(deployment()), argoCDCredentials("repository-write"), application(app.name, autoSync,
 		"sourceHydrator: {drySource: {repoURL: $URL, targetRevision: main, path: environments/prod}, syncSource: {targetBranch: hydrated, path: prod}}"))
 	tm.awaitRunning(shop(first))
 	tm.pipeline("health: {" + argoCDHealth + "}")
@@ -200,6 +200,6 @@ func TestArgoCDSourceHydrator(t *testing.T) {
 	bundle := tm.Release("1.1.0")
 	tm.await(app, "{.status.sourceHydrator.lastSuccessfulOperation.drySHA}", tm.landed(bundle))
 	tm.wantVerified(bundle, shop("1.1.0"))
-	tm.wantFailed(tm.Release("1.2.0-broken"), "Unhealthy", "ImagePullBackOff")
+	tm.wantGivenUp(tm.Release(broken), "ImagePullBackOff")
 	tm.wantRunning(tm.Namespace, shop("1.1.0"))
 }

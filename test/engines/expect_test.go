@@ -16,19 +16,30 @@ import (
 	"github.com/sluice-cd/sluice/internal/testkit/enginetest"
 )
 
+// lastStep returns a promotion as it was last recorded, or nil. Asking the API server
+// instead would take a good part of the machine, with so many scenarios waiting.
+func (tm *team) lastStep(bundle, env string) *v1alpha1.PromotionStep {
+	for _, state := range slices.Backward(tm.history.States()) {
+		if labels := state.GetLabels(); state.GetKind() == "PromotionStep" && labels[v1alpha1.LabelBundle] == bundle && labels[v1alpha1.LabelEnvironment] == env {
+			return tm.asStep(state)
+		}
+	}
+	return nil
+}
+
 // awaitStep waits until a promotion is as wanted, and fails at once if it ends otherwise.
 func (tm *team) awaitStep(bundle, env, wanted string, is func(*v1alpha1.PromotionStep) bool) *v1alpha1.PromotionStep {
 	tm.T.Helper()
 	var step *v1alpha1.PromotionStep
 	var ended error
 	testkit.Eventually(tm.T, func() error {
-		if step = tm.Step(bundle, env); step == nil {
+		if step = tm.lastStep(bundle, env); step == nil {
 			return fmt.Errorf("%s has not reached %s", bundle, env)
 		}
 		if is(step) {
 			return nil
 		}
-		err := fmt.Errorf("%s is %s\nwant %s\nthe ready pods run %q", bundle, describe(step), wanted, tm.running(tm.Namespace))
+		err := fmt.Errorf("%s is %s\nwant %s", bundle, describe(step), wanted)
 		if step.Status.Phase.Finished() {
 			ended = err
 			return nil
@@ -67,6 +78,13 @@ func (tm *team) wantVerified(bundle string, running ...string) {
 func (tm *team) wantFailed(bundle, reason string, words ...string) {
 	tm.T.Helper()
 	tm.wantVerdict(bundle, prod, v1alpha1.StepFailed, reason, words...)
+}
+
+// wantGivenUp has the broken release's rollout run out of time, and wants the release to fail for that.
+func (tm *team) wantGivenUp(bundle string, words ...string) {
+	tm.T.Helper()
+	tm.giveUp(shop(broken))
+	tm.wantFailed(bundle, "Unhealthy", words...)
 }
 
 // promote releases a version of the app that must be verified, and returns the Bundle.
@@ -151,7 +169,7 @@ func (tm *team) await(o object, template, want string) {
 	name, want := tm.expand(o.name), tm.expand(want)
 	testkit.Eventually(tm.T, func() error {
 		var got strings.Builder
-		for _, state := range enginetest.History(tm.Namespace) {
+		for _, state := range tm.history.States() {
 			if state.GetKind() != o.kind || state.GetName() != name {
 				continue
 			}

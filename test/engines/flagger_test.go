@@ -8,17 +8,15 @@ import (
 
 var canary = object{"Canary", "$NS", "shop"}
 
-// canaryManifest returns a Canary for the Deployment shop, with the shortest analysis that Flagger allows.
-func canaryManifest(fields ...string) string {
-	return withSpec(`apiVersion: flagger.app/v1beta1
+// canaryManifest is a Canary for the Deployment shop, with the shortest analysis that Flagger allows.
+const canaryManifest = `apiVersion: flagger.app/v1beta1
 kind: Canary
 metadata: {name: shop}
 spec:
   targetRef: {apiVersion: apps/v1, kind: Deployment, name: shop}
   service: {port: 8080}
   analysis: {interval: 10s, iterations: 1, threshold: 1}
-`, fields...)
-}
+`
 
 // awaitCanary lets Sluice watch the Canary, and waits until Flagger has taken its target over.
 func (tm *team) awaitCanary() {
@@ -31,7 +29,7 @@ func (tm *team) awaitCanary() {
 // Canary's phase is that of the release before.
 func TestCanaryIsAskedWithoutAType(t *testing.T) {
 	tm := newTeam(t, enginetest.Flux, enginetest.Flagger)
-	tm.underFlux(overlay(deployment(), canaryManifest()))
+	tm.underFlux(overlay(deployment(), canaryManifest))
 	tm.awaitCanary()
 	tm.pipeline("health: {flagger: {name: shop}}")
 
@@ -42,11 +40,11 @@ func TestCanaryIsAskedWithoutAType(t *testing.T) {
 // The Application is Degraded at the good release's commit, until Flagger's next tick.
 func TestCanaryLeftFailedUnderArgoCD(t *testing.T) {
 	tm := newTeam(t, enginetest.ArgoCD, enginetest.Flagger)
-	tm.underArgoCD(overlay(deployment(), canaryManifest(givesUp)))
+	tm.underArgoCD(overlay(deployment(), canaryManifest))
 	tm.awaitCanary()
 	tm.pipeline("health: {" + argoCDHealth + "}")
 
-	tm.wantFailed(tm.Release("1.2.0-broken"), "Unhealthy", "Canary")
+	tm.wantGivenUp(tm.Release(broken), "Canary")
 	tm.wantRunning(tm.Namespace, shop(first))
 	tm.await(app, "{.status.health.status}", "Degraded")
 	tm.promote("1.3.0")

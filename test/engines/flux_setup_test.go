@@ -21,18 +21,17 @@ const (
 	fluxKinds  = "gitrepositories, ocirepositories, kustomizations, helmreleases"
 )
 
-func gitRepositoryManifest(interval string) string {
-	return fmt.Sprintf(`apiVersion: v1
+// gitRepositoryManifest polls often, so Sluice need not ask it to.
+const gitRepositoryManifest = `apiVersion: v1
 kind: Secret
 metadata: {name: flux, namespace: $NS}
-stringData: {username: %s, password: $TOKEN}
+stringData: {username: ` + forgetest.Bot + `, password: $TOKEN}
 ---
 apiVersion: source.toolkit.fluxcd.io/v1
 kind: GitRepository
 metadata: {name: deploy, namespace: $NS}
-spec: {interval: %s, url: $URL, ref: {branch: main}, secretRef: {name: flux}}
-`, forgetest.Bot, interval)
-}
+spec: {interval: 10s, url: $URL, ref: {branch: main}, secretRef: {name: flux}}
+`
 
 // kustomizationManifest returns a Kustomization that applies a folder of the
 // GitRepository, given the rest of its spec.
@@ -52,13 +51,13 @@ spec:
 }
 
 // useFlux commits the files, grants the rights that the guide requires, and applies
-// Flux's objects. The GitRepository polls often, so Sluice need not ask it to.
+// the GitRepository and Flux's other objects.
 func (tm *team) useFlux(files map[string]string, objects ...string) {
 	tm.T.Helper()
 	tm.commit("Start the repository", files)
 	tm.Grant("default", "view")
 	tm.allow("$NS", "list, watch", fluxGroups, fluxKinds)
-	tm.apply(append([]string{gitRepositoryManifest("5s")}, objects...)...)
+	tm.apply(append([]string{gitRepositoryManifest}, objects...)...)
 }
 
 // underFlux has one Kustomization apply the files of prod, and waits until it is ready.

@@ -63,19 +63,23 @@ func TestHelmReleaseRollsBack(t *testing.T) {
 		update, health string
 	}{
 		// Released=False is still there when the rollback's upgrade begins.
-		"no remediation": {inlineValues(timesOut), editsRelease, helmReleaseHealth},
+		"no remediation": {inlineValues(""), editsRelease, helmReleaseHealth},
 		// After the failure the pods are healthy, on the release before.
-		"remediation": {inlineValues(timesOut + ", " + remediates), editsRelease, helmReleaseHealth},
+		"remediation": {inlineValues(remediates), editsRelease, helmReleaseHealth},
 		// Nothing in the HelmRelease says which version it tried.
-		"valuesFrom":                 {valuesFrom(timesOut), editsValues, helmReleaseHealth},
-		"valuesFrom and remediation": {valuesFrom(timesOut + ", " + remediates), editsValues, helmReleaseHealth},
+		"valuesFrom":                 {valuesFrom(""), editsValues, helmReleaseHealth},
+		"valuesFrom and remediation": {valuesFrom(remediates), editsValues, helmReleaseHealth},
 		// The Kustomization is Ready at our commit before the upgrade has begun.
-		"under a Kustomization": {valuesFrom(timesOut), editsValues, fluxHealth},
+		"under a Kustomization": {valuesFrom(""), editsValues, fluxHealth},
 	} {
 		t.Run(name, func(t *testing.T) {
 			tm := underHelmRelease(t, c.files)
 			tm.pipeline(c.update, "health: {"+c.health+"}", rollsBack)
-			tm.wantBrokenReleaseRolledBack("1.1.0", "HelmRelease")
+			tm.promote("1.1.0")
+
+			tm.patch(helmRelease, "spec: {upgrade: {"+timesOut+"}}")
+			tm.wantFailed(tm.Release(broken), "Unhealthy", "HelmRelease", "UpgradeFailed")
+			tm.wantVerified(tm.rollback(), shop("1.1.0"))
 		})
 	}
 }
@@ -83,15 +87,15 @@ func TestHelmReleaseRollsBack(t *testing.T) {
 // The broken upgrade ends after the fix has been applied, so its failure is
 // written onto the fix's generation.
 func TestHelmReleaseFailureOfAnEarlierUpgrade(t *testing.T) {
-	tm := underHelmRelease(t, inlineValues(timesOut))
+	tm := underHelmRelease(t, inlineValues(""))
 	tm.pipeline(editsRelease, "health: {"+helmReleaseHealth+"}")
-	broken := tm.Release("1.2.0-broken")
-	tm.awaitPod(shop("1.2.0-broken"))
+	failing := tm.Release(broken)
+	tm.awaitPod(shop(broken))
 
 	fix := tm.Release("1.2.1", "intent: {preempt: true}")
+	tm.await(helmRelease, "{.spec.values.image.tag}", "1.2.1")
+	tm.giveUp(shop(broken))
 	tm.await(helmRelease, "{.spec.values.image.tag} "+conditionField("Released", "status"), "1.2.1 False")
 	tm.wantVerified(fix, shop("1.2.1"))
-	if step := tm.Step(broken, prod); step.Status.Phase == v1alpha1.StepVerified {
-		t.Errorf("the broken release is %s", describe(step))
-	}
+	tm.wantVerdict(failing, prod, v1alpha1.StepSuperseded, "Superseded")
 }

@@ -12,9 +12,11 @@ import (
 const hotfix = "1.3.1-hotfix"
 
 // breakProd promotes a good release, and returns a broken one that has reached the cluster.
-func (tm *team) breakProd() string {
+func (tm *team) breakProd(w way) string {
 	tm.T.Helper()
+	tm.pipeline(w.health())
 	tm.promote("1.1.0")
+	tm.pipeline(w.health(timesOut), rollsBack)
 	bundle := tm.Release("1.3.0-broken")
 	tm.awaitPod(shop("1.3.0-broken"))
 	return bundle
@@ -38,11 +40,10 @@ func (tm *team) wantHotfixKept() {
 func TestHotfixWhileTheReleaseFails(t *testing.T) {
 	eachWay(t, func(t *testing.T, w way) {
 		tm := w.start(t, overlay(deployment()))
-		tm.pipeline(w.health(timesOut), rollsBack)
-		broken := tm.breakProd()
+		failing := tm.breakProd(w)
 		tm.commitHotfix(w)
 
-		step := tm.awaitStep(broken, prod, "it to fail", func(step *v1alpha1.PromotionStep) bool { return step.Status.Phase == v1alpha1.StepFailed })
+		step := tm.awaitStep(failing, prod, "it to fail", func(step *v1alpha1.PromotionStep) bool { return step.Status.Phase == v1alpha1.StepFailed })
 		if condition.Of(step).Reason == "Overwritten" {
 			tm.wantNoRollback()
 		} else {
@@ -56,10 +57,9 @@ func TestHotfixWhileTheReleaseFails(t *testing.T) {
 func TestHotfixWhileTheRollbackWaits(t *testing.T) {
 	eachWay(t, func(t *testing.T, w way) {
 		tm := w.start(t, overlay(deployment()))
-		tm.pipeline(w.health(timesOut), rollsBack)
-		broken := tm.breakProd()
+		failing := tm.breakProd(w)
 		tm.run("pause", scenario.App)
-		tm.wantFailed(broken, "HealthTimeout", "ImagePullBackOff")
+		tm.wantFailed(failing, "HealthTimeout", "ImagePullBackOff")
 		tm.commitHotfix(w)
 
 		tm.run("resume", scenario.App)

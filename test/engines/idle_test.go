@@ -13,15 +13,16 @@ import (
 func (tm *team) wantIdleReleaseUnproved(health func(...string) string, fields ...string) {
 	tm.T.Helper()
 	pipeline := func(field string) { tm.pipeline(append([]string{health(field), rollsBack}, fields...)...) }
-	pipeline(timesOut)
+	pipeline("timeout: 10m")
 	tm.promote(first)
+	pipeline(timesOut)
 	tm.commit("Scale to zero", overlay(deployment("replicas: 0")))
 
-	bundle := tm.Release("1.2.0-broken")
+	bundle := tm.Release(broken)
 	tm.wantWaiting(bundle, "Idle", scenario.Image)
 	tm.wantFailed(bundle, "Unproved")
 	tm.wantNoRollback()
-	tm.WantTag(prod, "1.2.0-broken")
+	tm.WantTag(prod, broken)
 
 	pipeline("allowIdle: true")
 	tm.wantVerdict(tm.Release("1.3.0-broken"), prod, v1alpha1.StepVerified, "Unchecked")

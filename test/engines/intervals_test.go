@@ -76,7 +76,7 @@ func (tm *team) delay(bundle, image string) time.Duration {
 	var history []enginetest.State
 	var rolledOut, verified int
 	testkit.Eventually(tm.T, func() error {
-		history = enginetest.History(tm.Namespace)
+		history = tm.history.States()
 		rolledOut = slices.IndexFunc(history, func(state enginetest.State) bool {
 			var d appsv1.Deployment
 			return state.GetKind() == "Deployment" && runtime.DefaultUnstructuredConverter.FromUnstructured(state.Object, &d) == nil &&

@@ -16,7 +16,7 @@ import (
 func TestNestedKustomizations(t *testing.T) {
 	tm := newTeam(t, enginetest.Flux)
 	nested := object{"Kustomization", "$NS", "apps"}
-	files := scenario.With(overlay(deployment(givesUp)), map[string]string{"cluster/apps.yaml": kustomizationManifest(nested.name, "environments/prod")})
+	files := scenario.With(overlay(deployment()), map[string]string{"cluster/apps.yaml": kustomizationManifest(nested.name, "environments/prod")})
 	tm.useFlux(files, kustomizationManifest(kustomization.name, "cluster", "wait: true"))
 	tm.awaitRunning(shop(first))
 	tm.pipeline("health: {"+fluxHealth+"}", rollsBack)
@@ -28,7 +28,7 @@ func TestNestedKustomizations(t *testing.T) {
 	tm.patch(nested, "spec: {suspend: false}")
 	tm.wantVerified(bundle, shop("1.1.0"))
 
-	tm.wantFailed(tm.Release("1.2.0-broken"), "Unhealthy", "Deployment", "ImagePullBackOff")
+	tm.wantGivenUp(tm.Release(broken), "Deployment", "ImagePullBackOff")
 	tm.wantVerified(tm.rollback(), shop("1.1.0"))
 }
 
@@ -69,17 +69,19 @@ func TestUnbuildableCommitDuringABake(t *testing.T) {
 // Flux's next look is then minutes away, and its last one says that the release failed.
 func retryOnceThePodsAreReady(tm *team) (bundle string) {
 	tm.T.Helper()
-	tm.underFlux(overlay(deployment()), "wait: true", timesOut)
+	tm.underFlux(overlay(deployment()), "wait: true")
 	tm.pipeline("health: {" + fluxHealth + "}")
 	goOn := tm.holdRollouts()
 	bundle = tm.Release("1.1.0")
+	tm.giveUp(shop("1.1.0"))
 	tm.wantFailed(bundle, "Unhealthy")
+	tm.await(kustomization, conditionField("Ready", "reason"), "HealthCheckFailed")
 	goOn()
 	tm.awaitRunning(shop("1.1.0"))
 
 	tm.run("retry", scenario.App, "--env", prod)
 	testkit.Eventually(tm.T, func() error {
-		if step := tm.Step(bundle, prod); step.Status.Attempt == 0 {
+		if step := tm.lastStep(bundle, prod); step.Status.Attempt == 0 {
 			return fmt.Errorf("the retry has not begun: %s", describe(step))
 		}
 		return nil
@@ -122,7 +124,7 @@ func TestDoctorNamesTheRightToWatchTheWorkloads(t *testing.T) {
 	tm := newTeam(t, enginetest.Flux)
 	tm.commit("Start the repository", overlay(deployment()))
 	tm.allow("$NS", "list, watch", fluxGroups, fluxKinds)
-	tm.apply(gitRepositoryManifest("5s"), kustomizationManifest(kustomization.name, "environments/prod"))
+	tm.apply(gitRepositoryManifest, kustomizationManifest(kustomization.name, "environments/prod"))
 	tm.await(kustomization, conditionField("Ready", "status"), "True")
 	tm.pipeline("health: {" + fluxHealth + "}")
 	tm.AwaitReason(scenario.App, &v1alpha1.Pipeline{}, "Valid")

@@ -11,20 +11,17 @@ import (
 const (
 	// first is the version that every repository starts with.
 	first = "1.0.0"
+	// broken is a version whose pods never start.
+	broken = "1.2.0-broken"
 	// worker is the repository of a second image.
 	worker = "registry.example/worker"
 
-	// deadline is how long a controller or Sluice waits in a scenario that needs it
-	// to give up. A good rollout must fit into it on a loaded machine.
+	// deadline is how long Sluice or Helm waits in a scenario that needs it to time out.
 	deadline = 25 * time.Second
 )
 
-var (
-	// givesUp is a field of a Deployment, a Rollout or a Canary.
-	givesUp = fmt.Sprint("progressDeadlineSeconds: ", deadline.Seconds())
-	// timesOut is a field of health, a Kustomization or a Helm upgrade.
-	timesOut = fmt.Sprint("timeout: ", deadline)
-)
+// timesOut is a field of health or of a Helm upgrade.
+var timesOut = fmt.Sprint("timeout: ", deadline)
 
 const rollsBack = "onHealthFailure: rollback"
 
@@ -89,9 +86,9 @@ func kustomizationFile(tag string) string {
 // imageValues are the values that set the chart's image.
 const imageValues = "image:\n  repository: " + scenario.Image + "\n  tag: " + first + "\n"
 
-// chart returns the files of charts/shop, given further fields of its Deployment.
-func chart(fields ...string) map[string]string {
-	manifest := strings.Replace(deployment(fields...), shop(first), `"{{ .Values.image.repository }}:{{ .Values.image.tag }}"
+// chart returns the files of charts/shop.
+func chart() map[string]string {
+	manifest := strings.Replace(deployment(), shop(first), `"{{ .Values.image.repository }}:{{ .Values.image.tag }}"
         ports: [{containerPort: {{ .Values.port }}}]
         env: [{name: KUBERNETES, value: "{{ .Capabilities.KubeVersion }}"}]`, 1)
 	return map[string]string{

@@ -47,14 +47,14 @@ func (tm *team) wantArtifactsJudged(look func()) {
 		return bundle
 	}
 	tm.wantVerified(release("1.1.0"), shop("1.1.0"))
-	tm.wantFailed(release("1.2.0-broken"), "Unhealthy", "ImagePullBackOff")
+	tm.wantGivenUp(release(broken), "ImagePullBackOff")
 	tm.wantRunning(tm.Namespace, shop("1.1.0"))
 }
 
 // The Application's revision is a digest, and its source has a path and no chart.
 func TestArgoCDSyncsAnArtifact(t *testing.T) {
 	tm := newTeam(t, enginetest.ArgoCD, enginetest.Registry)
-	tm.useArgoCD(overlay(deployment(givesUp)), `apiVersion: v1
+	tm.useArgoCD(overlay(deployment()), `apiVersion: v1
 kind: Secret
 metadata:
   name: $NS-registry
@@ -71,7 +71,7 @@ stringData: {type: oci, url: "oci://`+artifact+`", insecureOCIForceHttp: "true"}
 // The Kustomization names a commit only for an artifact that it has applied with success.
 func TestFluxAppliesAnArtifact(t *testing.T) {
 	tm := newTeam(t, enginetest.Flux, enginetest.Registry)
-	tm.useFlux(overlay(deployment(givesUp)))
+	tm.useFlux(overlay(deployment()))
 	tm.publish(tm.Repo.Tip(t, "main"))
 	tm.apply(`apiVersion: source.toolkit.fluxcd.io/v1
 kind: OCIRepository

@@ -1,10 +1,14 @@
 package engines_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
+	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-cd/sluice/internal/testkit"
@@ -16,7 +20,7 @@ const blocker = "blocker"
 func (tm *team) pods(namespace string) []corev1.Pod {
 	tm.T.Helper()
 	var pods corev1.PodList
-	tm.must(tm.Cluster.Client.List(tm.T.Context(), &pods, client.InNamespace(namespace)))
+	tm.must(tm.Cluster.Client.List(context.WithoutCancel(tm.T.Context()), &pods, client.InNamespace(namespace)))
 	return slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return pod.Name == blocker || pod.DeletionTimestamp != nil })
 }
 
@@ -56,15 +60,32 @@ func (tm *team) awaitRunning(images ...string) {
 	testkit.Eventually(tm.T, func() error { return tm.runs(tm.Namespace, images) })
 }
 
-// awaitPod waits for a pod that asks for an image, ready or not.
-func (tm *team) awaitPod(image string) {
+// awaitPod waits for a pod that asks for an image. If that is broken, the pod has said so.
+func (tm *team) awaitPod(image string) (found *corev1.Pod) {
 	tm.T.Helper()
 	testkit.Eventually(tm.T, func() error {
-		if !slices.ContainsFunc(tm.pods(tm.Namespace), func(pod corev1.Pod) bool { return pod.Spec.Containers[0].Image == image }) {
-			return fmt.Errorf("no pod asks for %s", image)
+		for _, pod := range tm.pods(tm.Namespace) {
+			if pod.Spec.Containers[0].Image == image && (len(pod.Status.ContainerStatuses) > 0 || !strings.HasSuffix(image, "-broken")) {
+				found = &pod
+				return nil
+			}
 		}
-		return nil
+		return fmt.Errorf("no pod asks for %s", image)
 	})
+	return found
+}
+
+// giveUp spares a scenario the ten minutes after which a Deployment or a Rollout
+// gives up on an image. A short deadline in Git would fail good releases on a loaded machine.
+func (tm *team) giveUp(image string) {
+	tm.T.Helper()
+	var replicaSet appsv1.ReplicaSet
+	tm.must(tm.Get(metav1.GetControllerOf(tm.awaitPod(image)).Name, &replicaSet))
+	owner := metav1.GetControllerOf(&replicaSet)
+	workload := object{owner.Kind, "$NS", owner.Name}
+	tm.patch(workload, "spec: {progressDeadlineSeconds: 3}")
+	tm.await(workload, "{.spec.template.spec.containers[0].image} "+conditionField("Progressing", "reason"), image+" ProgressDeadlineExceeded")
+	tm.patch(workload, "spec: {progressDeadlineSeconds: null}")
 }
 
 // holdRollouts keeps the app's new pods from being scheduled, as a full cluster

@@ -21,15 +21,15 @@ var traces = flag.String("traces", "", "write every state of each scenario's obj
 
 // report saves the scenario's trace if that was asked for, and explains a failure.
 func (tm *team) report() {
-	history := enginetest.History(tm.Namespace)
+	history := tm.history.States()
 	if *traces != "" {
 		tm.must(os.MkdirAll(*traces, 0o755))
 		name := strings.ReplaceAll(tm.T.Name(), "/", "-") + ".yaml"
 		tm.must(os.WriteFile(filepath.Join(*traces, name), []byte(tm.trace(history)), 0o644))
 	}
 	if tm.T.Failed() {
-		tm.T.Logf("what Sluice said:\n%s\nthe last statuses:\n%s\nthe last log lines about %s:\n%s",
-			tm.timeline(history), tm.statuses(history), tm.Namespace, enginetest.Logs(tm.Namespace))
+		tm.T.Logf("what Sluice said:\n%s\nthe pods:\n%s\nthe last statuses:\n%s\nthe last log lines about %s:\n%s",
+			tm.timeline(history), tm.podList(), tm.statuses(history), tm.Namespace, enginetest.Logs(tm.Namespace))
 	}
 }
 
@@ -63,6 +63,14 @@ func (tm *team) timeline(history []enginetest.State) string {
 			last[step.Name] = said
 			fmt.Fprintf(&text, "  %s %s is %s\n", since(history, state), step.Spec.Bundle, said)
 		}
+	}
+	return text.String()
+}
+
+func (tm *team) podList() string {
+	var text strings.Builder
+	for _, pod := range tm.pods(tm.Namespace) {
+		fmt.Fprintf(&text, "  %s is %s with %s\n", pod.Name, pod.Status.Phase, pod.Spec.Containers[0].Image)
 	}
 	return text.String()
 }

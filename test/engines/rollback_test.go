@@ -11,13 +11,13 @@ import (
 func (tm *team) wantBrokenReleaseRolledBack(good string, words ...string) {
 	tm.T.Helper()
 	tm.promote(good)
-	tm.wantFailed(tm.Release("1.2.0-broken"), "Unhealthy", words...)
+	tm.wantGivenUp(tm.Release(broken), words...)
 	tm.wantVerified(tm.rollback(), shop(good))
 }
 
 func TestArgoCDRollsBack(t *testing.T) {
 	tm := newTeam(t, enginetest.ArgoCD)
-	tm.underArgoCD(overlay(deployment(givesUp)))
+	tm.underArgoCD(overlay(deployment()))
 	tm.pipeline("health: {"+argoCDHealth+"}", rollsBack)
 	tm.wantBrokenReleaseRolledBack("1.1.0", "Deployment", "ImagePullBackOff")
 	tm.WantTag(prod, "1.1.0")
@@ -29,7 +29,7 @@ func TestKustomizationRollsBack(t *testing.T) {
 	for name, wait := range map[string]string{"wait": "wait: true", "no wait": "wait: false"} {
 		t.Run(name, func(t *testing.T) {
 			tm := newTeam(t, enginetest.Flux)
-			tm.underFlux(overlay(deployment(givesUp)), wait)
+			tm.underFlux(overlay(deployment()), wait)
 			tm.pipeline("health: {"+fluxHealth+"}", rollsBack)
 			tm.wantBrokenReleaseRolledBack("1.1.0", "Deployment", "ImagePullBackOff")
 			tm.WantTag(prod, "1.1.0")
@@ -43,7 +43,7 @@ func TestRolloutRollsBack(t *testing.T) {
 	for name, health := range map[string]string{"named": "type: argoRollouts", "under a Kustomization": fluxHealth} {
 		t.Run(name, func(t *testing.T) {
 			tm := newTeam(t, enginetest.Flux, enginetest.Rollouts)
-			tm.underRollouts(rollout(2, givesUp))
+			tm.underRollouts(rollout(2))
 			tm.pipeline("health: {"+health+"}", rollsBack)
 			tm.wantBrokenReleaseRolledBack("1.1.0", "Rollout", "ImagePullBackOff")
 			tm.WantTag(prod, "1.1.0")
@@ -57,7 +57,7 @@ func TestCanaryRollsBack(t *testing.T) {
 	for name, health := range map[string]string{"named": "type: flagger", "under a Kustomization": fluxHealth} {
 		t.Run(name, func(t *testing.T) {
 			tm := newTeam(t, enginetest.Flux, enginetest.Flagger)
-			tm.underFlux(overlay(deployment(), canaryManifest(givesUp)), "wait: true")
+			tm.underFlux(overlay(deployment(), canaryManifest), "wait: true")
 			tm.awaitCanary()
 			tm.pipeline("health: {"+health+"}", rollsBack)
 			// An analysis takes a minute, so the good release is the one that runs already.

@@ -15,9 +15,9 @@ import (
 var rolloutObject = object{"Rollout", "$NS", "shop"}
 
 // rollout returns the Rollout shop, which pauses for a moment halfway.
-func rollout(replicas int, fields ...string) string {
-	fields = append(fields, fmt.Sprint("replicas: ", replicas), "strategy: {canary: {steps: [{setWeight: 50}, {pause: {duration: 2s}}]}}")
-	return strings.Replace(deployment(fields...), "apps/v1\nkind: Deployment", "argoproj.io/v1alpha1\nkind: Rollout", 1)
+func rollout(replicas int) string {
+	manifest := deployment(fmt.Sprint("replicas: ", replicas), "strategy: {canary: {steps: [{setWeight: 50}, {pause: {duration: 2s}}]}}")
+	return strings.Replace(manifest, "apps/v1\nkind: Deployment", "argoproj.io/v1alpha1\nkind: Rollout", 1)
 }
 
 // underRollouts has Flux apply a Rollout, and waits until that is healthy.
@@ -53,15 +53,15 @@ func TestRolloutCannotCreateItsReplicaSet(t *testing.T) {
 // The controller scales the old ReplicaSet first, and reports that as the new generation's status.
 func TestRolloutGetsFewerReplicasWithABrokenImage(t *testing.T) {
 	tm := newTeam(t, enginetest.Flux, enginetest.Rollouts)
-	tm.underRollouts(rollout(4, givesUp))
+	tm.underRollouts(rollout(4))
 	tm.pipeline("health: {type: argoRollouts}")
 
 	tm.patch(kustomization, "spec: {suspend: true}")
-	tm.commit("Scale down", overlay(rollout(2, givesUp)))
-	bundle := tm.Release("1.2.0-broken")
+	tm.commit("Scale down", overlay(rollout(2)))
+	bundle := tm.Release(broken)
 	tm.await(gitRepository, "{.status.artifact.revision}", tm.landed(bundle))
 	tm.patch(kustomization, "spec: {suspend: false}")
-	tm.wantFailed(bundle, "Unhealthy", "Rollout")
+	tm.wantGivenUp(bundle, "Rollout")
 	tm.wantRunning(tm.Namespace, shop(first))
 }
 

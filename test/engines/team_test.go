@@ -26,6 +26,7 @@ const prod = "prod"
 // namespace has a name that starts with that of its own.
 type team struct {
 	*scenario.Hosted
+	history enginetest.History
 }
 
 // newTeam starts the engines, and lets the test run beside the others.
@@ -35,7 +36,8 @@ func newTeam(t testing.TB, engines ...*enginetest.Engine) *team {
 		t.Parallel()
 	}
 	cluster := enginetest.Cluster(t, engines...)
-	tm := &team{scenario.New(t, cluster, nil).On(forgetest.Gitea(t), nil)}
+	tm := &team{Hosted: scenario.New(t, cluster, nil).On(forgetest.Gitea(t), nil)}
+	tm.history.Prefix = tm.Namespace
 	t.Cleanup(func() {
 		tm.report()
 		tm.leave()
@@ -46,7 +48,7 @@ func newTeam(t testing.TB, engines ...*enginetest.Engine) *team {
 // leave deletes what would keep an engine polling after the test.
 func (tm *team) leave() {
 	deleted := map[types.UID]bool{}
-	for _, state := range enginetest.History(tm.Namespace) {
+	for _, state := range tm.history.States() {
 		switch state.GetKind() {
 		case "ApplicationSet", "Application", "GitRepository", "OCIRepository", "Canary":
 			if !deleted[state.GetUID()] {

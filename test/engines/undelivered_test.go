@@ -21,8 +21,9 @@ func (tm *team) wantAskingForAPerson(bundle string, w way) {
 func TestUndeliveredOutlastsTheTimeout(t *testing.T) {
 	eachWay(t, func(t *testing.T, w way) {
 		tm := w.start(t, overlay(deployment()))
-		tm.pipeline(w.health(timesOut), rollsBack)
+		tm.pipeline(w.health())
 		tm.promote(first)
+		tm.pipeline(w.health(timesOut), rollsBack)
 		w.stop(tm)
 
 		bundle := tm.Release("1.1.0")

@@ -38,7 +38,7 @@ func (p program) run(t testing.TB, cluster *testkit.Cluster) {
 	t.Helper()
 	home := scratch(t, cluster, p.name)
 	env := []string{
-		"-i", "HOME=" + home, "TMPDIR=" + home, "KUBECONFIG=" + p.kubeconfig(t, cluster),
+		"-i", "GOGC=400", "HOME=" + home, "TMPDIR=" + home, "KUBECONFIG=" + p.kubeconfig(t, cluster),
 		"PATH=" + filepath.Dir(p.path) + string(os.PathListSeparator) + os.Getenv("PATH"),
 	}
 	process, err := testkit.StartShared("env", slices.Concat(env, p.env, []string{p.path}, p.args)...)

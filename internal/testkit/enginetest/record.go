@@ -68,12 +68,24 @@ func record(t testing.TB, cluster *testkit.Cluster) {
 	factory.WaitForCacheSync(t.Context().Done())
 }
 
-// History returns every state so far, oldest first, of the objects whose name or
-// namespace starts with a prefix.
-func History(prefix string) []State {
+// History is the states of the objects whose name or namespace starts with a prefix.
+type History struct {
+	Prefix string
+
+	states []State
+	// read is how many of all recorded states it has looked at.
+	read int
+}
+
+// States returns all so far, oldest first.
+func (h *History) States() []State {
 	recorded.Lock()
 	defer recorded.Unlock()
-	return slices.DeleteFunc(slices.Clone(recorded.states), func(s State) bool {
-		return !strings.HasPrefix(s.GetNamespace(), prefix) && !strings.HasPrefix(s.GetName(), prefix)
-	})
+	for _, s := range recorded.states[h.read:] {
+		if strings.HasPrefix(s.GetNamespace(), h.Prefix) || strings.HasPrefix(s.GetName(), h.Prefix) {
+			h.states = append(h.states, s)
+		}
+	}
+	h.read = len(recorded.states)
+	return slices.Clip(h.states)
 }
