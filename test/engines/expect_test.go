@@ -13,7 +13,6 @@ import (
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/condition"
 	"github.com/sluice-cd/sluice/internal/testkit"
-	"github.com/sluice-cd/sluice/internal/testkit/enginetest"
 )
 
 // lastStep returns a promotion as it was last recorded, or nil. Asking the API server

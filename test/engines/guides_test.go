@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -28,6 +29,18 @@ func (tm *team) commitPodinfo() {
 		files[name] = strings.Replace(tm.Repo.File(tm.T, "main", name), "namespace: "+overlay, "namespace: $NS-"+env, 1)
 	}
 	tm.commit("Use the team's namespaces", files)
+}
+
+var appliesExample = regexp.MustCompile(`(?m)^kubectl apply -f examples/(\S+)`)
+
+// followGuide applies the examples that a guide does, in its order.
+func (tm *team) followGuide(name string) {
+	tm.T.Helper()
+	guide, err := os.ReadFile(filepath.Join(locate.Root(tm.T), "docs", "guides", name))
+	tm.must(err)
+	for _, command := range appliesExample.FindAllSubmatch(guide, -1) {
+		tm.applyExample(string(command[1]))
+	}
 }
 
 // applyExample applies a file of examples/ with kubectl, with the team's address,
@@ -91,9 +104,7 @@ func TestFluxGuide(t *testing.T) {
 	tm := newTeam(t, enginetest.Flux)
 	tm.commitPodinfo()
 	tm.apply("apiVersion: v1\nkind: Secret\nmetadata: {name: $NS-git, namespace: flux-system}\nstringData: {username: " + forgetest.Bot + ", password: $TOKEN}")
-	for _, file := range []string{"rbac", "source", "kustomizations", "pipeline"} {
-		tm.applyExample("flux/" + file + ".yaml")
-	}
+	tm.followGuide("flux.md")
 	tm.wantPodinfoPromoted()
 }
 
@@ -101,8 +112,6 @@ func TestArgoCDGuide(t *testing.T) {
 	tm := newTeam(t, enginetest.ArgoCD)
 	tm.commitPodinfo()
 	tm.apply(argoCDCredentials("repository"))
-	for _, file := range []string{"rbac", "applications", "pipeline"} {
-		tm.applyExample("argocd/" + file + ".yaml")
-	}
+	tm.followGuide("argocd.md")
 	tm.wantPodinfoPromoted()
 }
