@@ -17,7 +17,7 @@ const (
 	// maxSources bounds what one rendering fetches, since remote bases can name each other.
 	maxSources = 64
 	// vendored starts the name of a remote base's or chart's copy.
-	vendored = ".sluice-remote"
+	vendored = render.CopyPrefix
 )
 
 // Workspace is a repository that gains a copy of each remote source that a

@@ -16,7 +16,8 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// Kustomize returns what `kustomize build dir` prints, in the same order.
+// Kustomize returns what `kustomize build dir` prints, in the same order. As
+// under Flux, it may load any file of the repository, and nothing outside it.
 // Plugins and helmCharts, which run programs, are refused.
 func Kustomize(fsys fs.FS, dir string) ([]*unstructured.Unstructured, error) {
 	return kustomizeObjects(fsys, dir, nil)
@@ -96,6 +97,8 @@ func build(repo *repository, dir string, customSchema bool) (built resmap.ResMap
 		}
 	}()
 	options := krusty.MakeDefaultOptions()
+	// The file system is what keeps a build inside the repository.
+	options.LoadRestrictions = types.LoadRestrictionsNone
 	options.Reorder = krusty.ReorderOptionUnspecified
 	return krusty.MakeKustomizer(options).Run(mounted{filesys.MakeFsInMemory(), repo}, path.Join(mountPoint, dir))
 }

@@ -51,7 +51,7 @@ func TestKustomize(t *testing.T) {
 		"a broken file":                 {files{k: "resources: [bad.yaml]", "d/bad.yaml": "a: b: c"}, outcome{err: "bad.yaml"}},
 		"a base above the root":         {files{k: "resources: [../../base]"}, outcome{err: "leaves the repository"}},
 		"an absolute path":              {files{k: "resources: [/base]"}, outcome{err: "leaves the repository"}},
-		"a file outside the overlay":    {files{k: "resources: [../base/a.yaml]"}, outcome{err: "file 'base/a.yaml' is not in or below 'd'"}},
+		"a file outside the overlay":    {files{k: "resources: [../base/a.yaml]"}, outcome{names: "a"}},
 		"a cycle":                       {files{k: "resources: [.]"}, outcome{err: "includes itself"}},
 		"a plugin":                      {files{k: "generators: ['{apiVersion: x/v1, kind: Run, metadata: {name: r}}']"}, outcome{err: "plugins are not run"}},
 		"a local chart":                 {files{k: "helmCharts: [{name: c}]"}, outcome{err: "helm program"}},

@@ -24,17 +24,23 @@ type survey struct {
 	// finished is false for the folders that are being visited.
 	finished     map[visit]bool
 	customSchema bool
+	// configured is the folder whose generators and transformers are being surveyed. They load files from there.
+	configured string
 }
 
 type visit struct {
-	dir     string
-	plugins bool
+	dir string
+	// configured is set for a folder of generators or transformers.
+	configured string
 }
 
 // folder surveys the kustomization in dir. With plugins, its resources are the
 // configurations of generators or transformers.
 func (s *survey) folder(dir string, plugins bool) error {
-	key := visit{dir, plugins}
+	key := visit{dir: dir}
+	if plugins {
+		key.configured = s.configured
+	}
 	if finished, seen := s.finished[key]; finished {
 		return nil
 	} else if seen {
@@ -58,6 +64,7 @@ func (s *survey) folder(dir string, plugins bool) error {
 		}
 	}
 	for _, entry := range slices.Concat(k.Generators, k.Transformers, k.Validators) {
+		s.configured = dir
 		if inline, parseErr := resources([]byte(entry)); parseErr == nil {
 			err = s.configurations(file, inline)
 		} else {
@@ -112,6 +119,9 @@ func (s *survey) entry(file, dir, entry string, plugins bool) error {
 	if IsRemote(entry) {
 		return remote(file, entry)
 	}
+	if err := s.confine(file, dir, entry); err != nil {
+		return err
+	}
 	name := below(dir, entry)
 	resolved, info, err := s.repo.resolve(name)
 	if err != nil {
@@ -139,6 +149,9 @@ func (s *survey) files(file, dir string, references []string) error {
 		}
 		if reference == "" {
 			continue
+		}
+		if err := s.confine(file, dir, reference); err != nil {
+			return err
 		}
 		if _, err := s.repo.read(below(dir, reference)); err != nil {
 			return fmt.Errorf("%s: %w", file, err)
@@ -172,8 +185,13 @@ func (s *survey) configurations(file string, configurations []*resource.Resource
 		for _, replacement := range fields.Replacements {
 			references = append(references, replacement.Path)
 		}
-		if i := slices.IndexFunc(references, isURL); i >= 0 {
-			return remote(file, references[i])
+		for _, reference := range references {
+			if isURL(reference) {
+				return remote(file, reference)
+			}
+			if err := s.confine(file, s.configured, reference); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

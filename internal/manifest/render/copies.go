@@ -1,0 +1,27 @@
+package render
+
+import (
+	"fmt"
+	"path"
+	"strings"
+)
+
+// CopyPrefix starts the name of a folder that holds a copy of another repository.
+const CopyPrefix = ".sluice-remote"
+
+// confine refuses a reference with which a kustomization in a copy would read
+// the repository around it. To a remote base, that lies outside its own.
+func (s *survey) confine(file, dir, reference string) error {
+	root := dir
+	for root != "." && !strings.HasPrefix(path.Base(root), CopyPrefix) {
+		root = path.Dir(root)
+	}
+	if root == "." {
+		return nil
+	}
+	// What cannot be resolved cannot be read either, and the build says why.
+	if resolved, err := s.repo.follow(below(dir, reference)); err == nil && !strings.HasPrefix(resolved+"/", root+"/") {
+		return fmt.Errorf("%s: %s: %w", file, reference, errOutside)
+	}
+	return nil
+}
