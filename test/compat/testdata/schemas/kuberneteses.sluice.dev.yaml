@@ -106,10 +106,61 @@ spec:
               components:
                 items:
                   properties:
+                    apply:
+                      properties:
+                        done:
+                          type: boolean
+                        objects:
+                          type: string
+                        revision:
+                          format: int32
+                          type: integer
+                        run:
+                          type: string
+                        subject:
+                          type: string
+                      required:
+                      - revision
+                      - run
+                      type: object
                     delivery:
                       type: string
                     digest:
                       type: string
+                    hooks:
+                      items:
+                        properties:
+                          apiVersion:
+                            type: string
+                          event:
+                            type: string
+                          failure:
+                            type: string
+                          images:
+                            items:
+                              type: string
+                            type: array
+                          kind:
+                            type: string
+                          name:
+                            type: string
+                          namespace:
+                            type: string
+                          startedAt:
+                            format: date-time
+                            type: string
+                          succeeded:
+                            type: boolean
+                          weight:
+                            format: int64
+                            type: integer
+                        required:
+                        - apiVersion
+                        - event
+                        - kind
+                        - name
+                        type: object
+                      type: array
                     inventory:
                       items:
                         properties:

@@ -46,6 +46,23 @@ spec:
             default:
               phase: Pending
             properties:
+              apply:
+                properties:
+                  done:
+                    type: boolean
+                  objects:
+                    type: string
+                  revision:
+                    format: int32
+                    type: integer
+                  run:
+                    type: string
+                  subject:
+                    type: string
+                required:
+                - revision
+                - run
+                type: object
               attempt:
                 format: int32
                 type: integer
@@ -156,6 +173,40 @@ spec:
               handled:
                 items:
                   type: string
+                type: array
+              hooks:
+                items:
+                  properties:
+                    apiVersion:
+                      type: string
+                    event:
+                      type: string
+                    failure:
+                      type: string
+                    images:
+                      items:
+                        type: string
+                      type: array
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    startedAt:
+                      format: date-time
+                      type: string
+                    succeeded:
+                      type: boolean
+                    weight:
+                      format: int64
+                      type: integer
+                  required:
+                  - apiVersion
+                  - event
+                  - kind
+                  - name
+                  type: object
                 type: array
               images:
                 items:
