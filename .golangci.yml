@@ -154,7 +154,7 @@ linters:
         steps-and-ops:
           list-mode: lax
           files:
-            - "**/internal/{delivery,machine,onboard,ops,placement,step,verify,web}/**"
+            - "**/internal/{applier,delivery,machine,onboard,ops,placement,step,verify,web}/**"
             - "!$test"
           deny:
             - pkg: github.com/sluice-cd/sluice/internal/controller

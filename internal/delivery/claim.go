@@ -14,17 +14,17 @@ import (
 	"github.com/sluice-cd/sluice/internal/tenant"
 )
 
-// claimObjects refuses objects that someone else made, as Helm does. An adopted
+// claimObjects refuses live objects that someone else made, as Helm does. An adopted
 // cluster often has the same add-ons already, and a release that took them over
 // would replace their settings, and in the end uninstall them.
-func claimObjects(ctx context.Context, release tenant.Release, home *kube.Cluster, objects []*unstructured.Unstructured, status *v1alpha1.Installation) error {
-	unmarked, err := home.Unmarked(ctx, release.Owner, objects)
-	if err != nil {
-		return err
+func claimObjects(release tenant.Release, live []*unstructured.Unstructured, status *v1alpha1.Installation) error {
+	var foreign []kube.Ref
+	for _, object := range live {
+		ref := kube.RefOf(object)
+		if object.GetAnnotations()[kube.OwnerAnnotation] == "" && !shared(release, ref) && !slices.Contains(status.Inventory, v1alpha1.ObjectReference(ref)) {
+			foreign = append(foreign, ref)
+		}
 	}
-	foreign := slices.DeleteFunc(unmarked, func(ref kube.Ref) bool {
-		return shared(release, ref) || slices.Contains(status.Inventory, v1alpha1.ObjectReference(ref))
-	})
 	if len(foreign) == 0 {
 		return nil
 	}
@@ -33,7 +33,7 @@ func claimObjects(ctx context.Context, release tenant.Release, home *kube.Cluste
 }
 
 // shared reports whether an object holds more than the release's own. It may be
-// there already, and is never deleted.
+// there already, keeps the fields that others gave it, and is never deleted.
 func shared(release tenant.Release, ref kube.Ref) bool {
 	return ref.Kind == "CustomResourceDefinition" || ref.Kind == "Namespace" && ref.Name == release.Namespace
 }

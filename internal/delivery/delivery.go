@@ -15,12 +15,15 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/applier"
 	"github.com/sluice-cd/sluice/internal/condition"
 	"github.com/sluice-cd/sluice/internal/kube"
 	"github.com/sluice-cd/sluice/internal/manifest/fetch"
+	"github.com/sluice-cd/sluice/internal/manifest/render"
 	"github.com/sluice-cd/sluice/internal/tenant"
 	"github.com/sluice-cd/sluice/internal/version"
 )
@@ -72,18 +75,21 @@ func (d *Deliverer) install(ctx context.Context, release tenant.Release, into *k
 			return err
 		}
 	}
-	var objects []*unstructured.Unstructured
-	if status.Delivery == v1alpha1.InstallerSluice {
-		objects, err = d.render(ctx, release, into)
-	} else if objects = release.FluxObjects(); objects == nil {
-		err = fmt.Errorf("the release was installed by Flux, which cannot fetch %s", release.Chart)
-	}
-	if err != nil {
+	err = d.apply(ctx, release, home, status, driver)
+	waiting, waits := errors.AsType[*applier.Waiting](err)
+	failure, failed := errors.AsType[*applier.HookError](err)
+	switch {
+	case waits:
+		report(status, v1alpha1.ChartInstalling, waiting.Message)
+		return nil
+	case failed:
+		return awaitRemoval(ctx, release.Owner, home, failure, status, driver)
+	case err != nil:
 		return err
 	}
-	if err := d.apply(ctx, release, home, objects, status, driver); err != nil {
-		return err
-	}
+	status.Digest, status.Version = release.Digest(), release.Version
+	// The watches are for what was applied before.
+	d.Clusters.Forget(release.Owner)
 	return judge(ctx, release.Owner, home, status, driver)
 }
 
@@ -104,30 +110,53 @@ func (d *Deliverer) home(into *kube.Cluster, status *v1alpha1.Installation) *kub
 	return into
 }
 
-func (d *Deliverer) apply(ctx context.Context, release tenant.Release, home *kube.Cluster, objects []*unstructured.Unstructured, status *v1alpha1.Installation, driver Driver) error {
-	if err := claimObjects(ctx, release, home, objects, status); err != nil {
+func (d *Deliverer) apply(ctx context.Context, release tenant.Release, home *kube.Cluster, status *v1alpha1.Installation, driver Driver) error {
+	if status.Apply != nil && status.Apply.Done {
+		// The same release is applied again when one of its workloads has gone.
+		status.Apply.Subject = ""
+	}
+	keep := func(record applier.Record) {
+		status.Inventory, status.Apply, status.Hooks = record.Inventory, record.Apply, record.Hooks
+	}
+	request := applier.Request{
+		Cluster: home, Owner: release.Owner, Subject: release.Digest(), Last: status.Apply,
+		Prune: true, KeepFailed: true, Clock: clock.RealClock{}, Wake: driver.Wake,
+		Render: func(ctx context.Context, revision int, lookup render.Lookup) ([]*unstructured.Unstructured, error) {
+			if status.Delivery == v1alpha1.InstallerSluice {
+				return d.render(ctx, release, home, revision, lookup)
+			}
+			if objects := release.FluxObjects(); objects != nil {
+				return objects, nil
+			}
+			return nil, fmt.Errorf("the release was installed by Flux, which cannot fetch %s", release.Chart)
+		},
+		Admit: func(live []*unstructured.Unstructured) error { return claimObjects(release, live, status) },
+		Checkpoint: func(ctx context.Context, record applier.Record) error {
+			keep(record)
+			status.Digest = ""
+			// A failure or a wait stays in sight while it is tried again, so that retries write nothing.
+			if status.State != v1alpha1.ChartFailed && status.State != v1alpha1.ChartInstalling {
+				report(status, v1alpha1.ChartInstalling, "applying "+release.Chart+" "+release.Version)
+			}
+			return driver.Checkpoint(ctx)
+		},
+	}
+	record, err := request.Run(ctx, applier.Record{Inventory: status.Inventory, Apply: status.Apply, Hooks: status.Hooks})
+	keep(record)
+	return err
+}
+
+// awaitRemoval reports a failed hook for as long as it exists, and then has the release applied again.
+func awaitRemoval(ctx context.Context, owner string, home *kube.Cluster, failure *applier.HookError, status *v1alpha1.Installation, driver Driver) error {
+	live, err := observe(ctx, owner, home, kube.Ref(failure.Hook.ObjectReference), driver)
+	if err != nil {
 		return err
 	}
-	wanted := Inventory(objects)
-	status.Digest, status.Inventory = "", Union(wanted, status.Inventory)
-	// A failure stays in sight while it is tried again, so that retries write nothing.
-	if status.State != v1alpha1.ChartFailed {
-		report(status, v1alpha1.ChartInstalling, "applying "+release.Chart+" "+release.Version)
+	if live == nil {
+		status.Apply.Subject = ""
+		driver.Wake()
 	}
-	if err := driver.Checkpoint(ctx); err != nil {
-		return err
-	}
-	d.Clusters.Forget(release.Owner)
-	if _, err := home.Prune(ctx, release.Owner, hookJobs(objects), nil); err != nil {
-		return err
-	}
-	if _, err := home.Apply(ctx, release.Owner, objects); err != nil {
-		return err
-	}
-	if _, err := home.Prune(ctx, release.Owner, Refs(status.Inventory), Refs(wanted)); err != nil {
-		return err
-	}
-	status.Digest, status.Version, status.Inventory = release.Digest(), release.Version, wanted
+	report(status, v1alpha1.ChartFailed, failure.Error()+"; delete it to try again")
 	return nil
 }
 
@@ -135,8 +164,8 @@ func (d *Deliverer) apply(ctx context.Context, release tenant.Release, home *kub
 func (d *Deliverer) Remove(ctx context.Context, owner string, from *kube.Cluster, status *v1alpha1.Installation, driver Driver) (gone bool, err error) {
 	if len(status.Inventory) > 0 {
 		home := d.home(from, status)
-		status.Digest = ""
-		if _, err := home.Prune(ctx, owner, Refs(status.Inventory), nil); err != nil {
+		status.Digest, status.Apply, status.Hooks = "", nil, nil
+		if _, err := home.Prune(ctx, owner, applier.Refs(status.Inventory), nil); err != nil {
 			report(status, v1alpha1.ChartRemoving, err.Error())
 			return false, err
 		}
@@ -163,7 +192,7 @@ func (d *Deliverer) Abandon(ctx context.Context, owner string, status *v1alpha1.
 				return err
 			}
 		}
-		if _, err := management.Prune(ctx, owner, Refs(status.Inventory), nil); err != nil {
+		if _, err := management.Prune(ctx, owner, applier.Refs(status.Inventory), nil); err != nil {
 			return err
 		}
 	}
@@ -173,7 +202,7 @@ func (d *Deliverer) Abandon(ctx context.Context, owner string, status *v1alpha1.
 }
 
 func helmReleases(status *v1alpha1.Installation) []kube.Ref {
-	return slices.DeleteFunc(Refs(status.Inventory), func(ref kube.Ref) bool { return !isHelmRelease(ref) })
+	return slices.DeleteFunc(applier.Refs(status.Inventory), func(ref kube.Ref) bool { return !isHelmRelease(ref) })
 }
 
 func report(status *v1alpha1.Installation, state v1alpha1.InstallState, message string) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -13,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/applier"
 	"github.com/sluice-cd/sluice/internal/health"
 	"github.com/sluice-cd/sluice/internal/kube"
 	"github.com/sluice-cd/sluice/internal/tenant"
@@ -26,10 +26,10 @@ func isHelmRelease(ref kube.Ref) bool {
 
 func isJob(ref kube.Ref) bool { return ref.APIVersion == "batch/v1" && ref.Kind == "Job" }
 
-// judge reports how the applied workloads and hook Jobs or the HelmRelease stand, and watches them from then on.
+// judge reports how the applied workloads and Jobs or the HelmRelease stand, and watches them from then on.
 func judge(ctx context.Context, owner string, home *kube.Cluster, status *v1alpha1.Installation, driver Driver) error {
 	verdicts := []health.Verdict{{State: health.Healthy}}
-	for _, ref := range Refs(status.Inventory) {
+	for _, ref := range applier.Refs(status.Inventory) {
 		if !isHelmRelease(ref) && !isJob(ref) && !health.IsWorkload(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind()) {
 			continue
 		}
@@ -37,7 +37,7 @@ func judge(ctx context.Context, owner string, home *kube.Cluster, status *v1alph
 		case err != nil:
 			return err
 		case isJob(ref):
-			verdicts = append(verdicts, hookJob(live))
+			verdicts = append(verdicts, job(live))
 		case live == nil:
 			return fmt.Errorf("%s %w", ref, errMissing)
 		case isHelmRelease(ref):
@@ -66,24 +66,14 @@ func observe(ctx context.Context, owner string, home *kube.Cluster, ref kube.Ref
 	return live[0], nil
 }
 
-// hookJob waits for a hook as Helm does, and for no other Job. One that has gone
-// has outlived its ttlSecondsAfterFinished, and is not run again.
-func hookJob(live *unstructured.Unstructured) health.Verdict {
-	if live == nil || !isHookJob(live) {
-		return health.Verdict{State: health.Healthy}
+// job counts only a failure. As under Helm, nothing waits for a Job that is no hook.
+func job(live *unstructured.Unstructured) health.Verdict {
+	if live != nil {
+		if state, reason := applier.Outcome(live); state == health.Failed {
+			return health.Verdict{State: health.Failed, Message: fmt.Sprintf("%s failed (%s); delete it to go on without", kube.RefOf(live), reason)}
+		}
 	}
-	var job batchv1.Job
-	name := kube.RefOf(live).String()
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &job); err != nil {
-		return health.Verdict{State: health.Unknown, Message: fmt.Sprintf("%s cannot be read: %v", name, err)}
-	}
-	switch state, reason := health.Job(&job); state {
-	case health.Healthy:
-		return health.Verdict{State: health.Healthy}
-	case health.Failed:
-		return health.Verdict{State: health.Failed, Message: fmt.Sprintf("the hook %s failed (%s); delete it to go on without", name, reason)}
-	}
-	return health.Verdict{State: health.Waiting, Message: "the hook " + name + " has not finished"}
+	return health.Verdict{State: health.Healthy}
 }
 
 // helmRelease trusts only conditions that describe the current spec.

@@ -8,11 +8,12 @@ import (
 	"github.com/sluice-cd/sluice/charts/kpssh"
 	"github.com/sluice-cd/sluice/internal/kube"
 	"github.com/sluice-cd/sluice/internal/manifest/fetch"
+	"github.com/sluice-cd/sluice/internal/manifest/render"
 	"github.com/sluice-cd/sluice/internal/tenant"
 )
 
 // render returns a release's objects, each in its namespace.
-func (d *Deliverer) render(ctx context.Context, release tenant.Release, into *kube.Cluster) ([]*unstructured.Unstructured, error) {
+func (d *Deliverer) render(ctx context.Context, release tenant.Release, into *kube.Cluster, revision int, lookup render.Lookup) ([]*unstructured.Unstructured, error) {
 	chart, err := d.chart(ctx, release)
 	if err != nil {
 		return nil, err
@@ -21,20 +22,20 @@ func (d *Deliverer) render(ctx context.Context, release tenant.Release, into *ku
 	if release.Values != nil {
 		values = release.Values.Raw
 	}
-	kubeVersion, err := into.Ping(ctx)
-	if err != nil {
+	how := render.Chart{Release: release.Name, Namespace: release.Namespace, Revision: revision, Lookup: lookup}
+	if how.Capabilities, err = into.Capabilities(ctx); err != nil {
 		return nil, err
 	}
-	objects, err := chart.Render(release.Name, release.Namespace, kubeVersion, values)
+	objects, err := chart.Render(how, values)
 	if err != nil {
 		return nil, err
 	}
 	for _, object := range objects {
-		if annotations := object.GetAnnotations(); annotations["helm.sh/resource-policy"] == "keep" || shared(release, kube.RefOf(object)) {
+		if annotations := object.GetAnnotations(); shared(release, kube.RefOf(object)) {
 			if annotations == nil {
 				annotations = map[string]string{}
 			}
-			annotations[kube.PruneAnnotation] = "disabled"
+			annotations[kube.PruneAnnotation], annotations[kube.TakeoverAnnotation] = "disabled", "disabled"
 			object.SetAnnotations(annotations)
 		}
 	}
@@ -50,20 +51,4 @@ func (d *Deliverer) chart(ctx context.Context, release tenant.Release) (*fetch.C
 		return nil, err
 	}
 	return d.Charts.Chart(ctx, source)
-}
-
-// hookJobs returns the Jobs that Helm would make anew on each upgrade. A Job's
-// template cannot be changed.
-func hookJobs(objects []*unstructured.Unstructured) []kube.Ref {
-	var jobs []kube.Ref
-	for _, object := range objects {
-		if isHookJob(object) {
-			jobs = append(jobs, kube.RefOf(object))
-		}
-	}
-	return jobs
-}
-
-func isHookJob(object *unstructured.Unstructured) bool {
-	return isJob(kube.RefOf(object)) && object.GetAnnotations()["helm.sh/hook"] != ""
 }

@@ -37,7 +37,7 @@ func Render(values map[string]any, kubeVersion string) ([]*unstructured.Unstruct
 	}
 	files[valuesFile] = &fstest.MapFile{Data: data}
 	// For a release outside its namespace, the chart brings the Namespace too.
-	objects, err := render.Helm(files, render.Chart{Dir: dir, ValuesFiles: []string{valuesFile}, KubeVersion: kubeVersion})
+	objects, err := render.Helm(files, render.Chart{Dir: dir, ValuesFiles: []string{valuesFile}, Capabilities: render.Capabilities{KubeVersion: kubeVersion}})
 	slices.SortStableFunc(objects, func(a, b *unstructured.Unstructured) int { return cmp.Compare(turn(a), turn(b)) })
 	return objects, err
 }

@@ -28,21 +28,36 @@ const (
 // Applied counts what [Cluster.Apply] did.
 type Applied struct {
 	Created, Updated, Unchanged int
+	// Remade objects were deleted and created, since they could not be changed.
+	Remade int
 }
 
 // String returns the form "1 created, 2 updated, 0 unchanged".
 func (a Applied) String() string {
-	return fmt.Sprintf("%d created, %d updated, %d unchanged", a.Created, a.Updated, a.Unchanged)
+	counts := fmt.Sprintf("%d created, %d updated, %d unchanged", a.Created, a.Updated, a.Unchanged)
+	if a.Remade > 0 {
+		counts += fmt.Sprintf(", %d remade", a.Remade)
+	}
+	return counts
 }
 
 // Apply makes the cluster hold the objects, by server-side apply, and marks them
 // as the owner's. It takes over objects that have no mark and refuses those with
 // another's. The objects must have been placed, and are not modified.
 //
-// Nothing is written until every object has passed a dry run, except that one
+// No value is written until every object has passed a dry run, except that one
 // which needs another of them (its Namespace, definition or role) is tried once
 // that is written. An object that would not change is not written. After an
 // error some objects may have been written; the counts say how many.
+//
+// A Job or a Pod that cannot be changed is deleted and made again, as is a
+// [Stateless] object that has [RemakeAnnotation]. A [*DeletingError] says that
+// one has yet to go.
+//
+// Flux's ssa.ResourceManager does not make these requests. It takes any invalid
+// value for an immutable field and deletes the object before it knows that the
+// new one is valid, it sleeps while one is deleted, and it takes fields over only
+// after the dry run.
 func (c *Cluster) Apply(ctx context.Context, owner string, objects []*unstructured.Unstructured) (Applied, error) {
 	if owner == "" {
 		return Applied{}, errors.New("applying needs an owner")
@@ -57,17 +72,11 @@ func (c *Cluster) Apply(ctx context.Context, owner string, objects []*unstructur
 	return count(changes), err
 }
 
-// Claimable returns the error that [Cluster.Apply] would give for objects that
-// the identity may not read or that are another owner's, and writes nothing. An
-// inventory should name only objects that pass, or it could never be pruned.
-func (c *Cluster) Claimable(ctx context.Context, owner string, objects []*unstructured.Unstructured) error {
-	_, err := c.Unmarked(ctx, owner, objects)
-	return err
-}
-
-// Unmarked is [Cluster.Claimable], and also names the objects that exist with no
-// owner's mark, which [Cluster.Apply] would take over.
-func (c *Cluster) Unmarked(ctx context.Context, owner string, objects []*unstructured.Unstructured) (unmarked []Ref, _ error) {
+// Claim returns those of the objects that exist, as they are, and writes nothing.
+// Its error is the one that [Cluster.Apply] would give for objects that the
+// identity may not read or that are another owner's. An inventory should name
+// only objects that pass, or it could never be pruned.
+func (c *Cluster) Claim(ctx context.Context, owner string, objects []*unstructured.Unstructured) (live []*unstructured.Unstructured, _ error) {
 	changes, err := c.plan(owner, objects)
 	if err != nil {
 		return nil, err
@@ -76,11 +85,11 @@ func (c *Cluster) Unmarked(ctx context.Context, owner string, objects []*unstruc
 		func() error { return c.readAll(ctx, owner, changes) },
 		func(r *review) error { return r.applying(ctx, changes) })
 	for _, ch := range changes {
-		if ch.live != nil && ch.live.GetAnnotations()[OwnerAnnotation] == "" {
-			unmarked = append(unmarked, ch.ref)
+		if ch.live != nil {
+			live = append(live, ch.live)
 		}
 	}
-	return unmarked, err
+	return live, err
 }
 
 func (c *Cluster) readAll(ctx context.Context, owner string, changes []*change) error {
@@ -98,15 +107,40 @@ func (c *Cluster) apply(ctx context.Context, owner string, changes []*change) er
 	if err := c.readAll(ctx, owner, changes); err != nil {
 		return err
 	}
-	for i, ch := range changes {
-		if i == 0 || ch.stage() != changes[i-1].stage() {
-			if err := c.checkAll(ctx, changes[i:]); err != nil {
+	for _, ch := range changes {
+		if ch.live != nil && ch.live.GetDeletionTimestamp() != nil {
+			return &DeletingError{ch.ref}
+		}
+	}
+	for len(changes) > 0 {
+		if err := c.checkAll(ctx, changes); err != nil {
+			return err
+		}
+		end := 1
+		for end < len(changes) && changes[end].stage() == changes[0].stage() {
+			end++
+		}
+		if err := c.writeAll(ctx, changes[:end]); err != nil {
+			return err
+		}
+		changes = changes[end:]
+	}
+	return nil
+}
+
+// writeAll writes one stage, once all that it replaces has gone.
+func (c *Cluster) writeAll(ctx context.Context, changes []*change) error {
+	for _, ch := range changes {
+		if ch.state == accepted && ch.remake {
+			if err := c.clear(ctx, ch); err != nil {
 				return err
 			}
 		}
+	}
+	for _, ch := range changes {
 		if ch.state == accepted {
 			if _, err := c.send(ctx, ch, nil); err != nil {
-				return ch.failed(err)
+				return c.failed(ch, err)
 			}
 			ch.state = written
 		}
@@ -115,18 +149,14 @@ func (c *Cluster) apply(ctx context.Context, owner string, changes []*change) er
 }
 
 func (c *Cluster) read(ctx context.Context, owner string, ch *change) error {
-	live, err := ch.resource.in(c.objects, ch.ref.Namespace).Get(ctx, ch.ref.Name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
+	live, err := c.get(ctx, ch.resource, ch.ref)
 	if err != nil {
-		return classify(ch.ref, err)
+		return err
 	}
-	if live.GetDeletionTimestamp() != nil {
-		return fmt.Errorf("%s is being deleted, and can be applied once it has gone", ch.ref)
-	}
-	if other := live.GetAnnotations()[OwnerAnnotation]; other != "" && other != owner {
-		return &InvalidError{ch.ref, fmt.Sprintf("it was applied by %q; to hand it over, remove its annotation %s", other, OwnerAnnotation)}
+	if live != nil {
+		if other := live.GetAnnotations()[OwnerAnnotation]; other != "" && other != owner {
+			return &InvalidError{ch.ref, fmt.Sprintf("it was applied by %q; to hand it over, remove its annotation %s", other, OwnerAnnotation)}
+		}
 	}
 	ch.live = live
 	return nil
@@ -138,12 +168,17 @@ func (c *Cluster) checkAll(ctx context.Context, changes []*change) error {
 		if ch.state != unchecked || ch.blocked() {
 			continue
 		}
+		if err := c.takeOver(ctx, ch); err != nil {
+			return c.failed(ch, err)
+		}
 		result, err := c.dryRun(ctx, ch)
 		if err != nil {
-			return err
+			if err := c.refused(ctx, ch, err); err != nil {
+				return err
+			}
 		}
 		ch.state = accepted
-		if ch.live != nil && reflect.DeepEqual(essence(ch.live), essence(result)) {
+		if ch.live != nil && !ch.remake && reflect.DeepEqual(essence(ch.live), essence(result)) {
 			ch.state = unchanged
 		}
 	}
@@ -161,10 +196,7 @@ func (c *Cluster) dryRun(ctx context.Context, ch *change) (*unstructured.Unstruc
 		result, err = c.send(ctx, ch, []string{metav1.DryRunAll})
 		return !newKind || !isUnserved(err), nil
 	})
-	if err != nil {
-		return nil, ch.failed(err)
-	}
-	return result, nil
+	return result, err
 }
 
 // send takes fields from other managers: the repository says what they are to be.
@@ -173,12 +205,12 @@ func (c *Cluster) send(ctx context.Context, ch *change, dryRun []string) (*unstr
 	return ch.resource.in(c.objects, ch.ref.Namespace).Apply(ctx, ch.ref.Name, ch.desired, options)
 }
 
-func (ch *change) failed(err error) error {
+func (c *Cluster) failed(ch *change, err error) error {
 	if isUnserved(err) {
 		return unknownKind(ch.ref.gvk())
 	}
 	ch.denied = apierrors.IsForbidden(err)
-	return classify(ch.ref, err)
+	return classifyAs(ch.ref, err, c.discreet || ch.kind() == secretKind)
 }
 
 // isUnserved tells a 404 for the resource from one for a namespace or a role, which names it.
@@ -212,6 +244,8 @@ func count(changes []*change) Applied {
 		switch {
 		case ch.state == unchanged:
 			applied.Unchanged++
+		case ch.state == written && ch.remake:
+			applied.Remade++
 		case ch.state == written && ch.live == nil:
 			applied.Created++
 		case ch.state == written:

@@ -58,6 +58,8 @@ type Cluster struct {
 	objects dynamic.Interface
 	streams dynamic.Interface
 	typed   kubernetes.Interface
+	// discreet treats every object's values as a Secret's.
+	discreet bool
 }
 
 type account struct{ namespace, name string }
@@ -133,6 +135,14 @@ func (c *Cluster) RESTConfig() *rest.Config {
 	config := c.config()
 	config.Transport, config.Timeout = c.caller, requestTimeout
 	return config
+}
+
+// Discreet returns the same connection, whose [Cluster.Apply] keeps the values of
+// every object out of its errors, as it does a Secret's.
+func (c *Cluster) Discreet() *Cluster {
+	discreet := *c
+	discreet.discreet = true
+	return &discreet
 }
 
 // Typed returns a client for Kubernetes' own kinds with this identity. It is not for watches.

@@ -44,17 +44,29 @@ func unknownKind(kind schema.GroupVersionKind) *UnknownKindError {
 	return &UnknownKindError{kind.GroupVersion().String(), kind.Kind}
 }
 
+// DeletingError reports an object that can be applied once its deletion has ended.
+type DeletingError struct{ Object Ref }
+
+// Error names the object.
+func (e *DeletingError) Error() string {
+	return e.Object.String() + " is being deleted, and can be applied once it has gone"
+}
+
 // denial is a 403 whose cause, RBAC or admission, is not known yet.
 type denial struct{ InvalidError }
 
 // classify sorts the failure of a request by the caller's next move.
 func classify(ref Ref, err error) error {
+	return classifyAs(ref, err, ref.identity().kind == secretKind)
+}
+
+func classifyAs(ref Ref, err error, secret bool) error {
 	failure, ok := errors.AsType[*apierrors.StatusError](err)
 	if !ok {
 		return fmt.Errorf("%s: %w", ref, err)
 	}
 	status := failure.Status()
-	invalid := InvalidError{ref, reasonFor(ref, status)}
+	invalid := InvalidError{ref, reasonFor(status, secret)}
 	switch {
 	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
 		return fmt.Errorf("%s: its namespace is being deleted", ref)
@@ -75,8 +87,8 @@ func missesSchema(status metav1.Status) bool {
 	return status.Code == http.StatusInternalServerError && strings.HasPrefix(status.Message, "failed to create typed patch object")
 }
 
-func reasonFor(ref Ref, status metav1.Status) string {
-	if ref.gvk().GroupKind() == secretKind && status.Code != http.StatusNotFound {
+func reasonFor(status metav1.Status, secret bool) string {
+	if secret && status.Code != http.StatusNotFound {
 		return withoutValues(status)
 	}
 	if len(status.Message) > maxReason {
@@ -103,5 +115,5 @@ func withoutValues(status metav1.Status) string {
 	if slices.Sort(fields); len(fields) > 0 {
 		reason += " for " + strings.Join(fields, ", ")
 	}
-	return reason + "; the details could quote the Secret, so see them with kubectl apply --server-side --dry-run=server"
+	return reason + "; the details could quote a secret, so see them with kubectl apply --server-side --dry-run=server"
 }

@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
+
+	"github.com/sluice-cd/sluice/internal/manifest/render"
 )
 
 // change is one object on its way into the cluster.
@@ -25,6 +27,8 @@ type change struct {
 	state changeState
 	// denied is set once a request for the object has met a 403.
 	denied bool
+	// remake is set for an object that has to be deleted before it is written.
+	remake bool
 }
 
 type changeState int
@@ -60,17 +64,18 @@ func stage(kind schema.GroupKind) int {
 // plan returns the changes in the order in which they are to be written.
 func (c *Cluster) plan(owner string, objects []*unstructured.Unstructured) ([]*change, error) {
 	defined := definitionsIn(objects)
-	changes := make([]*change, len(objects))
+	var changes []*change
 	byIdentity := map[identity]*change{}
-	for i, object := range objects {
+	for _, object := range objects {
 		ch, err := c.newChange(owner, object, defined)
 		if err != nil {
 			return nil, err
 		}
-		if byIdentity[ch.ref.identity()] != nil {
+		// A hook may share its name, since it is applied at another time.
+		if earlier := byIdentity[ch.ref.identity()]; earlier != nil && !IsHook(earlier.desired) && !IsHook(object) {
 			return nil, &InvalidError{ch.ref, "it is defined more than once"}
 		}
-		changes[i], byIdentity[ch.ref.identity()] = ch, ch
+		changes, byIdentity[ch.ref.identity()] = append(changes, ch), ch
 	}
 	for _, ch := range changes {
 		for _, id := range prerequisites(ch, defined) {
@@ -179,6 +184,16 @@ func prerequisites(ch *change, defined definitions) []identity {
 			identity{kind: runtimeClassKind, name: text(ch.desired, "spec", "runtimeClassName")})
 	}
 	return ids
+}
+
+// IsHook reports whether Helm would run an object as a hook.
+func IsHook(object *unstructured.Unstructured) bool {
+	return text(object, "metadata", "annotations", render.HookAnnotation) != ""
+}
+
+// annotated reports whether the manifest or the live object has an annotation.
+func (ch *change) annotated(key, value string) bool {
+	return ch.desired.GetAnnotations()[key] == value || ch.live != nil && ch.live.GetAnnotations()[key] == value
 }
 
 func (ch *change) kind() schema.GroupKind { return ch.ref.gvk().GroupKind() }

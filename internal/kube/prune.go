@@ -6,14 +6,17 @@ import (
 	"errors"
 	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/utils/ptr"
 )
 
 // PruneAnnotation, with the value "disabled", keeps [Cluster.Prune] from deleting an object.
 const PruneAnnotation = "sluice.dev/prune"
+
+// Kept reports whether an object asks never to be deleted, in Sluice's words or in Helm's.
+func Kept(object *unstructured.Unstructured) bool {
+	annotations := object.GetAnnotations()
+	return annotations[PruneAnnotation] == "disabled" || annotations["helm.sh/resource-policy"] == "keep"
+}
 
 // leftover is an object that was applied and is no longer wanted.
 type leftover struct {
@@ -25,8 +28,8 @@ type leftover struct {
 }
 
 // Prune deletes the objects of applied that are not in keep, in any version of
-// their kind. It spares those that no longer carry the owner's mark or that opt
-// out by [PruneAnnotation], and any Namespace or CustomResourceDefinition that
+// their kind. It spares those that no longer carry the owner's mark or that are
+// [Kept], and any Namespace or CustomResourceDefinition that
 // would take a kept or spared object with it. It does not wait for finalizers.
 // After an error too, it returns what it deleted.
 func (c *Cluster) Prune(ctx context.Context, owner string, applied, keep []Ref) (deleted []Ref, err error) {
@@ -45,7 +48,7 @@ func (c *Cluster) Prune(ctx context.Context, owner string, applied, keep []Ref) 
 			if l.live == nil || l.spared {
 				continue
 			}
-			if err := c.remove(ctx, l); err != nil {
+			if err := c.remove(ctx, l.resource, l.live); err != nil {
 				return err
 			}
 			deleted = append(deleted, l.ref)
@@ -93,18 +96,15 @@ func (c *Cluster) leftovers(applied, keep []Ref) ([]*leftover, error) {
 func (c *Cluster) inspect(ctx context.Context, owner string, leftovers []*leftover, keep []Ref) error {
 	staying := slices.Clone(keep)
 	for _, l := range leftovers {
-		l.live = nil
-		live, err := l.resource.in(c.objects, l.ref.Namespace).Get(ctx, l.ref.Name, metav1.GetOptions{})
-		if apierrors.IsNotFound(err) || err == nil && live.GetDeletionTimestamp() != nil {
+		live, err := c.get(ctx, l.resource, l.ref)
+		if err != nil {
+			return err
+		}
+		if l.live = nil; live == nil || live.GetDeletionTimestamp() != nil {
 			continue
 		}
-		if err != nil {
-			return classify(l.ref, err)
-		}
-		annotations := live.GetAnnotations()
 		l.live = live
-		l.spared = annotations[OwnerAnnotation] != owner || annotations[PruneAnnotation] == "disabled" ||
-			slices.ContainsFunc(staying, l.takesAlong)
+		l.spared = live.GetAnnotations()[OwnerAnnotation] != owner || Kept(live) || slices.ContainsFunc(staying, l.takesAlong)
 		if l.spared {
 			staying = append(staying, l.ref)
 		}
@@ -124,16 +124,4 @@ func (l *leftover) takesAlong(other Ref) bool {
 		// A reference that was never placed can give a cluster-scoped object a namespace.
 		return !l.resource.namespaced && other.identity().kind == kind && other.Name == l.ref.Name
 	}
-}
-
-func (c *Cluster) remove(ctx context.Context, l *leftover) error {
-	err := l.resource.in(c.objects, l.ref.Namespace).Delete(ctx, l.ref.Name, metav1.DeleteOptions{
-		Preconditions: metav1.NewUIDPreconditions(string(l.live.GetUID())),
-		// A Job's default is to leave its pods behind.
-		PropagationPolicy: ptr.To(metav1.DeletePropagationBackground),
-	})
-	if err != nil && !apierrors.IsNotFound(err) {
-		return classify(l.ref, err)
-	}
-	return nil
 }

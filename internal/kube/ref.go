@@ -13,6 +13,7 @@ var (
 	secretKind             = schema.GroupKind{Kind: "Secret"}
 	podKind                = schema.GroupKind{Kind: "Pod"}
 	serviceAccountKind     = schema.GroupKind{Kind: "ServiceAccount"}
+	jobKind                = schema.GroupKind{Group: "batch", Kind: "Job"}
 	crdKind                = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 	priorityClassKind      = schema.GroupKind{Group: "scheduling.k8s.io", Kind: "PriorityClass"}
 	runtimeClassKind       = schema.GroupKind{Group: "node.k8s.io", Kind: "RuntimeClass"}
@@ -47,6 +48,13 @@ func (r Ref) String() string {
 func (r Ref) gvk() schema.GroupVersionKind {
 	return schema.FromAPIVersionAndKind(r.APIVersion, r.Kind)
 }
+
+// Same reports whether two references name one object, in any versions of its kind.
+func (r Ref) Same(other Ref) bool { return r.identity() == other.identity() }
+
+// HoldsOthers reports whether the object is a Namespace or a definition, which
+// other objects need, and whose deletion takes them along.
+func (r Ref) HoldsOthers() bool { return stage(r.identity().kind) == 0 }
 
 // identity is the same for an object in every version of its kind.
 type identity struct {

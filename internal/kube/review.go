@@ -101,7 +101,12 @@ func (r *review) requireOn(ctx context.Context, where resource, namespace, name 
 func (r *review) applying(ctx context.Context, changes []*change) error {
 	for _, ch := range changes {
 		verbs := []string{"get", "patch"}
-		if ch.live == nil {
+		switch hook := IsHook(ch.desired); {
+		case hook && RunsOnce(ch.ref):
+			verbs = append(verbs, "create", "delete", "list", "watch")
+		case ch.remake, hook && !ch.ref.HoldsOthers():
+			verbs = append(verbs, "create", "delete")
+		case ch.live == nil:
 			verbs = append(verbs, "create")
 		}
 		if ch.live == nil && ch.kind() == namespaceKind {

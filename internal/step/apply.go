@@ -2,17 +2,26 @@ package step
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/applier"
+	"github.com/sluice-cd/sluice/internal/health"
 	"github.com/sluice-cd/sluice/internal/kube"
+	"github.com/sluice-cd/sluice/internal/manifest/render"
 )
 
-// apply applies the landed commit server-side, and prunes what earlier
+// ReasonApplying says that the apply step waits for a hook, or for an object to be deleted.
+const ReasonApplying = "Applying"
+
+// apply applies the landed commit with its hooks, and prunes what earlier
 // promotions applied and this one does not.
 func apply(ctx context.Context, p *pass) (string, error) {
 	if err := p.paused(); err != nil {
@@ -22,56 +31,94 @@ func apply(ctx context.Context, p *pass) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	objects, err := p.renderLanded(ctx, cluster)
-	if err != nil {
-		return "", err
+	keep := func(record applier.Record) {
+		p.Status.Inventory, p.Status.Apply, p.Status.Hooks = record.Inventory, record.Apply, record.Hooks
 	}
-	wanted := make([]v1alpha1.ObjectReference, len(objects))
-	for i, object := range objects {
-		wanted[i] = v1alpha1.ObjectReference(kube.RefOf(object))
+	rollback := p.Status.Restores != ""
+	request := applier.Request{
+		Cluster: cluster, Owner: p.owner(), Subject: fmt.Sprintf("%s/%d", p.Bundle.UID, p.Status.Attempt), Last: p.lastApply(),
+		Rollback: rollback, Prune: p.env.Apply == nil || ptr.Deref(p.env.Apply.Prune, true), Timeout: p.hookTimeout(),
+		Clock: p.Clock, Wake: p.Driver.Wake,
+		Render: func(ctx context.Context, revision int, lookup render.Lookup) ([]*unstructured.Unstructured, error) {
+			if !p.appliesChart() {
+				return p.renderLanded(ctx, cluster)
+			}
+			return p.renderCommit(ctx, cluster, render.Chart{Revision: revision, Rollback: rollback, Lookup: lookup})
+		},
+		Checkpoint: func(ctx context.Context, record applier.Record) error {
+			keep(record)
+			return p.Driver.Checkpoint(ctx)
+		},
 	}
+	record, err := request.Run(ctx, applier.Record{Inventory: p.Snapshot.Inventory(p.env.Name), Apply: p.Status.Apply, Hooks: p.Status.Hooks})
+	keep(record)
 
-	owner := p.owner()
-	if err := rejected(cluster.Claimable(ctx, owner, objects)); err != nil {
+	waiting, waits := errors.AsType[*applier.Waiting](err)
+	switch {
+	case waits:
+		return "", wait(ReasonApplying, waiting.Message, waiting.Deadline)
+	case is[*applier.HookError](err):
+		return "", fail(ReasonUnhealthy, err)
+	case is[*applier.StuckError](err):
+		return "", fail(ReasonStepTimeout, err)
+	case is[*kube.InvalidError](err):
+		return "", fail(ReasonApplyRejected, err)
+	case err != nil:
 		return "", err
+	case len(record.Hooks) > 0:
+		return fmt.Sprintf("%s; hooks run: %d", record.Apply.Objects, len(record.Hooks)), nil
 	}
-	// The inventory is stored first, so that whatever stops this step, no object
-	// that it made is forgotten.
-	known := slices.Clone(wanted)
-	for _, ref := range p.Snapshot.Inventory(p.env.Name) {
-		if !slices.Contains(wanted, ref) {
-			known = append(known, ref)
-		}
-	}
-	p.Status.Inventory = known
-	if err := p.Driver.Checkpoint(ctx); err != nil {
-		return "", err
-	}
-
-	applied, err := cluster.Apply(ctx, owner, objects)
-	if err != nil {
-		return "", rejected(err)
-	}
-	message := applied.String()
-	if p.env.Apply == nil || ptr.Deref(p.env.Apply.Prune, true) {
-		pruned, err := cluster.Prune(ctx, owner, kubeRefs(known), kubeRefs(wanted))
-		if err != nil {
-			return "", err
-		}
-		if len(pruned) > 0 {
-			message += fmt.Sprintf(", %d pruned", len(pruned))
-		}
-	}
-	p.Status.Inventory = wanted
-	return message, nil
+	return record.Apply.Objects, nil
 }
 
-// rejected fails the promotion for an object that the cluster will never accept.
-func rejected(err error) error {
-	if is[*kube.InvalidError](err) {
-		return fail(ReasonApplyRejected, err)
+func (p *pass) hookTimeout() time.Duration { return p.env.Health.Timeout.Or(defaultHealthTimeout) }
+
+// appliesChart reports whether the apply step renders a chart, and not files that one was rendered to.
+func (p *pass) appliesChart() bool {
+	return p.env.Apply != nil && p.env.Update.Strategy == v1alpha1.UpdateHelm && !p.branchLayout()
+}
+
+// lastApply returns the environment's apply that came furthest, or nil.
+func (p *pass) lastApply() (last *v1alpha1.ApplyStatus) {
+	for _, release := range p.Snapshot.Releases {
+		step := release.Steps[p.env.Name]
+		if step == nil || step.Status.Apply == nil {
+			continue
+		}
+		if next := step.Status.Apply; last == nil || next.Revision > last.Revision || next.Revision == last.Revision && next.Done {
+			last = next
+		}
 	}
-	return err
+	return last
+}
+
+// asApplied corrects a chart's rendering by the inventory. The apply step rendered
+// it with a revision, lookups and random values, any of which can name an object.
+func (p *pass) asApplied(ctx context.Context, cluster *kube.Cluster, objects rendering) (rendering, error) {
+	applied := applier.Refs(p.Status.Inventory)
+	objects = slices.DeleteFunc(objects, func(object *unstructured.Unstructured) bool {
+		return !kube.IsHook(object) && !slices.ContainsFunc(applied, kube.RefOf(object).Same)
+	})
+	for _, ref := range applied {
+		object := &unstructured.Unstructured{}
+		object.SetAPIVersion(ref.APIVersion)
+		object.SetKind(ref.Kind)
+		runs := kube.RunsOnce(ref) || health.IsWorkload(object.GroupVersionKind().GroupKind())
+		if !runs || slices.ContainsFunc(objects, func(other *unstructured.Unstructured) bool { return kube.RefOf(other).Same(ref) }) {
+			continue
+		}
+		live, err := cluster.Get(ctx, ref)
+		if err != nil {
+			return nil, err
+		}
+		if live != nil && !kube.IsHook(live) {
+			object.SetNamespace(ref.Namespace)
+			object.SetName(ref.Name)
+			object.Object["spec"] = live.Object["spec"]
+			objects = append(objects, object)
+		}
+	}
+	return objects, nil
 }
 
 // Owner names an environment in the marks on what is applied to it, and in the
@@ -82,12 +129,4 @@ func Owner(pipeline types.NamespacedName, env string) string {
 
 func (p *pass) owner() string {
 	return Owner(types.NamespacedName{Namespace: p.Pipeline.Namespace, Name: p.Pipeline.Name}, p.env.Name)
-}
-
-func kubeRefs(refs []v1alpha1.ObjectReference) []kube.Ref {
-	converted := make([]kube.Ref, len(refs))
-	for i, ref := range refs {
-		converted[i] = kube.Ref(ref)
-	}
-	return converted
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/applier"
 	"github.com/sluice-cd/sluice/internal/health"
 	"github.com/sluice-cd/sluice/internal/kube"
 	"github.com/sluice-cd/sluice/internal/promotion"
@@ -75,7 +76,7 @@ func (p *pass) applied() *verify.Applied {
 	if !p.has(promotion.StepApply) || p.env.Health.Kubeconfig() != nil {
 		return nil
 	}
-	applied := &verify.Applied{Inventory: kubeRefs(p.Status.Inventory)}
+	applied := &verify.Applied{Inventory: applier.Refs(p.Status.Inventory)}
 	for _, hook := range p.Status.Hooks {
 		if hook.Succeeded {
 			applied.Ran = append(applied.Ran, imageRefs(hook.Images)...)

@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/condition"
 	"github.com/sluice-cd/sluice/internal/git"
 	"github.com/sluice-cd/sluice/internal/manifest/image"
+	"github.com/sluice-cd/sluice/internal/manifest/render"
 	"github.com/sluice-cd/sluice/internal/promotion"
 )
 
@@ -40,6 +41,8 @@ type pass struct {
 	previewing bool
 	work
 	landed rendering
+	// served is what the environment's cluster serves, once a chart has needed it.
+	served render.Capabilities
 }
 
 // work is the change as the steps build it in memory.
@@ -161,7 +164,12 @@ func (p *pass) deadline() time.Time {
 	if p.env.StepTimeoutSeconds == 0 || define(p.spec).patient {
 		return time.Time{}
 	}
-	return p.record.StartedAt.Add(time.Duration(p.env.StepTimeoutSeconds+1) * time.Second)
+	allowed := time.Duration(p.env.StepTimeoutSeconds+1) * time.Second
+	if p.spec.Uses == promotion.StepApply {
+		// Each hook has a time limit of its own.
+		allowed += time.Duration(len(p.Status.Hooks)) * (p.hookTimeout() + time.Second)
+	}
+	return p.record.StartedAt.Add(allowed)
 }
 
 // limit classes a step's error, and applies stepTimeoutSeconds if the step has not ended.

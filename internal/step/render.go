@@ -71,7 +71,7 @@ type built struct {
 }
 
 func (p *pass) build(strategy v1alpha1.UpdateStrategy, files fs.FS) (built, error) {
-	b, err := p.assemble(strategy, files)
+	b, err := p.assemble(strategy, files, render.Chart{})
 	return b, asUnread(err)
 }
 
@@ -79,7 +79,7 @@ func (p *pass) build(strategy v1alpha1.UpdateStrategy, files fs.FS) (built, erro
 // read. It need not render, nor its remote sources still exist: the change may be
 // what mends it.
 func (p *pass) buildLive(files fs.FS) (built, error) {
-	b, err := p.assemble(p.env.Update.Strategy, files)
+	b, err := p.assemble(p.env.Update.Strategy, files, render.Chart{})
 	if unread := asUnread(err); is[*git.Error](unread) && !errors.Is(err, fetch.ErrNotFound) {
 		return b, unread
 	}
@@ -100,14 +100,20 @@ func fetchContext() (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.Background(), fetchTimeout)
 }
 
-func (p *pass) assemble(strategy v1alpha1.UpdateStrategy, files fs.FS) (b built, err error) {
+// assemble takes a chart's revision, lookup and hooks from how, which only the apply step sets.
+func (p *pass) assemble(strategy v1alpha1.UpdateStrategy, files fs.FS, how render.Chart) (b built, err error) {
 	ctx, cancel := fetchContext()
 	defer cancel()
 	b = built{sources: p.Remotes.Workspace(files), dir: p.env.Dir()}
 	switch strategy {
 	case v1alpha1.UpdateHelm:
-		if b.dir, err = chartDir(ctx, b.sources, p.env); err == nil {
-			b.objects, err = b.sources.Helm(ctx, p.chartIn(b.dir))
+		if b.dir, err = chartDir(ctx, b.sources, p.env); err != nil {
+			return b, err
+		}
+		chart := p.chartIn(b.dir)
+		chart.Revision, chart.Rollback, chart.Lookup = how.Revision, how.Rollback, how.Lookup
+		if chart.Capabilities, err = p.capabilities(ctx); err == nil {
+			b.objects, err = b.sources.Helm(ctx, chart)
 		}
 	case v1alpha1.UpdateYAML:
 		b.objects, err = render.Plain(files, b.dir)
@@ -115,6 +121,27 @@ func (p *pass) assemble(strategy v1alpha1.UpdateStrategy, files fs.FS) (b built,
 		b.objects, err = b.sources.Kustomize(ctx, b.dir)
 	}
 	return b, err
+}
+
+// capabilities returns those of the cluster that Sluice applies to. They are the
+// defaults where something else applies, or where a preview cannot reach it.
+func (p *pass) capabilities(ctx context.Context) (render.Capabilities, error) {
+	if p.served.KubeVersion != "" || p.env.Apply == nil || p.Clusters == nil || p.previewing && p.placed() {
+		return p.served, nil
+	}
+	var err error
+	cluster := p.Clusters.AsController()
+	if p.placed() {
+		cluster, err = p.cluster(ctx)
+	}
+	if err == nil {
+		p.served, err = cluster.Capabilities(ctx)
+	}
+	if err != nil {
+		// Classed here, so that nobody takes it for a fault in the files.
+		return p.served, &halt{classify(err)}
+	}
+	return p.served, nil
 }
 
 // chartIn says how the environment renders the chart in a folder.
@@ -151,11 +178,21 @@ func chartDir(ctx context.Context, files *fetch.Workspace, env *v1alpha1.Environ
 	return "", fmt.Errorf("update.helm.chart: %s: %w", path.Join(chart, "Chart.yaml"), fs.ErrNotExist)
 }
 
-// renderLanded renders the landed commit, with each object in its namespace.
+// renderLanded renders the landed commit, with each object in its namespace. It
+// holds nothing that a chart has looked up, but for the workloads that only the apply step's rendering had.
 func (p *pass) renderLanded(ctx context.Context, cluster *kube.Cluster) (rendering, error) {
 	if p.landed != nil {
 		return p.landed, nil
 	}
+	objects, err := p.renderCommit(ctx, cluster, render.Chart{})
+	if err == nil && p.appliesChart() && p.succeeded(promotion.StepApply) {
+		objects, err = p.asApplied(ctx, cluster, objects)
+	}
+	p.landed = objects
+	return objects, err
+}
+
+func (p *pass) renderCommit(ctx context.Context, cluster *kube.Cluster, how render.Chart) (rendering, error) {
 	repo, err := p.repository(ctx)
 	if err != nil {
 		return nil, err
@@ -168,10 +205,12 @@ func (p *pass) renderLanded(ctx context.Context, cluster *kube.Cluster) (renderi
 	if p.branchLayout() {
 		objects, err = render.Plain(view, p.env.Dir())
 	} else {
-		objects, err = p.render(view)
+		var b built
+		b, err = p.assemble(p.env.Update.Strategy, view, how)
+		objects, err = b.objects, asUnread(err)
 	}
 	if err != nil {
-		if is[*git.Error](err) || ctx.Err() != nil {
+		if is[*git.Error](err) || is[*halt](err) || is[*render.LookupError](err) || ctx.Err() != nil {
 			return nil, err
 		}
 		return nil, fail(ReasonCannotRender, fmt.Errorf("%s needs the rendered objects, and %s cannot be rendered: %w", p.record.Name, p.env.Dir(), err))
@@ -179,7 +218,6 @@ func (p *pass) renderLanded(ctx context.Context, cluster *kube.Cluster) (renderi
 	if err := cluster.Place(objects, p.namespace()); err != nil {
 		return nil, err
 	}
-	p.landed = objects
 	return objects, nil
 }
 

@@ -90,7 +90,8 @@ func testComponents(w world) {
 	}
 
 	profile(first, "2.0.0", fmt.Sprintf(hook, "3-broken"))
-	other.cluster("own", "ComponentFailed", "the hook Job add-ons/migrate failed")
+	other.cluster("own", "ComponentFailed", "the pre-upgrade hook Job add-ons/migrate failed")
+	w.rerunsWhenDeleted(dev, "add-ons", "migrate")
 
 	profile(first, "9.0.0", "")
 	other.cluster("own", "ComponentFailed", "does not have that version")

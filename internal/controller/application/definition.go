@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/applier"
 	"github.com/sluice-cd/sluice/internal/condition"
-	"github.com/sluice-cd/sluice/internal/delivery"
 	"github.com/sluice-cd/sluice/internal/kube"
 	"github.com/sluice-cd/sluice/internal/tenant"
 	"github.com/sluice-cd/sluice/internal/tenantstore"
@@ -131,7 +131,7 @@ func (o *offer) withdraw(ctx context.Context) (condition.Outcome, error) {
 		}
 		made = append(made, live)
 	}
-	_, err = o.management.Prune(ctx, o.owner, delivery.Refs(delivery.Inventory(made)), nil)
+	_, err = o.management.Prune(ctx, o.owner, applier.Refs(applier.Inventory(made)), nil)
 	return condition.Outcome{State: condition.Ended}, err
 }
 

@@ -84,7 +84,8 @@ func (p *pass) install(ctx context.Context, component v1alpha1.Component, status
 	if err := p.Deliverer.Install(ctx, p.plan.Release(component), host, status, p); err != nil {
 		return err
 	}
-	if status.State == v1alpha1.ChartInstalling && status.Delivery == v1alpha1.InstallerSluice && p.nodeless(ctx) {
+	applied := status.Digest != "" || status.Apply != nil && status.Apply.Objects != ""
+	if status.State == v1alpha1.ChartInstalling && status.Delivery == v1alpha1.InstallerSluice && applied && p.nodeless(ctx) {
 		status.State, status.Message = v1alpha1.ChartReady, "applied; the cluster has no node to run it"
 	}
 	return nil

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
-	"github.com/sluice-cd/sluice/internal/delivery"
+	"github.com/sluice-cd/sluice/internal/applier"
 	"github.com/sluice-cd/sluice/internal/kube"
 	"github.com/sluice-cd/sluice/internal/step"
 	"github.com/sluice-cd/sluice/internal/tenant"
@@ -52,7 +52,7 @@ func (p *pass) occupants(ctx context.Context) (occupants, error) {
 		}
 		if env := &promo.Status.Plan.Environment; env.Placement == p.cluster.Name && env.Apply != nil && ptr.Deref(env.Apply.Prune, true) {
 			owner := step.Owner(types.NamespacedName{Namespace: promo.Namespace, Name: promo.PipelineName()}, env.Name)
-			found.promoted[owner] = delivery.Union(found.promoted[owner], promo.Status.Inventory)
+			found.promoted[owner] = applier.Union(found.promoted[owner], promo.Status.Inventory)
 		}
 	}
 	return found, nil
@@ -72,7 +72,7 @@ func (o occupants) names() []string {
 // prunePromotions acts with the tenant's identity, as the promotions did.
 func (p *pass) prunePromotions(ctx context.Context, left occupants) error {
 	for _, owner := range slices.Sorted(maps.Keys(left.promoted)) {
-		_, err := p.target.Tenant.Prune(ctx, owner, delivery.Refs(left.promoted[owner]), nil)
+		_, err := p.target.Tenant.Prune(ctx, owner, applier.Refs(left.promoted[owner]), nil)
 		// An inventory is stored ahead of the apply, so it can name what the tenant was never allowed to make.
 		if _, refused := errors.AsType[*kube.ForbiddenError](err); err != nil && (!refused || !p.cluster.Status.ManagedDataplane) {
 			return err

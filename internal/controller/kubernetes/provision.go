@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
-	"github.com/sluice-cd/sluice/internal/delivery"
+	"github.com/sluice-cd/sluice/internal/applier"
 	"github.com/sluice-cd/sluice/internal/kube"
 	"github.com/sluice-cd/sluice/internal/tenant"
 )
@@ -18,8 +18,8 @@ import (
 func (p *pass) provision(ctx context.Context) error {
 	status, owner := &p.cluster.Status, tenant.Owner(p.cluster)
 	objects := p.plan.Machinery()
-	keep := delivery.Inventory(objects)
-	status.Inventory = delivery.Union(keep, status.Inventory)
+	keep := applier.Inventory(objects)
+	status.Inventory = applier.Union(keep, status.Inventory)
 	if err := p.Checkpoint(ctx); err != nil {
 		return err
 	}
@@ -39,10 +39,10 @@ func (p *pass) provision(ctx context.Context) error {
 		}
 		if !settled {
 			// Machines that are still to be replaced refer to the earlier templates.
-			keep = delivery.Union(keep, slices.DeleteFunc(slices.Clone(status.Inventory), func(ref v1alpha1.ObjectReference) bool { return ref.Kind != tenant.MachineTemplateKind }))
+			keep = applier.Union(keep, slices.DeleteFunc(slices.Clone(status.Inventory), func(ref v1alpha1.ObjectReference) bool { return ref.Kind != tenant.MachineTemplateKind }))
 		}
 	}
-	if _, err := p.management.Prune(ctx, owner, delivery.Refs(status.Inventory), delivery.Refs(keep)); err != nil {
+	if _, err := p.management.Prune(ctx, owner, applier.Refs(status.Inventory), applier.Refs(keep)); err != nil {
 		return err
 	}
 	status.Inventory = keep

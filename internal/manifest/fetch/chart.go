@@ -54,11 +54,12 @@ func FromFS(fsys fs.FS) (*Chart, error) {
 // FS returns the files, as [render.Helm] reads them.
 func (c *Chart) FS() fs.FS { return c.files }
 
-// Render is [render.Helm] with values in YAML or JSON.
-func (c *Chart) Render(release, namespace, kubeVersion string, values []byte) ([]*unstructured.Unstructured, error) {
+// Render is [render.Helm] with values in YAML or JSON. It sets how's folder and values files.
+func (c *Chart) Render(how render.Chart, values []byte) ([]*unstructured.Unstructured, error) {
 	files := maps.Clone(c.files)
 	files[valuesFile] = &fstest.MapFile{Data: values}
-	return render.Helm(files, render.Chart{Dir: c.Dir, ValuesFiles: []string{valuesFile}, Release: release, Namespace: namespace, KubeVersion: kubeVersion})
+	how.Dir, how.ValuesFiles = c.Dir, []string{valuesFile}
+	return render.Helm(files, how)
 }
 
 // unpackChart reads what `helm package` writes.

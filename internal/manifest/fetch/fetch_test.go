@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/sluice-cd/sluice/internal/manifest/fetch"
+	"github.com/sluice-cd/sluice/internal/manifest/render"
 	"github.com/sluice-cd/sluice/internal/testkit/charttest"
 	"github.com/sluice-cd/sluice/internal/testkit/gittest"
 )
@@ -32,7 +33,7 @@ func rendered(t *testing.T, cache *fetch.Cache, address, version string) (string
 	if err != nil {
 		return "", err
 	}
-	objects, err := chart.Render("release", "default", "", []byte(`{"suffix": "x"}`))
+	objects, err := chart.Render(render.Chart{Release: "release"}, []byte(`{"suffix": "x"}`))
 	if err != nil {
 		return "", err
 	}

@@ -39,15 +39,26 @@ var servedVersions = sync.OnceValue(func() common.VersionSet {
 	return slices.Compact(served)
 })
 
-func capabilities(version string) (*common.Capabilities, error) {
-	c := common.DefaultCapabilities.Copy()
-	c.KubeVersion, c.APIVersions = kubeVersion, servedVersions()
-	if version != "" {
-		parsed, err := common.ParseKubeVersion(version)
-		if err != nil {
-			return nil, fmt.Errorf("the Kubernetes version %q: %w", version, err)
-		}
-		c.KubeVersion = *parsed
+// Capabilities is what a chart's templates are told of the cluster.
+type Capabilities struct {
+	// KubeVersion, such as 1.33, defaults to the release whose client libraries are linked.
+	KubeVersion string
+	// APIVersions holds each GROUP/VERSION and GROUP/VERSION/Kind. It defaults to a stock cluster's.
+	APIVersions []string
+}
+
+func (c Capabilities) forHelm() (*common.Capabilities, error) {
+	cluster := common.DefaultCapabilities.Copy()
+	cluster.KubeVersion, cluster.APIVersions = kubeVersion, c.APIVersions
+	if c.APIVersions == nil {
+		cluster.APIVersions = servedVersions()
 	}
-	return c, nil
+	if c.KubeVersion != "" {
+		parsed, err := common.ParseKubeVersion(c.KubeVersion)
+		if err != nil {
+			return nil, fmt.Errorf("the Kubernetes version %q: %w", c.KubeVersion, err)
+		}
+		cluster.KubeVersion = *parsed
+	}
+	return cluster, nil
 }

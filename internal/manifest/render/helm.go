@@ -3,7 +3,6 @@ package render
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -18,7 +17,6 @@ import (
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
-	"helm.sh/helm/v4/pkg/engine"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
@@ -31,27 +29,33 @@ type Chart struct {
 	ValuesFiles []string
 	// Release defaults to the chart's name, and Namespace to "default".
 	Release, Namespace string
-	// KubeVersion, such as 1.33, is what the templates are told that the cluster
-	// runs. It defaults to the release whose client libraries are linked.
-	KubeVersion string
+	Capabilities
+	// Revision is 1 or less for an install, and more for an upgrade.
+	Revision int
+	// Rollback asks for the hooks of a rollback too.
+	Rollback bool
+	// Lookup is nil where lookup is to find nothing, as with `helm template`. No
+	// error quotes what it has found.
+	Lookup Lookup
 }
 
-// Helm returns the objects that a first install of the chart would create,
-// starting with those in crds/. Hooks that run on an install or an upgrade are
-// returned as ordinary objects; those for tests, deletion and rollback are left
-// out. As with `helm template`, lookup finds nothing, and an object has a
-// namespace only if its template gives it one.
+// Helm returns the chart's objects, starting with those in crds/. The hooks of an
+// install or an upgrade are among them; those for tests and deletion are left out.
+// An object has a namespace only if its template gives it one.
 func Helm(fsys fs.FS, c Chart) ([]*unstructured.Unstructured, error) {
-	files, err := HelmOutput(fsys, c)
+	run := &templating{chart: c}
+	files, err := run.output(fsys)
 	if err != nil {
 		return nil, err
 	}
 	var objects []*unstructured.Unstructured
 	for _, file := range files {
 		found, err := decode(file.Source, file.Data, func(document any) bool {
-			return isEmpty(document) || isIdleHook(document)
+			return isEmpty(document) || c.leavesOut(document)
 		})
-		if err != nil {
+		if err != nil && run.informed {
+			return nil, withheld(file.Source)
+		} else if err != nil {
 			return nil, err
 		}
 		objects = append(objects, found...)
@@ -62,13 +66,18 @@ func Helm(fsys fs.FS, c Chart) ([]*unstructured.Unstructured, error) {
 // HelmOutput returns the text of a chart's crds/ and of each of its templates,
 // whether or not that text is valid.
 func HelmOutput(fsys fs.FS, c Chart) ([]Output, error) {
+	return (&templating{chart: c}).output(fsys)
+}
+
+func (t *templating) output(fsys fs.FS) ([]Output, error) {
+	c := t.chart
 	chart, values, err := load(fsys, c)
 	if err != nil {
 		return nil, err
 	}
-	rendered, err := engine.Engine{}.RenderWithContext(context.Background(), chart, values)
+	rendered, err := t.run(chart, values)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", c.Dir, err)
+		return nil, err
 	}
 	var files []Output
 	for _, crd := range chart.CRDObjects() {
@@ -147,18 +156,19 @@ func prepare(chart *helmchart.Chart, c Chart, overrides map[string]any) (common.
 	release := common.ReleaseOptions{
 		Name:      cmp.Or(c.Release, chart.Name()),
 		Namespace: cmp.Or(c.Namespace, "default"),
-		Revision:  1,
-		IsInstall: true,
+		Revision:  max(c.Revision, 1),
+		IsInstall: c.Revision <= 1,
+		IsUpgrade: c.Revision > 1,
 	}
 	if chart.Metadata.Type == "library" {
 		return nil, fmt.Errorf("%s: a library chart cannot be installed", file)
 	}
-	cluster, err := capabilities(c.KubeVersion)
+	cluster, err := c.forHelm()
 	if err != nil {
 		return nil, err
 	}
 	if wanted := chart.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, cluster.KubeVersion.String()) {
-		return nil, fmt.Errorf("%s: kubeVersion is %s, but charts are rendered for %s", file, wanted, cluster.KubeVersion.Version)
+		return nil, fmt.Errorf("%s: kubeVersion is %s, but the chart is rendered for %s", file, wanted, cluster.KubeVersion.Version)
 	}
 	if err := chartutil.ProcessDependencies(chart, overrides); err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
@@ -184,23 +194,4 @@ func chartOutput(dir, name string, data []byte) Output {
 	_, relative, _ := strings.Cut(name, "/")
 	data = gluedMarker.ReplaceAll(data, []byte("---\n$1"))
 	return Output{Source: path.Join(dir, relative), Data: append(bytes.TrimRight(data, " \t\r\n"), '\n')}
-}
-
-// isIdleHook reports whether a document is a hook that neither an install nor an upgrade runs.
-func isIdleHook(document any) bool {
-	fields, _ := document.(map[string]any)
-	events, isHook, _ := unstructured.NestedString(fields, "metadata", "annotations", "helm.sh/hook")
-	return isHook && !IsInstallHook(events)
-}
-
-// IsInstallHook reports whether an install or an upgrade runs a hook with this
-// helm.sh/hook annotation.
-func IsInstallHook(events string) bool {
-	for event := range strings.SplitSeq(strings.ToLower(events), ",") {
-		switch strings.TrimSpace(event) {
-		case "pre-install", "post-install", "pre-upgrade", "post-upgrade":
-			return true
-		}
-	}
-	return false
 }

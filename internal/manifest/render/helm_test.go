@@ -37,7 +37,7 @@ func TestHelmMatchesTheProgram(t *testing.T) {
 // To semver, a vendor's suffix makes a pre-release, which no plain range admits.
 func TestHelmIgnoresAVendorsSuffix(t *testing.T) {
 	repo := files{"c/Chart.yaml": chartYAML("c") + "kubeVersion: '>=1.30.0'", "c/templates/a.yaml": configMap("a")}
-	objects, err := render.Helm(repo.fs(), render.Chart{Dir: "c", KubeVersion: "v1.34.1-eks-4f2a"})
+	objects, err := render.Helm(repo.fs(), render.Chart{Dir: "c", Capabilities: render.Capabilities{KubeVersion: "v1.34.1-eks-4f2a"}})
 	outcome{names: "a"}.check(t, objects, err)
 }
 

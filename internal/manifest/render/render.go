@@ -4,7 +4,8 @@
 // Every function reads only the [fs.FS] that it is given, whose root is the
 // root of a repository, and every path is relative to that root. Nothing here
 // touches the disk, the network or the environment, or runs a program: a source
-// that would have to be fetched gives a [*RemoteError]. Symbolic links are
+// that would have to be fetched gives a [*RemoteError], and a chart reads a
+// cluster only through a [Lookup] that it is given. Symbolic links are
 // followed while they stay in the repository. A file is read only if the
 // rendering needs it, and at most once a call. All functions are safe for
 // concurrent use.

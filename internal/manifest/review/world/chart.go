@@ -81,7 +81,8 @@ func (l *loader) loadChart(dir string) {
 		return
 	}
 	outputs, err := render.HelmOutput(l.files.fsys, render.Chart{
-		Dir: dir, ValuesFiles: l.Values, Release: l.Release, Namespace: l.Namespace, KubeVersion: l.KubeVersion,
+		Dir: dir, ValuesFiles: l.Values, Release: l.Release, Namespace: l.Namespace,
+		Capabilities: render.Capabilities{KubeVersion: l.KubeVersion},
 	})
 	if err != nil {
 		l.Problems = append(l.Problems, l.chartProblem(chart, err))
