@@ -197,17 +197,16 @@ func (r *run) wanted(ctx context.Context) ([]v1alpha1.ObjectReference, error) {
 		if slices.ContainsFunc(r.objects, named(ref)) {
 			continue
 		}
-		stays := slices.ContainsFunc(r.hooks, named(ref)) ||
-			slices.ContainsFunc(r.Hooks, func(hook v1alpha1.HookStatus) bool { return hook.ObjectReference == entry })
-		if !stays && r.Prune && !kube.RunsOnce(ref) {
-			// Pruning has its own answer to a retired kind, and names all the missing rights.
-			live, err := r.Cluster.Get(ctx, ref)
-			if err != nil && !is[*kube.UnknownKindError](err) && !is[*kube.ForbiddenError](err) {
-				return nil, err
-			}
-			stays = live != nil && kube.IsHook(live)
+		// Pruning has its own answer to a retired kind, and names all the missing rights.
+		live, err := r.Cluster.Get(ctx, ref)
+		if err != nil && !is[*kube.UnknownKindError](err) && !is[*kube.ForbiddenError](err) {
+			return nil, err
 		}
-		if stays {
+		if live == nil || !kube.IsHook(live) {
+			continue
+		}
+		ran := slices.ContainsFunc(r.Hooks, func(hook v1alpha1.HookStatus) bool { return hook.ObjectReference == entry })
+		if ran || !kube.RunsOnce(ref) || slices.ContainsFunc(r.hooks, named(ref)) {
 			wanted = append(wanted, entry)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/applier"
-	"github.com/sluice-cd/sluice/internal/health"
 	"github.com/sluice-cd/sluice/internal/kube"
 	"github.com/sluice-cd/sluice/internal/manifest/render"
 )
@@ -40,10 +38,7 @@ func apply(ctx context.Context, p *pass) (string, error) {
 		Rollback: rollback, Prune: p.env.Apply == nil || ptr.Deref(p.env.Apply.Prune, true), Timeout: p.hookTimeout(),
 		Clock: p.Clock, Wake: p.Driver.Wake,
 		Render: func(ctx context.Context, revision int, lookup render.Lookup) ([]*unstructured.Unstructured, error) {
-			if !p.appliesChart() {
-				return p.renderLanded(ctx, cluster)
-			}
-			return p.renderCommit(ctx, cluster, render.Chart{Revision: revision, Rollback: rollback, Lookup: lookup})
+			return p.renderLanded(ctx, cluster, render.Chart{Revision: revision, Rollback: rollback, Lookup: lookup})
 		},
 		Checkpoint: func(ctx context.Context, record applier.Record) error {
 			keep(record)
@@ -73,11 +68,6 @@ func apply(ctx context.Context, p *pass) (string, error) {
 
 func (p *pass) hookTimeout() time.Duration { return p.env.Health.Timeout.Or(defaultHealthTimeout) }
 
-// appliesChart reports whether the apply step renders a chart, and not files that one was rendered to.
-func (p *pass) appliesChart() bool {
-	return p.env.Apply != nil && p.env.Update.Strategy == v1alpha1.UpdateHelm && !p.branchLayout()
-}
-
 // lastApply returns the environment's apply that came furthest, or nil.
 func (p *pass) lastApply() (last *v1alpha1.ApplyStatus) {
 	for _, release := range p.Snapshot.Releases {
@@ -90,35 +80,6 @@ func (p *pass) lastApply() (last *v1alpha1.ApplyStatus) {
 		}
 	}
 	return last
-}
-
-// asApplied corrects a chart's rendering by the inventory. The apply step rendered
-// it with a revision, lookups and random values, any of which can name an object.
-func (p *pass) asApplied(ctx context.Context, cluster *kube.Cluster, objects rendering) (rendering, error) {
-	applied := applier.Refs(p.Status.Inventory)
-	objects = slices.DeleteFunc(objects, func(object *unstructured.Unstructured) bool {
-		return !kube.IsHook(object) && !slices.ContainsFunc(applied, kube.RefOf(object).Same)
-	})
-	for _, ref := range applied {
-		object := &unstructured.Unstructured{}
-		object.SetAPIVersion(ref.APIVersion)
-		object.SetKind(ref.Kind)
-		runs := kube.RunsOnce(ref) || health.IsWorkload(object.GroupVersionKind().GroupKind())
-		if !runs || slices.ContainsFunc(objects, func(other *unstructured.Unstructured) bool { return kube.RefOf(other).Same(ref) }) {
-			continue
-		}
-		live, err := cluster.Get(ctx, ref)
-		if err != nil {
-			return nil, err
-		}
-		if live != nil && !kube.IsHook(live) {
-			object.SetNamespace(ref.Namespace)
-			object.SetName(ref.Name)
-			object.Object["spec"] = live.Object["spec"]
-			objects = append(objects, object)
-		}
-	}
-	return objects, nil
 }
 
 // Owner names an environment in the marks on what is applied to it, and in the

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
@@ -78,6 +79,8 @@ func (p *pass) applied() *verify.Applied {
 	}
 	applied := &verify.Applied{Inventory: applier.Refs(p.Status.Inventory)}
 	for _, hook := range p.Status.Hooks {
+		// Its policy may have deleted it.
+		applied.Inventory = slices.DeleteFunc(applied.Inventory, kube.Ref(hook.ObjectReference).Same)
 		if hook.Succeeded {
 			applied.Ran = append(applied.Ran, imageRefs(hook.Images)...)
 		}

@@ -40,7 +40,6 @@ type pass struct {
 	// previewing is set where nothing will be written.
 	previewing bool
 	work
-	landed rendering
 	// served is what the environment's cluster serves, once a chart has needed it.
 	served render.Capabilities
 }

@@ -178,21 +178,8 @@ func chartDir(ctx context.Context, files *fetch.Workspace, env *v1alpha1.Environ
 	return "", fmt.Errorf("update.helm.chart: %s: %w", path.Join(chart, "Chart.yaml"), fs.ErrNotExist)
 }
 
-// renderLanded renders the landed commit, with each object in its namespace. It
-// holds nothing that a chart has looked up, but for the workloads that only the apply step's rendering had.
-func (p *pass) renderLanded(ctx context.Context, cluster *kube.Cluster) (rendering, error) {
-	if p.landed != nil {
-		return p.landed, nil
-	}
-	objects, err := p.renderCommit(ctx, cluster, render.Chart{})
-	if err == nil && p.appliesChart() && p.succeeded(promotion.StepApply) {
-		objects, err = p.asApplied(ctx, cluster, objects)
-	}
-	p.landed = objects
-	return objects, err
-}
-
-func (p *pass) renderCommit(ctx context.Context, cluster *kube.Cluster, how render.Chart) (rendering, error) {
+// renderLanded renders the landed commit for the apply step, with each object in its namespace.
+func (p *pass) renderLanded(ctx context.Context, cluster *kube.Cluster, how render.Chart) (rendering, error) {
 	repo, err := p.repository(ctx)
 	if err != nil {
 		return nil, err
