@@ -88,10 +88,12 @@ func TestArgoCDDelivery(t *testing.T) {
 	tm.AwaitAt(bundle, "test", "NotDelivered", "is at "+old[:7], ours[:7])
 	app.awaitAnnotation("argocd.argoproj.io/refresh")
 
+	hook := argoMember("batch/v1", "Job", tm.Namespace, "migrate", "hookType: PreSync, hookPhase: Failed, status: Synced, message: Job has reached the specified backoff limit")
 	for _, c := range []struct{ why, revision, sync, more, reason, phrase string }{
 		{"the revision moves before anything is applied", ours, "OutOfSync", "", "NotDelivered", "has not begun to sync"},
 		{"an earlier sync is still being retried", ours, "OutOfSync", app.operation(old, "Running", 0), "NotDelivered", "still syncing an earlier change"},
-		{"a failing hook leaves the sync running", ours, "OutOfSync", app.operation(ours, "Running", 0), "RollingOut", "is syncing: one or more tasks"},
+		{"a failing hook leaves the sync running", ours, "OutOfSync", app.operation(ours, "Running", 0, hook), "RollingOut", "is syncing; the hook Job migrate failed"},
+		{"a sync by hand has applied nothing", ours, "OutOfSync", app.operation(ours, "Succeeded", 0) + ", " + app.history(ours), "NotDelivered", "shop-test asks for"},
 		{"the status is stale", ours, "Unknown", "conditions: [{type: ComparisonError, message: no repo server}]", "HealthUnknown", "no repo server"},
 		{"the commit is another repository's", strings.Repeat("a", 40), "Synced", "", "NotDelivered", "is at aaaaaaa"},
 	} {
@@ -106,7 +108,6 @@ func TestArgoCDDelivery(t *testing.T) {
 	tm.AwaitAt(bundle, "test", "Verified", "has synced "+ours[:7], "shop-test has 1 of 1")
 
 	bundle = tm.Release("3")
-	hook := argoMember("batch/v1", "Job", tm.Namespace, "migrate", "hookType: PreSync, hookPhase: Failed, status: Synced, message: Job has reached the specified backoff limit")
 	ours = landedAt(tm, bundle, "test")
 	app.compared(ours, "OutOfSync", "Healthy", app.operation(ours, "Failed", 0, hook))
 	tm.AwaitAt(bundle, "test", "Unhealthy", "the hook Job migrate failed", "backoff limit")

@@ -162,6 +162,11 @@ func TestHelmReleaseWithItsValuesInGit(t *testing.T) {
 	bundle := tm.Release("2")
 	tm.AwaitAt(bundle, "test", "NotDelivered", "spec.values.image.tag")
 
+	// While it is suspended, its old results get each new generation.
+	release.spec("suspend: true, " + values("2"))
+	reportDeployed(release)
+	tm.AwaitAt(bundle, "test", "NotDelivered", "is suspended")
+
 	// The last upgrade's failure is patched onto the new generation, and stays during the next.
 	release.spec(values("2"))
 	upgradeFailed := fluxCondition("Released", "False", "UpgradeFailed", "$GEN")
@@ -207,6 +212,16 @@ func TestHelmReleaseWithItsValuesElsewhere(t *testing.T) {
 	release.awaitAnnotation(requestedAt)
 	run("2")
 	tm.Await(bundle, v1alpha1.BundleVerified)
+
+	// The pods are healthy, and the chart's tests fail.
+	reportHelm(release, "deployed", fluxCondition("Ready", "Unknown", "Progressing", "$GEN"))
+	bundle = promote("tested")
+	run("tested")
+	awaitAvailable(tm, "web")
+	tm.AwaitAt(bundle, "test", "RollingOut", "is reconciling")
+	reportHelm(release, "deployed", aged(fluxCondition("Ready", "False", "TestFailed", "$GEN"), time.Second))
+	tm.AwaitAt(bundle, "test", "Unhealthy", "TestFailed")
+	reportDeployed(release)
 
 	// A remediation takes the release out of the workloads.
 	bundle = promote("3-broken")

@@ -49,12 +49,18 @@ func (app *application) delivery(q Inquiry) Delivery {
 	ours := app.isFor(sync, q)
 	switch {
 	case app.syncedBefore(q):
-		// What has happened since is somebody else's.
+		// What has happened since is somebody else's. While the cluster differs from
+		// Git, a workload that lacks an image may only need another sync.
+		if compared.Status != "Synced" && !q.Config {
+			done.Stage = NotBegun
+		}
 		return done
 	case running && ours:
-		return Delivery{Stage: Begun, Verdict: verdict(Waiting, "is syncing%s", because(last.Message))}
+		// The operation's own message changes with each retry, and names no cause.
+		culprits, _ := app.culprits(q)
+		return Delivery{Stage: Begun, Verdict: verdict(Waiting, "is syncing").And(culprits)}
 	case running:
-		return Delivery{Verdict: verdict(Undelivered, "is still syncing an earlier change%s", because(last.Message))}
+		return Delivery{Verdict: verdict(Undelivered, "is still syncing an earlier change")}
 	case ours && (last.Phase == "Failed" || last.Phase == "Error"):
 		return app.failure(q)
 	case compared.Status == "Synced":
@@ -108,10 +114,21 @@ func (app *application) failure(q Inquiry) Delivery {
 	if q.stale(last.FinishedAt.Time) {
 		return Delivery{Stale: true, Verdict: needsPerson("failed to sync before this attempt, and someone must sync it again%s", because(last.Message))}
 	}
-	failed := verdict(Failed, "failed to sync%s", because(last.Message))
+	culprits, others := app.culprits(q)
+	failed := verdict(Failed, "failed to sync%s", because(last.Message)).And(culprits)
+	if others {
+		// Later waves and hooks have not run, so a workload without the release is not overridden.
+		return Delivery{Stage: Begun, Complaint: failed.Message, Verdict: verdict(Healthy, "has synced the release, though %s", culprits)}
+	}
+	return Delivery{Stage: Begun, Verdict: failed}
+}
+
+// culprits names what has failed in the last sync, and reports whether all of that
+// is others' work.
+func (app *application) culprits(q Inquiry) (phrase string, others bool) {
 	var culprits []string
-	others := !q.Config
-	for _, r := range last.SyncResult.Resources {
+	others = !q.Config
+	for _, r := range app.Status.OperationState.SyncResult.Resources {
 		switch name := r.Kind + " " + r.Name; {
 		case r.HookType != "" && (r.HookPhase == "Failed" || r.HookPhase == "Error"):
 			culprits, others = append(culprits, "the hook "+name+" failed"+because(r.Message)), false
@@ -120,11 +137,7 @@ func (app *application) failure(q Inquiry) Delivery {
 			others = others && !IsCustom(r.Group) && len(UsedBy(q.Images, splitImages(r.Images))) == 0
 		}
 	}
-	if failed = failed.And(summarize(culprits)); others && len(culprits) > 0 {
-		// Later waves and hooks have not run, so a workload without the release is not overridden.
-		return Delivery{Stage: Begun, Complaint: failed.Message, Verdict: verdict(Healthy, "has synced the release, though %s", summarize(culprits))}
-	}
-	return Delivery{Stage: Begun, Verdict: failed}
+	return summarize(culprits), others && len(culprits) > 0
 }
 
 // ApplicationPods judges members that Sluice cannot read by what Argo CD says of

@@ -98,10 +98,11 @@ func (d Delivery) Unattributed() Delivery {
 // Over returns the verdict on an engine's object, given that on what it manages of
 // the release. Delivered says that the workloads have asked for the release before.
 func (d Delivery) Over(members Verdict, delivered bool) Verdict {
-	// An engine that remedies a failure takes the release out of the workloads.
-	takenOut := members.State == Undelivered && d.State == Undelivered && delivered
+	// An engine that was seen at work on the release has failed on it, whether the
+	// pods are healthy or a remedy has taken the release out of them.
+	attributed := d.State == Undelivered && delivered
 	switch {
-	case d.Complaint != "" && (members.State == Waiting || members.State == Failed || takenOut):
+	case d.Complaint != "" && (members.State == Waiting || members.State == Failed || attributed):
 		return Verdict{State: Failed, Message: d.Complaint}.And(members.Message)
 	case d.State == Undelivered || d.State == Unknown:
 		return d.Verdict

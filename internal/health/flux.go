@@ -75,17 +75,20 @@ func (f *fluxObject) managed() Managed {
 }
 
 // deliverFlux applies a rule to an object's shared fields and its own.
-func deliverFlux[T any](live *unstructured.Unstructured, rule func(*fluxObject, *T) Delivery) Delivery {
+func deliverFlux[T any](live *unstructured.Unstructured, q Inquiry, rule func(*fluxObject, *T) Delivery) Delivery {
 	return deliver(live, func(f *fluxObject) Delivery {
 		own, err := decode[T](live.Object)
 		if err != nil {
 			return Delivery{Verdict: verdict(Unknown, "cannot be read: %v", err)}
 		}
 		d := rule(f, own)
-		if f.Spec.Suspend {
-			if d.Hold = suspended; d.State == Undelivered {
-				d.Verdict = needsPerson(suspended)
-			}
+		switch {
+		case !f.Spec.Suspend:
+		case d.State == Healthy && !q.Config:
+			// Its old results get each new generation, so only the workloads can tell.
+			d.Stage, d.Hold = NotBegun, suspended
+		default:
+			d = Delivery{Verdict: needsPerson(suspended)}
 		}
 		return d
 	})
@@ -191,7 +194,7 @@ func KustomizationTracking(live *unstructured.Unstructured, release Release) Tra
 // Kustomization tells what Flux has done with a release. It does not wait for
 // Flux's own health checks of an image release, which cover other workloads too.
 func Kustomization(live *unstructured.Unstructured, q Inquiry) Delivery {
-	return deliverFlux(live, func(f *fluxObject, k *kustomization) Delivery {
+	return deliverFlux(live, q, func(f *fluxObject, k *kustomization) Delivery {
 		applied, attempted := k.revisions()
 		ready := f.condition("Ready")
 		// Only a reconcile that succeeds moves the status's generation.

@@ -85,7 +85,7 @@ func UpgradedSince(live *unstructured.Unstructured, t time.Time) bool {
 // HelmRelease tells what Flux has done with a HelmRelease's present spec. It
 // reports no commit, so the caller must know by other means that this has the release.
 func HelmRelease(live *unstructured.Unstructured, q Inquiry) Delivery {
-	return deliverFlux(live, func(f *fluxObject, h *helmRelease) Delivery {
+	return deliverFlux(live, q, func(f *fluxObject, h *helmRelease) Delivery {
 		observed := f.Status.ObservedGeneration >= f.Metadata.Generation
 		// Released=False stays when the next upgrade begins, so only Ready says that one has failed.
 		ready, newest := f.condition("Ready"), h.newest()

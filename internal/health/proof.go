@@ -27,7 +27,7 @@ func (p *Proof) Idle(images []image.Ref, why string) {
 	p.uses = append(p.uses, use{images: images, idle: why})
 }
 
-// Scheduled is [Proof.Idle] for a CronJob, which nobody can expect to have run.
+// Scheduled is [Proof.Idle] for what nobody can expect to have run, such as a CronJob.
 func (p *Proof) Scheduled(images []image.Ref, why string) {
 	p.uses = append(p.uses, use{images: images, idle: why, scheduled: true})
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -35,7 +34,7 @@ func apply(ctx context.Context, p *pass) (string, error) {
 	rollback := p.Status.Restores != ""
 	request := applier.Request{
 		Cluster: cluster, Owner: p.owner(), Subject: fmt.Sprintf("%s/%d", p.Bundle.UID, p.Status.Attempt), Last: p.lastApply(),
-		Rollback: rollback, Prune: p.env.Apply == nil || ptr.Deref(p.env.Apply.Prune, true), Timeout: p.hookTimeout(),
+		Rollback: rollback, Prune: p.env.Apply == nil || ptr.Deref(p.env.Apply.Prune, true), Timeout: p.healthTimeout(),
 		Clock: p.Clock, Wake: p.Driver.Wake,
 		Render: func(ctx context.Context, revision int, lookup render.Lookup) ([]*unstructured.Unstructured, error) {
 			return p.renderLanded(ctx, cluster, render.Chart{Revision: revision, Rollback: rollback, Lookup: lookup})
@@ -65,8 +64,6 @@ func apply(ctx context.Context, p *pass) (string, error) {
 	}
 	return record.Apply.Objects, nil
 }
-
-func (p *pass) hookTimeout() time.Duration { return p.env.Health.Timeout.Or(defaultHealthTimeout) }
 
 // lastApply returns the environment's apply that came furthest, or nil.
 func (p *pass) lastApply() (last *v1alpha1.ApplyStatus) {

@@ -166,7 +166,7 @@ func (p *pass) deadline() time.Time {
 	allowed := time.Duration(p.env.StepTimeoutSeconds+1) * time.Second
 	if p.spec.Uses == promotion.StepApply {
 		// Each hook has a time limit of its own.
-		allowed += time.Duration(len(p.Status.Hooks)) * (p.hookTimeout() + time.Second)
+		allowed += time.Duration(len(p.Status.Hooks)) * (p.healthTimeout() + time.Second)
 	}
 	return p.record.StartedAt.Add(allowed)
 }

@@ -141,7 +141,7 @@ func (l *look) stillMissing(roots []*node) []node {
 		n := node{query: ref.Query(), hook: object.Hook}
 		delegates := n.workload() != nil && n.workload().reference != ""
 		switch {
-		case found[object]:
+		case found[object], object.Hook && underEngine:
 		case n.engine() == nil && !object.Change.Empty() && !byCommit:
 			missing = append(missing, n)
 		case (object.Carries(l.Release) || delegates) && (l.Target == nil || len(found) > 0) && (n.engine() == nil || !underEngine):

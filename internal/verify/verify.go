@@ -115,6 +115,11 @@ func (l *look) proved(healthy health.Verdict) health.Verdict {
 	if l.Applied != nil {
 		l.proof.Ran(l.Applied.Ran)
 	}
+	for _, object := range l.Source.Objects {
+		if object.Hook && l.Rollback {
+			l.proof.Scheduled(object.Images, "the hook "+object.Ref.String()+" need not run in a rollback")
+		}
+	}
 	proof := l.proof.Of(l.Source.using(l.Release.Images))
 	if l.Release.Config && proof.State == health.Healthy {
 		switch {

@@ -101,6 +101,22 @@ spec:
                 items:
                   type: string
                 type: array
+              check:
+                properties:
+                  asked:
+                    additionalProperties:
+                      format: date-time
+                      type: string
+                    type: object
+                  deliveredAt:
+                    format: date-time
+                    type: string
+                  unchecked:
+                    type: boolean
+                  unknownSince:
+                    format: date-time
+                    type: string
+                type: object
               commit:
                 type: string
               completedAt:
