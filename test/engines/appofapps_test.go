@@ -53,6 +53,7 @@ func TestAppOfAppsIsFollowedFromTheParent(t *testing.T) {
 
 func TestAppOfAppsChildIsRefusedItsNewSpec(t *testing.T) {
 	tm := appOfApps(t, app)
+	tm.patch(app, retriesOnce)
 	bundle := tm.withLateParent(func() string { return tm.releaseConfig(childFile, "port: 8080", "port: 80808") })
 	tm.wantFailed(bundle, "Unhealthy", "containerPort")
 	tm.wantRunning(tm.Namespace, shop(first))

@@ -14,6 +14,8 @@ const (
 
 	prodSource = "source: {repoURL: $URL, targetRevision: main, path: environments/prod}"
 	autoSync   = "syncPolicy: {automated: {prune: true}}"
+	// By default Argo CD tries a sync again for five minutes before it calls it failed.
+	retriesOnce = "spec: {syncPolicy: {retry: {limit: 1, backoff: {duration: 1s}}}}"
 )
 
 // application returns an Application that deploys to the team's namespace, given the rest of its spec.
@@ -61,8 +63,12 @@ func (tm *team) refresh(o object) {
 	tm.patch(o, "metadata: {annotations: {argocd.argoproj.io/refresh: normal}}")
 }
 
-// sync starts a sync to the branch's head, as a person does.
+// sync starts a sync to the branch's head, as `argocd app sync` does. If the last
+// operation's state stayed, Argo CD would take its results for this one's.
 func (tm *team) sync(o object) {
 	tm.T.Helper()
-	tm.patch(o, fmt.Sprintf("operation: {initiatedBy: {username: alice}, sync: {revision: %q}}", tm.Repo.Tip(tm.T, "main")))
+	head := tm.Repo.Tip(tm.T, "main")
+	tm.refresh(o)
+	tm.await(o, "{.status.sync.revision}", head)
+	tm.patch(o, fmt.Sprintf("operation: {initiatedBy: {username: alice}, sync: {revision: %q}}\nstatus: {operationState: null}", head))
 }

@@ -156,6 +156,7 @@ func TestArgoCDObjectIsRefused(t *testing.T) {
 	tm := newTeam(t, enginetest.ArgoCD)
 	tm.underArgoCD(overlay(deployment()))
 	tm.awaitRunning(shop(first))
+	tm.patch(app, retriesOnce)
 	tm.pipeline("health: {" + argoCDHealth + "}")
 
 	tm.wantFailed(tm.releaseConfig("environments/prod/app.yaml", "minReadySeconds: 2", "minReadySeconds: -2"), "Unhealthy", "minReadySeconds")

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/enginetest"
 )
 
 // blocker is the pod with which a test holds a rollout.
@@ -75,16 +76,21 @@ func (tm *team) awaitPod(image string) (found *corev1.Pod) {
 	return found
 }
 
-// giveUp spares a scenario the ten minutes after which a Deployment or a Rollout
-// gives up on an image. A short deadline in Git would fail good releases on a loaded machine.
+// giveUp spares a scenario the ten minutes after which a Deployment, a Rollout or a
+// Canary gives up on an image. A short deadline in Git would fail good releases on a loaded machine.
 func (tm *team) giveUp(image string) {
 	tm.T.Helper()
 	var replicaSet appsv1.ReplicaSet
 	tm.must(tm.Get(metav1.GetControllerOf(tm.awaitPod(image)).Name, &replicaSet))
 	owner := metav1.GetControllerOf(&replicaSet)
 	workload := object{owner.Kind, "$NS", owner.Name}
+	template, givenUp := "{.spec.template.spec.containers[0].image} "+conditionField("Progressing", "reason"), image+" ProgressDeadlineExceeded"
+	// Flagger scales its target up from zero, to which a Deployment applies no deadline.
+	if slices.ContainsFunc(tm.history.States(), func(state enginetest.State) bool { return state.GetKind() == canary.kind }) {
+		workload, template, givenUp = canary, "{.status.phase}", "Failed"
+	}
 	tm.patch(workload, "spec: {progressDeadlineSeconds: 3}")
-	tm.await(workload, "{.spec.template.spec.containers[0].image} "+conditionField("Progressing", "reason"), image+" ProgressDeadlineExceeded")
+	tm.await(workload, template, givenUp)
 	tm.patch(workload, "spec: {progressDeadlineSeconds: null}")
 }
 
