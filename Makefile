@@ -46,7 +46,7 @@ race: build ## Run the git engine's and the controllers' tests under the race de
 engines: build ## Promote under real Flux, Argo CD, Rollouts and Flagger; narrow it with TESTFLAGS
 	@GOGC=400 sh hack/engines/build.sh "$(ENGINES)"
 	SLUICE_TEST_BIN="$(BIN)" SLUICE_TEST_ENGINES="$(ENGINES)" CI=true GOGC=200 \
-		go test -exec 'sh "$(CURDIR)/hack/engines/isolate.sh"' -vet=off -count=1 -parallel 32 -timeout 30m ./test/engines $(TESTFLAGS)
+		go test -exec 'sh "$(CURDIR)/hack/engines/isolate.sh"' -vet=off -count=1 -parallel 16 -timeout 30m ./test/engines $(TESTFLAGS)
 
 soak: build ## Make 1,000 promotions amid random faults; SEED picks them
 	SLUICE_TEST_BIN="$(BIN)" CI=true go test -vet=off -count=1 -v -timeout 2h ./test/soak -promotions 1000 -seed $(SEED)

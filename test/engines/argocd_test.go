@@ -103,7 +103,7 @@ func TestArgoCDHookRanTheImageAndTheDeploymentDidNot(t *testing.T) {
 	tm := newTeam(t, enginetest.ArgoCD)
 	tm.useArgoCD(overlay(deployment(), hook(shop(first), "BeforeHookCreation")), application(app.name, prodSource,
 		"syncPolicy: {automated: {}, syncOptions: [RespectIgnoreDifferences=true]}",
-		"ignoreDifferences: [{group: apps, kind: Deployment, jqPathExpressions: ['.spec.template.spec.containers[].image']}]"))
+		"ignoreDifferences: [{group: apps, kind: Deployment, jsonPointers: [/spec/template]}]"))
 	tm.awaitRunning(shop(first))
 	tm.await(app, "{.status.operationState.phase}", "Succeeded")
 	tm.pipeline("health: {" + argoCDHealth + "}")
@@ -131,8 +131,8 @@ func TestArgoCDHookProvesItsImage(t *testing.T) {
 	}
 }
 
-// Argo CD tries an automatic sync five more times, over minutes, and the operation stays Running.
-func TestArgoCDHookFails(t *testing.T) {
+// The operation stays Running between the tries, and its own message names no hook.
+func TestArgoCDRetriesAFailingHook(t *testing.T) {
 	tm := newTeam(t, enginetest.ArgoCD)
 	tm.underArgoCD(overlay(deployment(), hook(shop(first), "BeforeHookCreation")))
 	tm.awaitRunning(shop(first))
@@ -140,8 +140,20 @@ func TestArgoCDHookFails(t *testing.T) {
 
 	bundle := tm.Release(broken)
 	tm.await(app, "{.status.operationState.phase} {.status.operationState.retryCount}", "Running 1")
-	tm.wantFailed(bundle, "Unhealthy", "migrate")
+	tm.wantWaiting(bundle, "RollingOut", "hook", "migrate")
 	tm.wantRunning(tm.Namespace, shop(first))
+}
+
+// The Deployment never gets the release, so the rollback leaves Argo CD nothing to sync.
+func TestArgoCDHookFails(t *testing.T) {
+	tm := newTeam(t, enginetest.ArgoCD)
+	tm.underArgoCD(overlay(deployment(), hook(shop(first), "BeforeHookCreation")))
+	tm.patch(app, retriesOnce)
+	tm.pipeline("health: {"+argoCDHealth+"}", rollsBack)
+	tm.promote(first)
+
+	tm.wantFailed(tm.Release(broken), "Unhealthy", "hook", "migrate")
+	tm.wantVerified(tm.rollback(), shop(first))
 }
 
 // releaseConfig commits a change of a file on a branch of its own, and releases that commit.

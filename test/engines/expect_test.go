@@ -27,26 +27,28 @@ func (tm *team) lastStep(bundle, env string) *v1alpha1.PromotionStep {
 }
 
 // awaitStep waits until a promotion is as wanted, and fails at once if it ends otherwise.
+// The time limit starts again with each new reason, since a promotion is a chain of waits.
 func (tm *team) awaitStep(bundle, env, wanted string, is func(*v1alpha1.PromotionStep) bool) *v1alpha1.PromotionStep {
 	tm.T.Helper()
 	var step *v1alpha1.PromotionStep
-	var ended error
-	testkit.Eventually(tm.T, func() error {
-		if step = tm.lastStep(bundle, env); step == nil {
-			return fmt.Errorf("%s has not reached %s", bundle, env)
-		}
+	unwanted := func() error { return fmt.Errorf("%s is %s\nwant %s", bundle, describe(step), wanted) }
+	for seen := map[string]bool{}; ; seen[condition.Of(step).Reason] = true {
+		testkit.Eventually(tm.T, func() error {
+			if step = tm.lastStep(bundle, env); step == nil {
+				return fmt.Errorf("%s has not reached %s", bundle, env)
+			}
+			if is(step) || step.Status.Phase.Finished() || !seen[condition.Of(step).Reason] {
+				return nil
+			}
+			return unwanted()
+		})
 		if is(step) {
-			return nil
+			return step
 		}
-		err := fmt.Errorf("%s is %s\nwant %s", bundle, describe(step), wanted)
 		if step.Status.Phase.Finished() {
-			ended = err
-			return nil
+			tm.T.Fatal(unwanted())
 		}
-		return err
-	})
-	tm.must(ended)
-	return step
+	}
 }
 
 func describe(step *v1alpha1.PromotionStep) string {
