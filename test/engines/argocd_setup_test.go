@@ -2,6 +2,7 @@ package engines_test
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/sluice-cd/sluice/internal/testkit/forgetest"
 )
@@ -65,10 +66,11 @@ func (tm *team) refresh(o object) {
 
 // sync starts a sync to the branch's head, as `argocd app sync` does. If the last
 // operation's state stayed, Argo CD would take its results for this one's.
-func (tm *team) sync(o object) {
+func (tm *team) sync(o object, options ...string) {
 	tm.T.Helper()
 	head := tm.Repo.Tip(tm.T, "main")
 	tm.refresh(o)
 	tm.await(o, "{.status.sync.revision}", head)
-	tm.patch(o, fmt.Sprintf("operation: {initiatedBy: {username: alice}, sync: {revision: %q}}\nstatus: {operationState: null}", head))
+	tm.patch(o, fmt.Sprintf("operation: {initiatedBy: {username: alice}, sync: {revision: %q, syncOptions: [%s]}}\nstatus: {operationState: null}",
+		head, strings.Join(options, ", ")))
 }

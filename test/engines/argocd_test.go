@@ -102,7 +102,7 @@ func TestArgoCDImageThatOnlyACronJobUses(t *testing.T) {
 func TestArgoCDHookRanTheImageAndTheDeploymentDidNot(t *testing.T) {
 	tm := newTeam(t, enginetest.ArgoCD)
 	tm.useArgoCD(overlay(deployment(), hook(shop(first), "BeforeHookCreation")), application(app.name, prodSource,
-		"syncPolicy: {automated: {}, syncOptions: [RespectIgnoreDifferences=true]}",
+		autoSync,
 		"ignoreDifferences: [{group: apps, kind: Deployment, jsonPointers: [/spec/template]}]"))
 	tm.awaitRunning(shop(first))
 	tm.await(app, "{.status.operationState.phase}", "Succeeded")
@@ -110,7 +110,7 @@ func TestArgoCDHookRanTheImageAndTheDeploymentDidNot(t *testing.T) {
 
 	// Argo CD sees no difference to sync, so a person does, before Sluice is let in.
 	tm.commit("Release by hand", map[string]string{scenario.Overlay(prod): kustomizationFile("1.1.0")})
-	tm.sync(app)
+	tm.sync(app, "RespectIgnoreDifferences=true")
 	tm.await(app, "{.status.summary.images}", shop("1.1.0"))
 	tm.wantFailed(tm.Release("1.1.0"), "Unhealthy", "Deployment", scenario.Image)
 	tm.wantRunning(tm.Namespace, shop(first))

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"k8s.io/client-go/discovery"
+
 	"github.com/sluice-cd/sluice/internal/testkit"
 	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
@@ -45,6 +47,13 @@ var ArgoCD = &Engine{name: "Argo CD", start: func(t testing.TB, cluster *testkit
 	locate.Program(t, "helm")
 	locate.Program(t, "kustomize")
 	cluster.Apply(t, fmt.Sprintf(argoCDSettings, rand.Text()))
+	// The API server makes this on first request, which can take longer than Argo CD waits.
+	server, err := discovery.NewDiscoveryClientForConfig(cluster.Config)
+	must(t, err)
+	testkit.Eventually(t, func() error {
+		_, err := server.OpenAPISchema()
+		return err
+	})
 	program{
 		name: "redis", path: locate.Program(t, "redis-server"), port: 7200,
 		args: []string{"--bind", "127.0.0.1", "--port", "7200", "--save", "", "--dir", scratch(t, cluster, "redis")},
@@ -55,6 +64,7 @@ var ArgoCD = &Engine{name: "Argo CD", start: func(t testing.TB, cluster *testkit
 		program{name: name, path: built("argocd", "bin", "argocd"), namespace: "argocd", port: port, args: append(args, "--logformat=text"), env: []string{
 			"ARGOCD_BINARY_NAME=" + name,
 			"ARGOCD_FAKE_IN_CLUSTER=true",
+			"ARGOCD_GIT_REQUEST_TIMEOUT=2m",
 			"ARGOCD_GPG_ENABLED=false",
 			"ARGOCD_RECONCILIATION_TIMEOUT=30s",
 			"ARGOCD_RECONCILIATION_JITTER=0s",
