@@ -1,7 +1,9 @@
 package render
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"path"
 	"strings"
 )
@@ -19,8 +21,15 @@ func (s *survey) confine(file, dir, reference string) error {
 	if root == "." {
 		return nil
 	}
-	// What cannot be resolved cannot be read either, and the build says why.
-	if resolved, err := s.repo.follow(below(dir, reference)); err == nil && !strings.HasPrefix(resolved+"/", root+"/") {
+	resolved, err := s.repo.follow(below(dir, reference))
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		// It cannot be read either, and the build says why.
+		return nil
+	case err != nil:
+		// To Kustomize, a path that leaves the repository can lead back into it.
+		return fmt.Errorf("%s: %w", file, inFile(reference, err))
+	case !strings.HasPrefix(resolved+"/", root+"/"):
 		return fmt.Errorf("%s: %s: %w", file, reference, errOutside)
 	}
 	return nil

@@ -36,6 +36,8 @@ func TestOverlayLoadsAnyFileOfItsRepository(t *testing.T) {
 		"a remote base's own file":          {fromRemote(generator("../own.txt")), outcome{names: "g"}},
 		"ours, from a remote base":          {fromRemote(generator("../../../shared/a.yaml")), outside},
 		"ours, as its resource":             {fromRemote("resources: [../../../shared/a.yaml]"), outside},
+		"ours, by where it is mounted":      {fromRemote(builtin("/.repository/shared/a.yaml")), outside},
+		"ours, from above the root":         {fromRemote(builtin("../../../../.repository/shared/a.yaml")), outside},
 		"ours, through its link":            {fromRemote(generator("../link")), outside},
 		"ours, from its built-in generator": {fromRemote(builtin("../../../shared/a.yaml")), outside},
 	} {
