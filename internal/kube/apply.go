@@ -69,6 +69,9 @@ func (c *Cluster) Apply(ctx context.Context, owner string, objects []*unstructur
 	err = c.authorized(
 		func() error { return c.apply(ctx, owner, changes) },
 		func(r *review) error { return r.applying(ctx, changes) })
+	if err != nil {
+		c.handBack(ctx, changes)
+	}
 	return count(changes), err
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
@@ -25,6 +26,8 @@ type change struct {
 	// live is nil if the object does not exist, or has not been read.
 	live  *unstructured.Unstructured
 	state changeState
+	// managers are those that the object had before a takeover, if there was one.
+	managers []metav1.ManagedFieldsEntry
 	// denied is set once a request for the object has met a 403.
 	denied bool
 	// remake is set for an object that has to be deleted before it is written.
@@ -188,7 +191,7 @@ func prerequisites(ch *change, defined definitions) []identity {
 
 // IsHook reports whether Helm would run an object as a hook.
 func IsHook(object *unstructured.Unstructured) bool {
-	return text(object, "metadata", "annotations", render.HookAnnotation) != ""
+	return render.IsHook(text(object, "metadata", "annotations", render.HookAnnotation))
 }
 
 // annotated reports whether the manifest or the live object has an annotation.

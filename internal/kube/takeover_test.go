@@ -45,6 +45,38 @@ func TestApplyTakesFieldsOver(t *testing.T) {
 			t.Errorf("the data is %v", n.live(one).Object["data"])
 		}
 	})
+	for name, placeholder := range map[string]string{"no data": "", "empty data": "data: {}", "another key": "stringData: {user: app}"} {
+		t.Run("not the values of a Secret whose manifest has "+name, func(t *testing.T) {
+			n := newAdmin(t)
+			create(n, "kubectl-create", secret("stringData: {user: app, password: p}"))
+			for range 2 {
+				if n.mustApply(secret(placeholder)); !has(n, secret(""), "data", "password") {
+					t.Fatal("the password has gone")
+				}
+			}
+			// A key that the manifest has had goes with it.
+			n.mustApply(secret(""))
+			if has(n, secret(""), "data", "user") == (name == "another key") || !has(n, secret(""), "data", "password") {
+				t.Errorf("the data is %v", n.live(secret("")).Object["data"])
+			}
+		})
+	}
+	t.Run("not the type of a Secret, which cannot be changed", func(t *testing.T) {
+		n := newAdmin(t)
+		create(n, "kubectl-create", secret("type: example.com/login"))
+		if n.mustApply(secret("")); n.live(secret("")).Object["type"] != "example.com/login" {
+			t.Error("the type has gone")
+		}
+	})
+	t.Run("not by an apply that is rejected", func(t *testing.T) {
+		n := newAdmin(t)
+		create(n, "kubectl-create", both)
+		_, err := n.apply(one, configMap("bad", "data: {'not a key': a}"))
+		_ = as[*kube.InvalidError](t, err)
+		if n.mustApply(annotated(one, kube.TakeoverAnnotation+": disabled")); !has(n, one, "data", "b") {
+			t.Error("the field has gone")
+		}
+	})
 	t.Run("not from an object that opts out", func(t *testing.T) {
 		n := newAdmin(t)
 		create(n, "kubectl-create", both)

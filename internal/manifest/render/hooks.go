@@ -15,6 +15,13 @@ func HookList(value string) []string {
 	return strings.FieldsFunc(strings.ToLower(value), func(r rune) bool { return strings.ContainsRune(", \t\n", r) })
 }
 
+// IsHook reports whether a helm.sh/hook annotation names an event that Helm knows.
+func IsHook(events string) bool {
+	return IsInstallHook(events) || slices.ContainsFunc(HookList(events), func(event string) bool {
+		return slices.Contains([]string{"pre-rollback", "post-rollback", "pre-delete", "post-delete", "test", "test-success"}, event)
+	})
+}
+
 // IsInstallHook reports whether an install or an upgrade runs a hook with this
 // helm.sh/hook annotation.
 func IsInstallHook(events string) bool {
