@@ -32,7 +32,10 @@ type Request struct {
 	Subject string
 	// Last is the owner's latest apply, or nil.
 	Last *v1alpha1.ApplyStatus
-	// Render returns the objects, each in its namespace. It may be called more than once.
+	// Retry says that Last is the record's own apply, and was of the same release.
+	Retry bool
+	// Render returns the objects, each in its namespace. It may be called more
+	// than once. A nil lookup finds nothing.
 	Render func(ctx context.Context, revision int, lookup render.Lookup) ([]*unstructured.Unstructured, error)
 	// Admit, if set, may refuse the objects that exist already.
 	Admit func(live []*unstructured.Unstructured) error
@@ -67,6 +70,11 @@ type run struct {
 	objects, hooks []*unstructured.Unstructured
 	// live are those that exist of the objects, and of the hooks that are to run.
 	live []*unstructured.Unstructured
+	// found are the objects that the rendering looked up by name, and that exist.
+	found []kube.Ref
+	// finishing is set for the retry of an install that failed after its objects
+	// were applied. It is an upgrade, whose only hooks are the post-install ones.
+	finishing bool
 	// informed is set once a lookup has found something, which any object may hold.
 	informed bool
 }
@@ -91,6 +99,7 @@ func (r *run) proceed(ctx context.Context) (err error) {
 	case r.Apply.Done:
 		return nil
 	default:
+		r.finishing = r.Apply.Revision != install && slices.ContainsFunc(r.Hooks, at(postInstall))
 		// A hook that still runs needs no rendering.
 		if err = r.resumeHooks(ctx); err == nil {
 			err = r.load(ctx, r.Apply.Revision)
@@ -119,6 +128,7 @@ func (r *run) proceed(ctx context.Context) (err error) {
 }
 
 func (r *run) begin(ctx context.Context) error {
+	r.finishing = r.Retry && !r.Apply.Done && slices.ContainsFunc(r.Hooks, at(postInstall))
 	revision, err := r.loadNext(ctx)
 	if err != nil {
 		return err
@@ -138,7 +148,14 @@ func (r *run) begin(ctx context.Context) error {
 			}
 		}
 	}
-	r.Apply, r.Hooks = &v1alpha1.ApplyStatus{Subject: r.Subject, Run: rand.Text(), Revision: revision}, nil
+	// These records tell later calls, and another retry, that the install is still to be finished.
+	var owed []v1alpha1.HookStatus
+	if r.finishing && revision != install {
+		for _, hook := range hooksAt(r.hooks, postInstall) {
+			owed = append(owed, newRecord(hook, postInstall))
+		}
+	}
+	r.Apply, r.Hooks = &v1alpha1.ApplyStatus{Subject: r.Subject, Run: rand.Text(), Revision: revision}, owed
 	return nil
 }
 
@@ -188,10 +205,10 @@ func (r *run) write(ctx context.Context, objects ...*unstructured.Unstructured) 
 	return cluster.Apply(ctx, r.Owner, objects)
 }
 
-// wanted returns the inventory after pruning. A hook that is no longer rendered
-// stays unless it is a Job or a Pod: charts keep what only an install makes in such hooks.
+// wanted returns the inventory after pruning.
 func (r *run) wanted(ctx context.Context) ([]v1alpha1.ObjectReference, error) {
 	wanted := Inventory(r.objects)
+	var precious []v1alpha1.ObjectReference
 	for _, entry := range r.Inventory {
 		ref := kube.Ref(entry)
 		if slices.ContainsFunc(r.objects, named(ref)) {
@@ -199,18 +216,50 @@ func (r *run) wanted(ctx context.Context) ([]v1alpha1.ObjectReference, error) {
 		}
 		// Pruning has its own answer to a retired kind, and names all the missing rights.
 		live, err := r.Cluster.Get(ctx, ref)
-		if err != nil && !is[*kube.UnknownKindError](err) && !is[*kube.ForbiddenError](err) {
+		switch {
+		case err != nil && !is[*kube.UnknownKindError](err) && !is[*kube.ForbiddenError](err):
 			return nil, err
-		}
-		if live == nil || !kube.IsHook(live) {
-			continue
-		}
-		ran := slices.ContainsFunc(r.Hooks, func(hook v1alpha1.HookStatus) bool { return hook.ObjectReference == entry })
-		if ran || !kube.RunsOnce(ref) || slices.ContainsFunc(r.hooks, named(ref)) {
+		case err == nil && live == nil:
+		case r.spares(ref, live):
 			wanted = append(wanted, entry)
+		case live == nil || !kube.Stateless(live):
+			precious = append(precious, entry)
 		}
 	}
-	return wanted, nil
+	return append(wanted, r.madeOnce(ctx, precious)...), nil
+}
+
+// spares reports whether an object stays although it is not among the rendered
+// objects. Live is nil if it cannot be read.
+func (r *run) spares(ref kube.Ref, live *unstructured.Unstructured) bool {
+	// A template may leave out what it finds to exist.
+	if slices.ContainsFunc(r.hooks, named(ref)) || slices.ContainsFunc(r.found, ref.Same) {
+		return true
+	}
+	if live == nil || !kube.IsHook(live) {
+		return false
+	}
+	// Charts keep what only an install makes in hooks, and the Job that caused a rollback is yet to be read.
+	ran := slices.ContainsFunc(r.Hooks, func(hook v1alpha1.HookStatus) bool { return ref.Same(kube.Ref(hook.ObjectReference)) })
+	return ran || r.Rollback || !kube.RunsOnce(ref)
+}
+
+// madeOnce returns those of the entries that an install would make, in this
+// cluster or in an empty one. If that cannot be told, it returns them all.
+func (r *run) madeOnce(ctx context.Context, entries []v1alpha1.ObjectReference) []v1alpha1.ObjectReference {
+	if len(entries) == 0 {
+		return nil
+	}
+	here, _, err := r.render(ctx, install)
+	if err != nil {
+		return entries
+	}
+	afresh, err := r.Render(ctx, install, nil)
+	if err != nil {
+		return entries
+	}
+	made := slices.Concat(here, afresh)
+	return slices.DeleteFunc(entries, func(entry v1alpha1.ObjectReference) bool { return !slices.ContainsFunc(made, named(kube.Ref(entry))) })
 }
 
 func named(ref kube.Ref) func(*unstructured.Unstructured) bool {

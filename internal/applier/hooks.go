@@ -39,16 +39,11 @@ func describe(hook *v1alpha1.HookStatus) string {
 
 // runHooks runs those of an event's hooks that have not run, one at a time.
 func (r *run) runHooks(ctx context.Context, event string) error {
-	hooks := hooksAt(r.hooks, event)
-	for i, index := range pair(hooks, r.Hooks, event) {
-		if index < 0 {
-			index, r.Hooks = len(r.Hooks), append(r.Hooks, newRecord(hooks[i], event))
-		}
-		record := &r.Hooks[index]
-		if record.StartedAt != nil {
-			continue
-		}
-		if err := r.start(ctx, record, hooks[i]); err != nil {
+	pending := r.enrol(hooksAt(r.hooks, event), event)
+	first := len(r.Hooks) - len(pending)
+	for i, hook := range pending {
+		record := &r.Hooks[first+i]
+		if err := r.start(ctx, record, hook); err != nil {
 			return err
 		}
 		if err := r.await(ctx, record); err != nil {
@@ -56,6 +51,32 @@ func (r *run) runHooks(ctx context.Context, event string) error {
 		}
 	}
 	return r.tidy(ctx, event)
+}
+
+// enrol gives each of an event's hooks a record before any runs, so that none is
+// taken for one that a later rendering lacks. It drops the record of a hook that
+// has not started and is no longer rendered. It returns the hooks that have yet to
+// start, whose records are then the last, in the same order.
+func (r *run) enrol(hooks []*unstructured.Unstructured, event string) (pending []*unstructured.Unstructured) {
+	records := slices.DeleteFunc(slices.Clone(r.Hooks), func(record v1alpha1.HookStatus) bool {
+		return record.Event == event && record.StartedAt == nil
+	})
+	for i, index := range pair(hooks, r.Hooks, event) {
+		if index >= 0 && r.Hooks[index].StartedAt != nil {
+			continue
+		}
+		record := newRecord(hooks[i], event)
+		if index >= 0 {
+			record.Name = r.Hooks[index].Name
+		}
+		records, pending = append(records, record), append(pending, hooks[i])
+	}
+	r.Hooks = records
+	return pending
+}
+
+func at(event string) func(v1alpha1.HookStatus) bool {
+	return func(record v1alpha1.HookStatus) bool { return record.Event == event }
 }
 
 func newRecord(hook *unstructured.Unstructured, event string) v1alpha1.HookStatus {
@@ -73,9 +94,10 @@ func (r *run) resumeHooks(ctx context.Context) error {
 	for i := range r.Hooks {
 		record := &r.Hooks[i]
 		if record.StartedAt == nil {
-			if live, err := r.made(ctx, record); err != nil {
+			// An earlier hook may be what defines this one's kind.
+			if live, err := r.Cluster.Get(ctx, kube.Ref(record.ObjectReference)); err != nil && !is[*kube.UnknownKindError](err) {
 				return err
-			} else if live == nil {
+			} else if !r.madeFor(record, live) {
 				continue
 			}
 			record.StartedAt = condition.Time(r.Clock.Now())
@@ -89,13 +111,9 @@ func (r *run) resumeHooks(ctx context.Context) error {
 
 func (r *run) stamp(record *v1alpha1.HookStatus) string { return r.Apply.Run + "/" + record.Event }
 
-// made returns the object that was made for a record, or nil.
-func (r *run) made(ctx context.Context, record *v1alpha1.HookStatus) (*unstructured.Unstructured, error) {
-	live, err := r.Cluster.Get(ctx, kube.Ref(record.ObjectReference))
-	if live == nil || live.GetAnnotations()[runAnnotation] != r.stamp(record) {
-		return nil, err
-	}
-	return live, nil
+// madeFor reports whether an object, which may be nil, is the one that was made for a record.
+func (r *run) madeFor(record *v1alpha1.HookStatus, live *unstructured.Unstructured) bool {
+	return live != nil && live.GetAnnotations()[runAnnotation] == r.stamp(record)
 }
 
 func (r *run) start(ctx context.Context, record *v1alpha1.HookStatus, rendered *unstructured.Unstructured) error {
@@ -116,9 +134,8 @@ func (r *run) start(ctx context.Context, record *v1alpha1.HookStatus, rendered *
 	if err != nil {
 		return err
 	}
-	// A Job or a Pod cannot run again, whatever its policy.
-	if earlier != nil && earlier.GetDeletionTimestamp() == nil && (kube.RunsOnce(ref) || deletes(hook, beforeCreation) && !holdsData(earlier)) {
-		if err := r.Cluster.Delete(ctx, earlier); err != nil {
+	if earlier != nil && earlier.GetDeletionTimestamp() == nil {
+		if err := r.makeWay(ctx, earlier, hook); err != nil {
 			return err
 		}
 	}
@@ -129,10 +146,19 @@ func (r *run) start(ctx context.Context, record *v1alpha1.HookStatus, rendered *
 	return nil
 }
 
-// holdsData reports whether an earlier hook is changed in place, where Helm would replace it.
-func holdsData(live *unstructured.Unstructured) bool {
-	stores := []string{"Secret", "PersistentVolumeClaim", "PersistentVolume", "StatefulSet"}
-	return kube.RefOf(live).HoldsOthers() || slices.Contains(stores, live.GetKind()) && !kube.Stateless(live)
+// makeWay deletes the object that has a hook's name, if that loses nothing. Any
+// other is changed in place, where Helm would replace it.
+func (r *run) makeWay(ctx context.Context, earlier, hook *unstructured.Unstructured) error {
+	ref, kept := kube.RefOf(earlier), kube.Kept(earlier) || kube.Kept(hook)
+	switch {
+	case kube.RunsOnce(ref) && kept:
+		// Changed in place, its last run would pass for this one.
+		return &kube.InvalidError{Object: ref, Reason: "it is marked to be kept, so it cannot be replaced to run again; delete it, or give it a new name in each release"}
+	case kube.RunsOnce(ref), !kept && kube.Stateless(earlier) && deletes(hook, beforeCreation):
+		return r.Cluster.Delete(ctx, earlier)
+	default:
+		return nil
+	}
 }
 
 // deletes reports whether a hook has a delete policy.
@@ -146,24 +172,29 @@ func deletes(hook *unstructured.Unstructured, policy string) bool {
 func (r *run) tidy(ctx context.Context, event string) error {
 	for i := range slices.Backward(r.Hooks) {
 		record := &r.Hooks[i]
-		if record.Event != event {
+		if record.Event != event || record.StartedAt == nil {
 			continue
 		}
 		if err := r.Checkpoint(ctx, r.Record); err != nil {
 			return err
 		}
-		live, err := r.made(ctx, record)
+		ref := kube.Ref(record.ObjectReference)
+		live, err := r.Cluster.Get(ctx, ref)
+		gone := live == nil
 		switch {
-		case live == nil:
+		case !r.madeFor(record, live):
 		case record.Succeeded && deletes(live, onSuccess), record.Failure != "" && deletes(live, onFailure) && !r.KeepFailed:
-			err = r.Cluster.Delete(ctx, live)
+			gone, err = true, r.Cluster.Delete(ctx, live)
 		case record.Succeeded:
 			if ttl, notSet := strconv.ParseInt(live.GetAnnotations()[ttlAnnotation], 10, 32); notSet == nil {
-				err = r.Cluster.Patch(ctx, kube.RefOf(live), fmt.Appendf(nil, `{"spec": {"ttlSecondsAfterFinished": %d}}`, ttl))
+				err = r.Cluster.Patch(ctx, ref, fmt.Appendf(nil, `{"spec": {"ttlSecondsAfterFinished": %d}}`, ttl))
 			}
 		}
 		if err != nil {
 			return err
+		}
+		if gone {
+			r.Inventory = slices.DeleteFunc(slices.Clone(r.Inventory), func(entry v1alpha1.ObjectReference) bool { return ref.Same(kube.Ref(entry)) })
 		}
 	}
 	return nil

@@ -2,9 +2,11 @@ package applier
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -43,26 +45,49 @@ func rank(hook *unstructured.Unstructured) int {
 }
 
 // pair returns, for each of an event's hooks, the index of its record or -1. Every
-// call renders anew, and a chart may give a hook a random name. So a record whose
-// name has gone belongs to the first unknown hook of its kind and weight.
+// call renders anew, and a chart may put something random or the time in a name.
+// So a record whose name has gone belongs to the unknown hook that is most like it, if any is.
 func pair(hooks []*unstructured.Unstructured, records []v1alpha1.HookStatus, event string) []int {
-	indices := slices.Repeat([]int{-1}, len(hooks))
-	for _, byName := range []bool{true, false} {
+	type match struct{ hook, record, likeness int }
+	var matches []match
+	for i, hook := range hooks {
 		for j, record := range records {
-			if record.Event != event || slices.Contains(indices, j) {
-				continue
-			}
-			for i, hook := range hooks {
-				ref := kube.RefOf(hook)
-				if !byName {
-					ref.Name = record.Name
-				}
-				if indices[i] < 0 && ref == kube.Ref(record.ObjectReference) && weight(hook) == record.Weight {
-					indices[i] = j
-					break
-				}
+			if n := likeness(hook, record); n >= 0 && record.Event == event {
+				matches = append(matches, match{i, j, n})
 			}
 		}
 	}
+	slices.SortStableFunc(matches, func(a, b match) int { return cmp.Compare(b.likeness, a.likeness) })
+	indices := slices.Repeat([]int{-1}, len(hooks))
+	for _, m := range matches {
+		if indices[m.hook] < 0 && !slices.Contains(indices, m.record) {
+			indices[m.hook] = m.record
+		}
+	}
 	return indices
+}
+
+// likeness is greatest for a hook's own record, and negative for one that cannot be
+// its own. A generated name keeps its length, or changes only in its digits. Among
+// such names, the longer the common start, the greater the likeness.
+func likeness(hook *unstructured.Unstructured, record v1alpha1.HookStatus) int {
+	ref, name := kube.RefOf(hook), hook.GetName()
+	ref.Name = record.Name
+	switch {
+	case ref != kube.Ref(record.ObjectReference):
+		return -1
+	case name == record.Name:
+		return math.MaxInt
+	case weight(hook) != record.Weight, len(name) != len(record.Name) && withoutDigits(name) != withoutDigits(record.Name):
+		return -1
+	}
+	n := 0
+	for n < min(len(name), len(record.Name)) && name[n] == record.Name[n] {
+		n++
+	}
+	return n
+}
+
+func withoutDigits(name string) string {
+	return strings.Join(strings.FieldsFunc(name, unicode.IsDigit), "")
 }

@@ -9,14 +9,18 @@ import (
 	"github.com/sluice-cd/sluice/internal/kube"
 )
 
-// install is the revision of a first install.
-const install = 1
+const (
+	// install is the revision of a first install.
+	install = 1
+
+	postInstall = "post-install"
+)
 
 // loadNext loads the rendering of a new apply, and returns its revision. The
 // cluster decides between install and upgrade, since a release may have been made
-// by another tool, or have moved. An install that did not finish is made again.
+// by another tool, or have moved. An install that did not get its objects applied is made again.
 func (r *run) loadNext(ctx context.Context) (int32, error) {
-	if r.Last != nil && r.Last.Revision == install && !r.Last.Done {
+	if r.Last != nil && r.Last.Revision == install && r.Last.Objects == "" {
 		return install, r.load(ctx, install)
 	}
 	likely, upgrade := int32(install), int32(install+1)
@@ -55,22 +59,30 @@ func (r *run) installed() bool {
 	})
 }
 
+// render also returns the objects that were looked up by name and found.
+func (r *run) render(ctx context.Context, revision int32) (rendered []*unstructured.Unstructured, found []kube.Ref, err error) {
+	rendered, err = r.Render(ctx, int(revision), func(apiVersion, kind, namespace, name string) (map[string]any, error) {
+		answer, err := r.Cluster.Lookup(ctx, kube.Ref{APIVersion: apiVersion, Kind: kind, Namespace: namespace, Name: name})
+		r.informed = r.informed || len(answer) > 0
+		if name != "" && len(answer) > 0 {
+			found = append(found, kube.RefOf(&unstructured.Unstructured{Object: answer}))
+		}
+		return answer, err
+	})
+	return rendered, found, err
+}
+
 // load renders a revision, and makes sure that its objects are the owner's to write.
 func (r *run) load(ctx context.Context, revision int32) error {
-	rendered, err := r.Render(ctx, int(revision), func(apiVersion, kind, namespace, name string) (map[string]any, error) {
-		found, err := r.Cluster.Lookup(ctx, kube.Ref{APIVersion: apiVersion, Kind: kind, Namespace: namespace, Name: name})
-		r.informed = r.informed || len(found) > 0
-		return found, err
-	})
+	rendered, found, err := r.render(ctx, revision)
 	if err != nil {
 		return err
 	}
-	r.objects, r.hooks = nil, nil
-	for _, object := range rendered {
-		if kube.IsHook(object) {
-			r.hooks = append(r.hooks, object)
-		} else {
-			r.objects = append(r.objects, object)
+	r.found = found
+	r.objects, r.hooks = split(rendered)
+	if r.finishing && revision != install {
+		if err := r.loadInstallHooks(ctx); err != nil {
+			return err
 		}
 	}
 	r.live, err = r.Cluster.Claim(ctx, r.Owner, slices.Concat(r.objects, r.due(revision)))
@@ -80,15 +92,46 @@ func (r *run) load(ctx context.Context, revision int32) error {
 	return err
 }
 
+// loadInstallHooks takes the hooks from an install's rendering, along with the
+// objects that only it has, which they may need. Those that may hold data stay as they are.
+func (r *run) loadInstallHooks(ctx context.Context) error {
+	rendered, _, err := r.render(ctx, install)
+	if err != nil {
+		return err
+	}
+	objects, hooks := split(rendered)
+	r.hooks = hooks
+	for _, object := range objects {
+		if kube.Stateless(object) && !slices.ContainsFunc(r.objects, named(kube.RefOf(object))) {
+			r.objects = append(r.objects, object)
+		}
+	}
+	return nil
+}
+
+func split(rendered []*unstructured.Unstructured) (objects, hooks []*unstructured.Unstructured) {
+	for _, object := range rendered {
+		if kube.IsHook(object) {
+			hooks = append(hooks, object)
+		} else {
+			objects = append(objects, object)
+		}
+	}
+	return objects, hooks
+}
+
 // events names the hooks that run before and after the objects of a revision.
 func (r *run) events(revision int32) (before, after string) {
-	action := "upgrade"
-	if revision == install {
-		action = "install"
-	} else if r.Rollback {
-		action = "rollback"
+	switch {
+	case revision == install:
+		return "pre-install", postInstall
+	case r.finishing:
+		return "", postInstall
+	case r.Rollback:
+		return "pre-rollback", "post-rollback"
+	default:
+		return "pre-upgrade", "post-upgrade"
 	}
-	return "pre-" + action, "post-" + action
 }
 
 // due returns the hooks that a revision runs.

@@ -84,7 +84,7 @@ func (r *run) judge(ctx context.Context, record *v1alpha1.HookStatus) error {
 	if err != nil {
 		return err
 	}
-	if live == nil || live.GetAnnotations()[runAnnotation] != r.stamp(record) {
+	if !r.madeFor(record, live) {
 		record.Failure = "it was deleted before it was seen to finish"
 		return nil
 	}
@@ -140,7 +140,7 @@ func (r *run) awaitDeletion(ctx context.Context, ref kube.Ref) error {
 
 // observe returns nil for an object that does not exist.
 func (r *run) observe(ctx context.Context, ref kube.Ref) (*unstructured.Unstructured, error) {
-	live, err := r.Cluster.Observe(ctx, r.Owner, kube.Query{APIVersion: ref.APIVersion, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}, r.Wake)
+	live, err := r.Cluster.Observe(ctx, r.Owner, ref.Query(), r.Wake)
 	if len(live) == 0 {
 		return nil, err
 	}

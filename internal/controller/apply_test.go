@@ -152,3 +152,46 @@ func TestApplyRemovesAFieldThatKubectlSet(t *testing.T) {
 		})
 	}
 }
+
+// chartSecret returns the template of a Secret with a new password in each rendering.
+func chartSecret(name, annotations string) string {
+	return fmt.Sprintf(`{apiVersion: v1, kind: Secret, metadata: {name: %s, annotations: {%s}}, stringData: {password: "{{ randAlphaNum 24 }}"}}`, name, annotations)
+}
+
+func password(tm *scenario.Team, secret string) string {
+	tm.T.Helper()
+	return string(read(tm, secret, &corev1.Secret{}).Data["password"])
+}
+
+// commitTemplates replaces the templates that [chartTeam] was given.
+func commitTemplates(tm *scenario.Team, templates ...string) {
+	tm.T.Helper()
+	tm.Repo.Commit(tm.T, "Change the chart", map[string]string{"chart/templates/more.yaml": strings.Join(templates, "\n---\n")})
+}
+
+func TestApplySparesWhatAChartMakesOnce(t *testing.T) {
+	const claim = `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`
+	tm := chartTeam(t, "",
+		`{{ if not (lookup "v1" "Secret" .Release.Namespace "named") }}`+chartSecret("named", "")+"{{ end }}",
+		`{{ if not (lookup "v1" "ConfigMap" .Release.Namespace "identity") }}`+chartConfig("identity", "", "")+"{{ end }}",
+		`{{ if not (lookup "v1" "PersistentVolumeClaim" .Release.Namespace "").items }}`+claim+"{{ end }}",
+		"{{ if .Release.IsInstall }}"+chartSecret("first", "")+"{{ end }}",
+		"{{ if .Release.IsInstall }}"+chartConfig("bootstrap", "", "")+"{{ end }}")
+	tm.Await(tm.Release("1"), v1alpha1.BundleVerified)
+	before := password(tm, "named") + password(tm, "first")
+	tm.Await(tm.Release("2"), v1alpha1.BundleVerified)
+	if password(tm, "named")+password(tm, "first") != before {
+		t.Error("a password has changed")
+	}
+	read(tm, "identity", &corev1.ConfigMap{})
+	if read(tm, "data", &corev1.PersistentVolumeClaim{}).DeletionTimestamp != nil {
+		t.Error("the claim was deleted")
+	}
+	wantGone(tm, "bootstrap", &corev1.ConfigMap{})
+
+	// What was spared is still pruned once Git drops it.
+	commitTemplates(tm, "# Nothing more.")
+	tm.Await(tm.Release("3"), v1alpha1.BundleVerified)
+	wantGone(tm, "named", &corev1.Secret{})
+	wantGone(tm, "first", &corev1.Secret{})
+}

@@ -10,6 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/discovery"
@@ -113,21 +114,25 @@ func TestFailedHookIsRolledBack(t *testing.T) {
 		chartJob("migrate", `helm.sh/hook: pre-upgrade, helm.sh/hook-delete-policy: hook-failed`, "", chartImage),
 		chartJob("undo", "helm.sh/hook: pre-rollback", "", chartImage))
 	tm.Await(tm.Release("1"), v1alpha1.BundleVerified)
-	tm.AwaitAt(tm.Release("2-broken"), "test", "Unhealthy", "pre-upgrade", "migrate", "Error")
+	broken := tm.Release("2-broken")
+	tm.AwaitAt(broken, "test", "Unhealthy", "pre-upgrade", "migrate", "Error")
 	wantShopAt(tm, "1")
 
-	var rollback string
-	testkit.Eventually(t, func() error {
-		for _, release := range tm.Snapshot().Releases {
-			if step := release.Steps["test"]; step.Phase() == v1alpha1.StepVerified && step.Status.Restores != "" {
-				rollback = release.Bundle.Name
-				return nil
-			}
-		}
-		return fmt.Errorf("no rollback is verified: %v", tm.Promotions())
-	})
+	rollback := awaitRollback(tm, broken)
+	tm.Await(rollback, v1alpha1.BundleVerified)
 	wantHooks(tm, rollback, "pre-rollback undo true")
 	wantGone(tm, "migrate", &batchv1.Job{})
+}
+
+func TestRollbackLeavesTheFailedHook(t *testing.T) {
+	tm := chartTeam(t, "onHealthFailure: rollback", chartJob("migrate-{{ .Values.image.tag }}", "helm.sh/hook: pre-upgrade", "", chartImage))
+	tm.Await(tm.Release("1"), v1alpha1.BundleVerified)
+	broken := tm.Release("2-broken")
+	tm.AwaitAt(broken, "test", "Unhealthy", "pre-upgrade")
+	tm.Await(awaitRollback(tm, broken), v1alpha1.BundleVerified)
+	read(tm, "migrate-2-broken", &batchv1.Job{})
+	tm.Await(tm.Release("3"), v1alpha1.BundleVerified)
+	wantGone(tm, "migrate-2-broken", &batchv1.Job{})
 }
 
 func TestHookIsBoundedByTheHealthTimeout(t *testing.T) {
@@ -138,11 +143,133 @@ func TestHookIsBoundedByTheHealthTimeout(t *testing.T) {
 }
 
 func TestUnfinishedInstallIsMadeAgain(t *testing.T) {
-	tm := chartTeam(t, "", chartJob("seed", "helm.sh/hook: post-install", "", chartImage))
-	tm.AwaitAt(tm.Release("1-broken"), "test", "Unhealthy", "post-install")
+	tm := chartTeam(t, "", chartJob("seed", "helm.sh/hook: pre-install", "", chartImage))
+	tm.AwaitAt(tm.Release("1-broken"), "test", "Unhealthy", "pre-install")
 	second := tm.Release("2")
 	tm.Await(second, v1alpha1.BundleVerified)
-	wantHooks(tm, second, "post-install seed true")
+	wantHooks(tm, second, "pre-install seed true")
+}
+
+func TestFailedPostInstallHookLeavesAnInstall(t *testing.T) {
+	templates := func(image string) []string {
+		return []string{
+			chartSecret("hooked", "helm.sh/hook: pre-install"),
+			"{{ if .Release.IsInstall }}" + chartSecret("guarded", "") + "{{ end }}",
+			"{{ if .Release.IsInstall }}" + chartJob("seed", "helm.sh/hook: post-install", "", image) + "{{ end }}",
+			chartJob("check", `helm.sh/hook: post-install, helm.sh/hook-weight: "1"`, "", chartImage),
+			chartJob("migrate", "helm.sh/hook: pre-upgrade", "", chartImage),
+		}
+	}
+	for _, next := range []string{"release", "retry"} {
+		t.Run(next, func(t *testing.T) {
+			tm := chartTeam(t, "", templates("registry.example/seed:1-broken")...)
+			bundle := tm.Release("1")
+			tm.AwaitAt(bundle, "test", "Unhealthy", "post-install")
+			tm.Await(bundle, v1alpha1.BundleFailed)
+			before := password(tm, "hooked") + password(tm, "guarded")
+			want := []string{"pre-upgrade migrate true"}
+			if next == "release" {
+				bundle = tm.Release("2")
+			} else {
+				commitTemplates(tm, templates("registry.example/seed:2")...)
+				tm.Act(v1alpha1.ActionRetry, bundle, "test")
+				want = []string{"post-install seed true", "post-install check true"}
+			}
+			tm.Await(bundle, v1alpha1.BundleVerified)
+			wantHooks(tm, bundle, want...)
+			if password(tm, "hooked")+password(tm, "guarded") != before {
+				t.Error("a password has changed")
+			}
+		})
+	}
+}
+
+func TestObjectThatBecomesAHookIsNotPruned(t *testing.T) {
+	const account = `{apiVersion: v1, kind: ServiceAccount, metadata: {name: app, annotations: {%s}}}`
+	tm := chartTeam(t, "", chartSecret("db", ""), fmt.Sprintf(account, ""))
+	tm.Await(tm.Release("1"), v1alpha1.BundleVerified)
+	before := password(tm, "db")
+	commitTemplates(tm, chartSecret("db", "helm.sh/hook: pre-install"), fmt.Sprintf(account, "helm.sh/hook: pre-install"))
+	tm.Await(tm.Release("2"), v1alpha1.BundleVerified)
+	read(tm, "app", &corev1.ServiceAccount{})
+	if password(tm, "db") != before {
+		t.Error("the password has changed")
+	}
+}
+
+func TestHookTakesNoOtherHooksRecord(t *testing.T) {
+	const hook, made = "helm.sh/hook: pre-upgrade", `(lookup "v1" "Secret" .Release.Namespace "db")`
+	for name, migration := range map[string]string{
+		// The names are as long as each other, as a random one's would be.
+		"rendered from the start": chartJob("migrate", hook, "", chartImage),
+		"rendered only later":     "{{ if " + made + " }}" + chartJob("migrate-db", hook, "", chartImage) + "{{ end }}",
+	} {
+		t.Run(name, func(t *testing.T) {
+			guarded := func(job string) string { return "{{ if not " + made + " }}" + job + "{{ end }}" }
+			tm := chartTeam(t, "", guarded(chartJob("init-db", hook, held, chartImage)), migration, guarded(chartJob("unneeded", hook, "", chartImage)))
+			tm.Apply(scenario.Deployment(scenario.App, scenario.Image+":0.1"))
+			bundle := tm.Release("1")
+			tm.AwaitAt(bundle, "test", "Applying", "init-db")
+			tm.Apply("{apiVersion: v1, kind: Secret, metadata: {name: db}}")
+			letRun(tm, "init-db")
+			tm.Await(bundle, v1alpha1.BundleVerified)
+			hooks := tm.Step(bundle, "test").Status.Hooks
+			if len(hooks) != 2 || !strings.HasPrefix(hooks[1].Name, "migrate") || !hooks[1].Succeeded {
+				t.Errorf("the hooks are %+v", hooks)
+			}
+		})
+	}
+}
+
+func TestHookThatMayHoldDataIsChangedInPlace(t *testing.T) {
+	const hook = `helm.sh/hook: "pre-install,pre-upgrade"`
+	tm := chartTeam(t, "",
+		chartConfig("kept", hook+", helm.sh/resource-policy: keep", `tag: "{{ .Values.image.tag }}"`),
+		// It stands for any kind that Sluice knows nothing of.
+		`{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: other, annotations: {`+hook+`}}, spec: {minAvailable: 1}}`)
+	uids := func() [2]types.UID {
+		return [2]types.UID{read(tm, "kept", &corev1.ConfigMap{}).UID, read(tm, "other", &policyv1.PodDisruptionBudget{}).UID}
+	}
+	tm.Await(tm.Release("1"), v1alpha1.BundleVerified)
+	before := uids()
+	tm.Await(tm.Release("2"), v1alpha1.BundleVerified)
+	if after, tag := uids(), read(tm, "kept", &corev1.ConfigMap{}).Data["tag"]; after != before || tag != "2" {
+		t.Errorf("the hooks were %v and are %v, with the tag %s", before, after, tag)
+	}
+}
+
+func TestKeptHookJobIsNeitherDeletedNorTakenForRun(t *testing.T) {
+	tm := chartTeam(t, "", chartJob("migrate", `helm.sh/hook: "pre-install,pre-upgrade", helm.sh/resource-policy: keep`, "", "registry.example/migrate:1"))
+	tm.Await(tm.Release("1"), v1alpha1.BundleVerified)
+	before := read(tm, "migrate", &batchv1.Job{}).UID
+	tm.AwaitAt(tm.Release("2"), "test", "ApplyRejected", "migrate", "kept")
+	if read(tm, "migrate", &batchv1.Job{}).UID != before {
+		t.Error("the Job was made again")
+	}
+}
+
+func TestDeletedHookLeavesTheInventory(t *testing.T) {
+	tm := chartTeam(t, "", strings.Replace(scenario.Deployment("warm", "registry.example/warm:1"), "metadata:\n",
+		"metadata:\n  annotations: {helm.sh/hook: post-install, helm.sh/hook-delete-policy: hook-succeeded}\n", 1))
+	bundle := tm.Release("1")
+	tm.Await(bundle, v1alpha1.BundleVerified)
+	wantHooks(tm, bundle, "post-install warm true")
+	if inventory := tm.Step(bundle, "test").Status.Inventory; len(inventory) != 1 || inventory[0].Name != scenario.App {
+		t.Errorf("the inventory is %v", inventory)
+	}
+}
+
+func TestUnknownHookEventMakesNoHook(t *testing.T) {
+	tm := newTeam(t, map[string]string{
+		"environments/test/app.yaml":   scenario.Deployment(scenario.App, scenario.Image+":0.1"),
+		"environments/test/old.yaml":   chartConfig("old", "helm.sh/hook: crd-install", ""),
+		"environments/test/probe.yaml": chartConfig("probe", "helm.sh/hook: test-success", ""),
+	})
+	tm.Grant("default", "edit")
+	tm.Pipeline("environments: [{name: test, update: {strategy: yaml}, apply: {}}]")
+	tm.Await(tm.Release("1"), v1alpha1.BundleVerified)
+	read(tm, "old", &corev1.ConfigMap{})
+	wantGone(tm, "probe", &corev1.ConfigMap{})
 }
 
 func TestChartSeesItsCluster(t *testing.T) {

@@ -28,7 +28,11 @@ import (
 	"github.com/sluice-cd/sluice/internal/version"
 )
 
-const maxMessage = 2048
+const (
+	maxMessage = 2048
+	// retried is added to the subject of an apply whose failed hook has been deleted.
+	retried = "/retried"
+)
 
 // Deliverer holds what all deliveries share.
 type Deliverer struct {
@@ -120,6 +124,7 @@ func (d *Deliverer) apply(ctx context.Context, release tenant.Release, home *kub
 	}
 	request := applier.Request{
 		Cluster: home, Owner: release.Owner, Subject: release.Digest(), Last: status.Apply,
+		Retry: status.Apply != nil && status.Apply.Subject == release.Digest()+retried,
 		Prune: true, KeepFailed: true, Clock: clock.RealClock{}, Wake: driver.Wake,
 		Render: func(ctx context.Context, revision int, lookup render.Lookup) ([]*unstructured.Unstructured, error) {
 			if status.Delivery == v1alpha1.InstallerSluice {
@@ -153,7 +158,7 @@ func awaitRemoval(ctx context.Context, owner string, home *kube.Cluster, failure
 		return err
 	}
 	if live == nil {
-		status.Apply.Subject = ""
+		status.Apply.Subject += retried
 		driver.Wake()
 	}
 	report(status, v1alpha1.ChartFailed, failure.Error()+"; delete it to try again")

@@ -24,19 +24,17 @@ func isHelmRelease(ref kube.Ref) bool {
 	return ref.APIVersion == tenant.HelmReleaseAPI && ref.Kind == "HelmRelease"
 }
 
-func isJob(ref kube.Ref) bool { return ref.APIVersion == "batch/v1" && ref.Kind == "Job" }
-
-// judge reports how the applied workloads and Jobs or the HelmRelease stand, and watches them from then on.
+// judge reports how the applied workloads, Jobs and Pods or the HelmRelease stand, and watches them from then on.
 func judge(ctx context.Context, owner string, home *kube.Cluster, status *v1alpha1.Installation, driver Driver) error {
 	verdicts := []health.Verdict{{State: health.Healthy}}
 	for _, ref := range applier.Refs(status.Inventory) {
-		if !isHelmRelease(ref) && !isJob(ref) && !health.IsWorkload(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind()) {
+		if !isHelmRelease(ref) && !kube.RunsOnce(ref) && !health.IsWorkload(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind()) {
 			continue
 		}
 		switch live, err := observe(ctx, owner, home, ref, driver); {
 		case err != nil:
 			return err
-		case isJob(ref):
+		case kube.RunsOnce(ref):
 			verdicts = append(verdicts, job(live))
 		case live == nil:
 			return fmt.Errorf("%s %w", ref, errMissing)
@@ -59,16 +57,17 @@ func judge(ctx context.Context, owner string, home *kube.Cluster, status *v1alph
 
 // observe returns nil for an object that does not exist.
 func observe(ctx context.Context, owner string, home *kube.Cluster, ref kube.Ref, driver Driver) (*unstructured.Unstructured, error) {
-	live, err := home.Observe(ctx, owner, kube.Query{APIVersion: ref.APIVersion, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}, driver.Wake)
+	live, err := home.Observe(ctx, owner, ref.Query(), driver.Wake)
 	if len(live) == 0 {
 		return nil, err
 	}
 	return live[0], nil
 }
 
-// job counts only a failure. As under Helm, nothing waits for a Job that is no hook.
+// job counts only a failure. As under Helm, nothing waits for a Job or a Pod that is
+// no hook. A hook that has failed is left from an earlier apply, since this one is done.
 func job(live *unstructured.Unstructured) health.Verdict {
-	if live != nil {
+	if live != nil && !kube.IsHook(live) {
 		if state, reason := applier.Outcome(live); state == health.Failed {
 			return health.Verdict{State: health.Failed, Message: fmt.Sprintf("%s failed (%s); delete it to go on without", kube.RefOf(live), reason)}
 		}

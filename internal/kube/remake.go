@@ -29,7 +29,7 @@ func Stateless(live *unstructured.Unstructured) bool {
 		return text(live, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") != "Delete"
 	}
 	return slices.Contains([]schema.GroupKind{
-		jobKind, podKind, roleBindingKind, clusterRoleBindingKind, priorityClassKind, runtimeClassKind,
+		jobKind, podKind, serviceAccountKind, roleKind, clusterRoleKind, roleBindingKind, clusterRoleBindingKind, priorityClassKind, runtimeClassKind,
 		{Kind: "ConfigMap"}, {Kind: "Service"},
 		{Group: "apps", Kind: "Deployment"}, {Group: "apps", Kind: "DaemonSet"}, {Group: "apps", Kind: "ReplicaSet"},
 		{Group: "storage.k8s.io", Kind: "StorageClass"},

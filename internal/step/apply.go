@@ -31,9 +31,10 @@ func apply(ctx context.Context, p *pass) (string, error) {
 	keep := func(record applier.Record) {
 		p.Status.Inventory, p.Status.Apply, p.Status.Hooks = record.Inventory, record.Apply, record.Hooks
 	}
-	rollback := p.Status.Restores != ""
+	rollback, last := p.Status.Restores != "", p.lastApply()
 	request := applier.Request{
-		Cluster: cluster, Owner: p.owner(), Subject: fmt.Sprintf("%s/%d", p.Bundle.UID, p.Status.Attempt), Last: p.lastApply(),
+		Cluster: cluster, Owner: p.owner(), Subject: fmt.Sprintf("%s/%d", p.Bundle.UID, p.Status.Attempt), Last: last,
+		Retry:    last != nil && p.Status.Apply != nil && last.Run == p.Status.Apply.Run,
 		Rollback: rollback, Prune: p.env.Apply == nil || ptr.Deref(p.env.Apply.Prune, true), Timeout: p.healthTimeout(),
 		Clock: p.Clock, Wake: p.Driver.Wake,
 		Render: func(ctx context.Context, revision int, lookup render.Lookup) ([]*unstructured.Unstructured, error) {
@@ -72,7 +73,7 @@ func (p *pass) lastApply() (last *v1alpha1.ApplyStatus) {
 		if step == nil || step.Status.Apply == nil {
 			continue
 		}
-		if next := step.Status.Apply; last == nil || next.Revision > last.Revision || next.Revision == last.Revision && next.Done {
+		if next := step.Status.Apply; last == nil || next.Revision > last.Revision || next.Revision == last.Revision && next.Objects != "" {
 			last = next
 		}
 	}

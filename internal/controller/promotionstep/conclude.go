@@ -50,7 +50,8 @@ func (d *driver) conclude(ctx context.Context, result step.Result) (step.Result,
 // reset forgets all but what must outlast an attempt.
 func (d *driver) reset() {
 	old := d.current.Status
-	status := v1alpha1.PromotionStepStatus{CommonStatus: old.CommonStatus, Attempt: old.Attempt, Handled: old.Handled, Paths: old.Paths, Inventory: old.Inventory, Apply: old.Apply}
+	status := v1alpha1.PromotionStepStatus{CommonStatus: old.CommonStatus, Attempt: old.Attempt, Handled: old.Handled, Paths: old.Paths}
+	status.Inventory, status.Apply, status.Hooks = old.Inventory, old.Apply, old.Hooks
 	if status.EarlierCommit = cmp.Or(old.Commit, old.EarlierCommit); status.EarlierCommit != "" {
 		status.Turn, status.SourceCommit, status.Overtaken = old.Turn, old.SourceCommit, old.Overtaken
 	}
