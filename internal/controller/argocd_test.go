@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/testkit"
@@ -380,4 +382,25 @@ func TestHealthInAnotherClusterWhoseCRDComesLate(t *testing.T) {
 	tm.Pipeline("environments: [{name: test, shard: " + tm.Namespace +
 		", health: {type: argocd, kubeconfigSecretRef: {name: eu, key: admin.conf}, argocd: {name: shop, namespace: default}}}]")
 	tm.AwaitAt(tm.Release("3"), "test", "NotDelivered", "does not carry")
+}
+
+func TestAWaveThatWaitsLeavesTheClockRunning(t *testing.T) {
+	tm := newTeam(t, scenario.Overlays("test"))
+	first, clock := newArgo(tm, gitSource(tm, "environments/test")), startShard(tm)
+	second := &argo{&engine{t, tm.Cluster, "Application", tm.Namespace, "us"}, nil}
+	second.spec(gitSource(tm, "environments/test"))
+	for _, app := range []*argo{first, second} {
+		if err := tm.Cluster.Client.Patch(t.Context(), app.live(), client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"labels": {"app": "shop"}}}`))); err != nil {
+			t.Fatal(err)
+		}
+	}
+	tm.Pipeline(fmt.Sprintf("environments: [{name: test, shard: %[1]s, health: {type: argocd, labelSelector: {app: shop}, resource: {namespace: %[1]s}}}]", tm.Namespace))
+	runShop(tm, "2-broken")
+	bundle := tm.Release("2-broken")
+	ours := landedAt(tm, bundle, "test")
+	second.compared(ours, "OutOfSync", "Healthy")
+	first.compared(ours, "Synced", "Progressing")
+	tm.AwaitAt(bundle, "test", "RollingOut", "ImagePullBackOff")
+	clock.Step(10 * time.Minute)
+	tm.AwaitAt(bundle, "test", "HealthTimeout")
 }

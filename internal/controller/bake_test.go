@@ -118,7 +118,12 @@ func TestBakeUnderArgoCDGoesByTheWorkloads(t *testing.T) {
 	ours := landedAt(tm, bundle, "test")
 	app.compared(ours, "Synced", "Healthy")
 	tm.AwaitAt(bundle, "test", "Baking", "baking until")
-	app.compared(ours, "Unknown", "Degraded", "conditions: [{type: ComparisonError, message: kustomize build failed}]")
-	tm.Apply(strings.Replace(deployment, "spec:\n", "spec:\n  minReadySeconds: 599\n", 1))
-	tm.AwaitAt(bundle, "test", "BakeFailed", "0 of 1 updated replicas available")
+	// The hook runs again for someone's commit.
+	tm.Apply("{apiVersion: batch/v1, kind: Job, metadata: {name: migrate}, spec: {template: {spec: {restartPolicy: Never, nodeSelector: {absent: node}, containers: [{name: job, image: '" + scenario.Image + ":2'}]}}}}")
+	hook := argoMember("batch/v1", "Job", tm.Namespace, "migrate", "hookType: PreSync, hookPhase: Running")
+	app.compared(ours, "OutOfSync", "Healthy", app.operation(ours, "Running", 0, hook), app.history(ours))
+	tm.Apply(slowToStart(deployment))
+	if got := tm.AwaitAt(bundle, "test", "BakeFailed", "0 of 1 updated replicas available"); strings.Contains(got.Message, "migrate") {
+		t.Errorf("the hook counts: %s", got.Message)
+	}
 }

@@ -89,7 +89,8 @@ func TestAWorkloadsEngineExplainsTheWait(t *testing.T) {
 	bundle := tm.Release("2")
 	tm.AwaitAt(bundle, "test", "NotDelivered", "Kustomization", "is suspended")
 	k.spec("")
-	k.report("%s", fluxAt(tm.Namespace, head, landedAt(tm, bundle, "test"), "False", "ReconciliationFailed"))
+	failed := fluxAt(tm.Namespace, head, landedAt(tm, bundle, "test"), "False", "ReconciliationFailed")
+	k.report("%s", strings.Replace(failed, "see the log", "Deployment/"+tm.Namespace+"/shop-test dry-run failed", 1))
 	tm.AwaitAt(bundle, "test", "Unhealthy", "ReconciliationFailed")
 }
 
@@ -138,6 +139,30 @@ func TestSluiceStandsDownForAHotfix(t *testing.T) {
 			tm.WantTag("test", "3-hotfix")
 		})
 	}
+	t.Run("when a later release of another image fails", func(t *testing.T) {
+		const file = "environments/test/app.yaml"
+		app := func(shop, side string) string {
+			return withDeadline(scenario.Deployment(scenario.App, scenario.Image+":"+shop, sidecar+":"+side))
+		}
+		tm := newTeam(t, withWorkloads(app("0.1", "0.1")))
+		tm.Grant("default", "view")
+		tm.Pipeline("environments: [{name: test, update: {strategy: yaml}, onHealthFailure: rollback}]")
+		tm.Apply(scenario.Deployment(scenario.App, scenario.Image+":1", sidecar+":1"))
+		tm.Await(tm.Bundle(scenario.App, []string{scenario.Image + ":1", sidecar + ":1"}), v1alpha1.BundleVerified)
+		first := tm.Bundle(scenario.App, []string{sidecar + ":2-broken"})
+		landedAt(tm, first, "test")
+		tm.Repo.Commit(t, "Hotfix", withWorkloads(app("1", "3-hotfix")))
+		tm.Apply(app("1", "2-broken"))
+		tm.AwaitAt(first, "test", "Overwritten")
+
+		second := tm.Release("2-broken")
+		tm.Apply(app("2-broken", "3-hotfix"))
+		tm.AwaitAt(second, "test", "Unhealthy")
+		landedAt(tm, awaitRollback(tm, second), "test")
+		if got := tm.Repo.File(t, gittest.Branch, file); got != app("1", "3-hotfix") {
+			t.Errorf("the rollback left:\n%s", got)
+		}
+	})
 	t.Run("but not for another value in the file", func(t *testing.T) {
 		tm, broken, _ := start(t, "directory")
 		overlay := scenario.Overlay("test")

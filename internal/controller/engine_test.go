@@ -152,6 +152,10 @@ func withDeadline(deployment string) string {
 	return strings.Replace(deployment, "spec:\n", "spec:\n  progressDeadlineSeconds: 3\n", 1)
 }
 
+func slowToStart(deployment string) string {
+	return strings.Replace(deployment, "spec:\n", "spec:\n  minReadySeconds: 599\n", 1)
+}
+
 func cronJob(name, image string) string {
 	return "apiVersion: batch/v1\nkind: CronJob\nmetadata: {name: " + name + "}\nspec:\n  schedule: '@yearly'\n" +
 		"  jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: job, image: '" + image + "'}]}}}}\n"

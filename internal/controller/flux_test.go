@@ -92,6 +92,27 @@ func TestFluxHealthChecksCoverOtherWorkloadsToo(t *testing.T) {
 	}
 }
 
+func TestFluxFailsEarlyOnANeighbour(t *testing.T) {
+	tm := newTeam(t, scenario.Overlays("test"))
+	k, old, ns := newEngine(tm, "Kustomization", "wait: true"), branchHead(tm), tm.Namespace
+	tm.Pipeline("environments: [{name: test, " + k.here("flux") + "}]")
+	tm.Apply(slowToStart(scenario.Deployment("shop-test", scenario.Image+":2")))
+	bundle := tm.Release("2")
+	k.report("%s", fluxAt(ns, old, landedAt(tm, bundle, "test"), "False", "HealthCheckFailed"))
+	tm.AwaitAt(bundle, "test", "RollingOut", "0 of 1 updated replicas available")
+	runShop(tm, "2")
+	tm.AwaitAt(bundle, "test", "Verified")
+
+	bundle = tm.Release("3")
+	refused := func(object string) {
+		k.report("%s", strings.Replace(fluxAt(ns, old, landedAt(tm, bundle, "test"), "False", "ReconciliationFailed"), "see the log", object+" dry-run failed", 1))
+	}
+	refused("Ingress/" + ns + "/shop-test")
+	tm.AwaitAt(bundle, "test", "NotDelivered", "Ingress")
+	refused("Deployment/" + ns + "/shop-test")
+	tm.AwaitAt(bundle, "test", "Unhealthy", "dry-run failed")
+}
+
 func TestRetryUnderFluxWaitsForANewerLook(t *testing.T) {
 	tm := newTeam(t, scenario.Overlays("test"))
 	k, old, ns := newEngine(tm, "Kustomization", "wait: true"), branchHead(tm), tm.Namespace
@@ -132,21 +153,26 @@ func TestNestedKustomizationMustReportOurCommit(t *testing.T) {
 	tm.AwaitAt(bundle, "test", "Verified")
 }
 
+// helmEntry is an entry of a HelmRelease's history, by its version and status.
+const helmEntry = "{version: %d, status: %s, chartName: shop, chartVersion: 1.0.0, configDigest: a, digest: b, name: shop, namespace: shop," +
+	" firstDeployed: '2026-01-01T00:00:00Z', lastDeployed: '2026-01-01T00:00:00Z'}"
+
 // reportHelm writes the status of a HelmRelease that has tried its present spec.
 func reportHelm(release *engine, newest string, conditions ...string) {
-	const entry = "{version: %d, status: %s, chartName: shop, chartVersion: 1.0.0, configDigest: a, digest: b, name: shop, namespace: shop," +
-		" firstDeployed: '2026-01-01T00:00:00Z', lastDeployed: '2026-01-01T00:00:00Z'}"
-	release.report("observedGeneration: $GEN, lastAttemptedGeneration: $GEN, history: ["+entry+", "+entry+"], conditions: [%s]", 8, newest, 7, "superseded", strings.Join(conditions, ", "))
+	release.report("observedGeneration: $GEN, lastAttemptedGeneration: $GEN, history: ["+helmEntry+", "+helmEntry+"], conditions: [%s]", 8, newest, 7, "superseded", strings.Join(conditions, ", "))
 }
 
 func reportDeployed(release *engine) {
 	reportHelm(release, "deployed", fluxCondition("Ready", "True", "UpgradeSucceeded", "$GEN"), fluxCondition("Released", "True", "UpgradeSucceeded", "$GEN"))
 }
 
-// installed applies a Deployment as the HelmRelease shop would.
+// labelled marks a manifest as the HelmRelease shop would.
+func labelled(tm *scenario.Team, manifest string) string {
+	return strings.Replace(manifest, "metadata:\n", "metadata:\n  labels: {helm.toolkit.fluxcd.io/name: shop, helm.toolkit.fluxcd.io/namespace: "+tm.Namespace+"}\n", 1)
+}
+
 func installed(tm *scenario.Team, images ...string) {
-	labels := "metadata:\n  labels: {helm.toolkit.fluxcd.io/name: shop, helm.toolkit.fluxcd.io/namespace: " + tm.Namespace + "}\n"
-	tm.Apply(strings.Replace(scenario.Deployment("web", images...), "metadata:\n", labels, 1))
+	tm.Apply(labelled(tm, scenario.Deployment("web", images...)))
 }
 
 func TestHelmReleaseWithItsValuesInGit(t *testing.T) {
@@ -158,6 +184,8 @@ func TestHelmReleaseWithItsValuesInGit(t *testing.T) {
 	release := newEngine(tm, "HelmRelease", values("1"))
 	reportDeployed(release)
 	installed(tm, scenario.Image+":1")
+	// The chart's values keep this one at another version.
+	tm.Apply(labelled(tm, scenario.Deployment("legacy", scenario.Image+":0.1")))
 	tm.Pipeline("environments: [{name: test, update: {strategy: helm, helm: {valuesFile: release.yaml}}, " + release.here("flux") + "}]")
 	bundle := tm.Release("2")
 	tm.AwaitAt(bundle, "test", "NotDelivered", "spec.values.image.tag")

@@ -5,6 +5,11 @@ import (
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/testkit/scenario"
 )
@@ -112,4 +117,41 @@ func TestACanaryAnswersForItsTargetUnderAnyType(t *testing.T) {
 	tm.Apply(scenario.Deployment("web-primary", scenario.Image+":2"))
 	canary.report("phase: Succeeded")
 	tm.AwaitAt(bundle, "test", "Verified", "web-primary")
+}
+
+func TestFlaggersTargetLeadsToItsCanary(t *testing.T) {
+	tm := newTeam(t, withWorkloads(scenario.Deployment("web", scenario.Image+":0.1")))
+	canary := newEngine(tm, "Canary", "targetRef: {apiVersion: apps/v1, kind: Deployment, name: web}")
+	canary.report("phase: Progressing")
+	owner := "metadata:\n  ownerReferences: [{apiVersion: flagger.app/v1beta1, kind: Canary, name: shop, controller: true, uid: " + string(canary.live().GetUID()) + "}]\n"
+	tm.Apply(strings.Replace(scenario.Deployment("web-primary", scenario.Image+":0.1"), "metadata:\n", owner, 1))
+	tm.Apply(scenario.Deployment("web", scenario.Image+":2"))
+	target := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: tm.Namespace, Name: "web"}}
+	if err := tm.Cluster.Client.Patch(t.Context(), target, client.RawPatch(types.MergePatchType, []byte(`{"spec": {"replicas": 2}}`)), client.FieldOwner("flagger")); err != nil {
+		t.Fatal(err)
+	}
+	tm.Pipeline("environments: [{name: test, update: {strategy: yaml}}]")
+	tm.AwaitAt(tm.Release("2"), "test", "RollingOut", "Canary", "is Progressing")
+}
+
+func TestAChartsNewValuesMustReachFlaggersPrimary(t *testing.T) {
+	manifest := func(level string) string {
+		return "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: shop}\nspec:\n  values: {level: " + level + "}\n"
+	}
+	logging := func(name, level string) string {
+		return scenario.Deployment(name, scenario.Image+":1") + "        env: [{name: LEVEL, value: " + level + "}]\n"
+	}
+	tm := newTeam(t, withWorkloads(manifest("info")))
+	release := newEngine(tm, "HelmRelease", "values: {level: debug}")
+	canary := newEngine(tm, "Canary", "targetRef: {apiVersion: apps/v1, kind: Deployment, name: web}")
+	canary.report("phase: Succeeded")
+	release.report("observedGeneration: $GEN, history: ["+helmEntry+"], conditions: [%s], inventory: {entries: [{id: %s_shop_flagger.app_Canary, v: v1beta1}]}",
+		2, "deployed", fluxCondition("Ready", "True", "UpgradeSucceeded", "$GEN"), tm.Namespace)
+	tm.Apply(scaledToZero(logging("web", "debug")))
+	tm.Apply(logging("web-primary", "info"))
+	tm.Pipeline("environments: [{name: test, update: {strategy: yaml}, " + release.here("flux") + "}]")
+	bundle := configRelease(tm, "app.yaml", manifest("debug"))
+	tm.AwaitAt(bundle, "test", "RollingOut", "has not analysed")
+	tm.Apply(logging("web-primary", "debug"))
+	tm.Await(bundle, v1alpha1.BundleVerified)
 }

@@ -61,7 +61,7 @@ func TestUnprovedReleaseFailsWithNoRollback(t *testing.T) {
 
 func TestEveryWorkloadThatGitGivesTheReleaseCounts(t *testing.T) {
 	const old = scenario.Image + ":0.1"
-	tm := newTeam(t, withWorkloads(scenario.Deployment("web", old), scenario.Deployment("worker", old), scenario.Deployment("db", "db:1-broken")))
+	tm := newTeam(t, withWorkloads(scenario.Deployment("web", old), scenario.Deployment("worker", old), cronJob("turned-off", old), scenario.Deployment("db", "db:1-broken")))
 	tm.Grant("default", "view")
 	tm.Apply(scenario.Deployment("web", scenario.Image+":2"))
 	tm.Apply(scenario.Deployment("worker", old))
@@ -70,7 +70,7 @@ func TestEveryWorkloadThatGitGivesTheReleaseCounts(t *testing.T) {
 	bundle := tm.Release("2")
 	tm.AwaitAt(bundle, "test", "NotDelivered", "/worker asks for "+old)
 
-	// The database is not the release's.
+	// The database is not the release's, and the engine's settings leave the CronJob out.
 	tm.Apply(scenario.Deployment("worker", scenario.Image+":2"))
 	tm.AwaitAt(bundle, "test", "Verified", "/worker")
 }

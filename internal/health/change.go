@@ -25,16 +25,16 @@ type Fields map[string]any
 // FieldsOf flattens decoded JSON.
 func FieldsOf(value any) Fields {
 	fields := Fields{}
-	fields.add("", value)
+	fields.add("", value, identify)
 	return fields
 }
 
-func (f Fields) add(at string, value any) {
+func (f Fields) add(at string, value any, identify func(item any) string) {
 	switch value := value.(type) {
 	case nil:
 	case map[string]any:
 		for key, child := range value {
-			f.add(at+"."+key, child)
+			f.add(at+"."+key, child, identify)
 		}
 	case []any:
 		seen := map[string]int{}
@@ -44,7 +44,7 @@ func (f Fields) add(at string, value any) {
 			if seen[key]++; key == "" || n > 0 {
 				key += strconv.Itoa(n)
 			}
-			f.add(at+"["+key+"]", item)
+			f.add(at+"["+key+"]", item, identify)
 		}
 	default:
 		f[at] = value
@@ -64,13 +64,24 @@ func identify(item any) string {
 	return ""
 }
 
+// identifyInFile also finds a string by its value, since people add to lists of
+// files and arguments. An object's own changes depend on their order.
+func identifyInFile(item any) string {
+	if text, ok := item.(string); ok {
+		return "=" + text
+	}
+	return identify(item)
+}
+
 // FieldsOfFile flattens a YAML or JSON file, so that its layout and comments do
 // not count. The fields of any other file are its lines.
 func FieldsOfFile(name string, data []byte) Fields {
 	data = bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
 	if slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(name)) || path.Base(name) == "Kustomization" {
 		if documents, err := documentsIn(data); err == nil {
-			return FieldsOf(documents)
+			fields := Fields{}
+			fields.add("", documents, identifyInFile)
+			return fields
 		}
 	}
 	fields := Fields{}

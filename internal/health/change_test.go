@@ -28,3 +28,13 @@ func TestChangeIsKept(t *testing.T) {
 		}
 	}
 }
+
+func TestAnItemAddedAboveKeepsTheChange(t *testing.T) {
+	file := func(items string) health.Fields {
+		return health.FieldsOfFile("kustomization.yaml", []byte("resources: ["+items+"]"))
+	}
+	change := health.Diff(file("a"), file("a, ours"))
+	if !change.KeptIn(file("theirs, a, ours")) || change.KeptIn(file("a, theirs")) {
+		t.Errorf("%+v goes by the place in the list", change)
+	}
+}

@@ -65,8 +65,8 @@ func Arrived(live *unstructured.Unstructured, change Change) Verdict {
 	return verdict(Healthy, "%s has this release's configuration", Name(live))
 }
 
-// Copied reports whether Flagger's copy of an object has a change to the
-// original. The copy refers to other copies.
+// Copied reports whether a controller's copy of an object has a change to the
+// original. Flagger's copies refer to other copies.
 func Copied(primary *unstructured.Unstructured, change Change) bool {
 	return change.missing(FieldsOf(primary.Object), func(want, got any) bool {
 		name, _ := want.(string)

@@ -20,7 +20,8 @@ func IsCustom(group string) bool {
 
 type conditioned struct {
 	Status struct {
-		Conditions []metav1.Condition `json:"conditions"`
+		ObservedGeneration any                `json:"observedGeneration"`
+		Conditions         []metav1.Condition `json:"conditions"`
 	} `json:"status"`
 }
 
@@ -49,6 +50,9 @@ func Custom(live *unstructured.Unstructured) Verdict {
 			return idle("has no Ready or Available condition")
 		case conditions[i].Status != metav1.ConditionTrue:
 			return verdict(Waiting, "is not %s%s", conditions[i].Type, because(conditions[i].Message))
+		case object.Status.ObservedGeneration == nil && conditions[i].ObservedGeneration == 0 &&
+			written(live.GetManagedFields(), "f:status").Before(written(live.GetManagedFields(), "f:spec")):
+			return idle("has reported nothing since its spec changed")
 		default:
 			return verdict(Healthy, "is %s", conditions[i].Type)
 		}

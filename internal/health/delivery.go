@@ -58,8 +58,10 @@ type Delivery struct {
 	Verdict
 	Stage Stage
 	// Complaint is a failure that may be another workload's. It fails a release
-	// that has not rolled out, and no other.
+	// whose own pods are in trouble.
 	Complaint string
+	// Refusal is what the engine says of an object that it could not apply.
+	Refusal string
 	// Hold says what keeps the engine from taking up a change, if it needs a person.
 	Hold string
 	// Stale says that the engine's last result is from before this attempt.
@@ -95,14 +97,20 @@ func (d Delivery) Unattributed() Delivery {
 	return d
 }
 
+// Blameless returns the delivery of an engine that has failed on another's object.
+// It may have applied the release or not, so only the workloads can tell.
+func (d Delivery) Blameless() Delivery {
+	return Delivery{Hold: d.Message, Verdict: verdict(Healthy, "%s, which is not this release's doing", d.Message)}
+}
+
 // Over returns the verdict on an engine's object, given that on what it manages of
 // the release. Delivered says that the workloads have asked for the release before.
 func (d Delivery) Over(members Verdict, delivered bool) Verdict {
 	// An engine that was seen at work on the release has failed on it, whether the
 	// pods are healthy or a remedy has taken the release out of them.
-	attributed := d.State == Undelivered && delivered
+	attributed := d.State == Undelivered && (delivered || members.State == Waiting)
 	switch {
-	case d.Complaint != "" && (members.State == Waiting || members.State == Failed || attributed):
+	case d.Complaint != "" && (members.Troubled || members.State == Failed || attributed):
 		return Verdict{State: Failed, Message: d.Complaint}.And(members.Message)
 	case d.State == Undelivered || d.State == Unknown:
 		return d.Verdict

@@ -1,13 +1,8 @@
 package health
 
 import (
-	"encoding/json"
-	"time"
-
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
 	"github.com/sluice-cd/sluice/internal/manifest/image"
@@ -58,31 +53,6 @@ func rolledOut(replicas int32) Verdict {
 func exceededDeadline(d *appsv1.Deployment) bool {
 	progress := condition(d, appsv1.DeploymentProgressing)
 	return progress.Reason == "ProgressDeadlineExceeded" && progress.LastUpdateTime.After(templateWritten(d.ManagedFields))
-}
-
-// TemplateWrittenSince reports whether a manager of a workload's pod template has
-// written to it at that time or later.
-func TemplateWrittenSince(live *unstructured.Unstructured, t time.Time) bool {
-	return !templateWritten(live.GetManagedFields()).Before(t)
-}
-
-// templateWritten returns the time of the last write by a manager of the pod template.
-func templateWritten(managers []metav1.ManagedFieldsEntry) time.Time {
-	var last time.Time
-	for _, manager := range managers {
-		if manager.Time == nil || manager.FieldsV1 == nil || !manager.Time.After(last) {
-			continue
-		}
-		var owned struct {
-			Spec struct {
-				Template json.RawMessage `json:"f:template"`
-			} `json:"f:spec"`
-		}
-		if data, err := manager.FieldsV1.MarshalJSON(); err == nil && json.Unmarshal(data, &owned) == nil && owned.Spec.Template != nil {
-			last = manager.Time.Time
-		}
-	}
-	return last
 }
 
 func condition(d *appsv1.Deployment, kind appsv1.DeploymentConditionType) appsv1.DeploymentCondition {

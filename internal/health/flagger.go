@@ -76,3 +76,9 @@ func (c *canary) outcome() (time.Time, string) {
 	}
 	return c.Status.LastTransitionTime.Time, ""
 }
+
+// IsPrimaryOf reports whether Flagger's primary has its target's pod template. Flagger
+// changes the labels, and parks a DaemonSet by a node selector.
+func IsPrimaryOf(primary, target *unstructured.Unstructured) bool {
+	return Copied(primary, TemplateOf(target).Without(".spec.template.metadata.labels", ".spec.template.spec.nodeSelector.flagger.app/scale-to-zero"))
+}

@@ -224,6 +224,8 @@ func Kustomization(live *unstructured.Unstructured, q Inquiry) Delivery {
 			return Delivery{Verdict: needsPerson("cannot build %s, which an image's version does not cause%s", brief(attempted), because(ready.Message))}
 		case ready.Reason == "HealthCheckFailed" && shows:
 			return Delivery{Stage: Done, Complaint: failure.Message, Verdict: verdict(Healthy, "has applied %s, though another of its objects is not healthy", brief(attempted))}
+		case shows:
+			return Delivery{Stage: Begun, Verdict: failure, Refusal: ready.Message}
 		default:
 			return Delivery{Stage: Begun, Verdict: failure}
 		}

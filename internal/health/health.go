@@ -43,6 +43,8 @@ type Verdict struct {
 	// Routine marks a wait that a healthy release meets too, such as a scale-up.
 	// It verifies nothing, and does not break a bake.
 	Routine bool
+	// Troubled marks a wait in which a container of the release cannot start, or crashes.
+	Troubled bool
 	// NeedsPerson marks a release that stays undelivered until someone acts.
 	NeedsPerson bool
 	// Idle marks a healthy workload that has no pod to show for it.
@@ -73,7 +75,7 @@ func Combine(verdicts []Verdict) Verdict {
 	var messages []string
 	for _, v := range byState[state] {
 		messages = append(messages, v.Message)
-		all.Routine = all.Routine && v.Routine
+		all.Routine, all.Troubled = all.Routine && v.Routine, all.Troubled || v.Troubled
 		all.NeedsPerson, all.Unchecked = all.NeedsPerson || v.NeedsPerson, all.Unchecked || v.Unchecked
 	}
 	all.Message = summarize(messages)

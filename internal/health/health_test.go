@@ -100,3 +100,17 @@ func TestWorkload(t *testing.T) {
 		}
 	}
 }
+
+func TestAConditionWithNoGenerationMustBeNewerThanTheSpec(t *testing.T) {
+	for reported, idle := range map[string]bool{"09:00": true, "11:00": false} {
+		live := &unstructured.Unstructured{}
+		document := "# YAML\n{apiVersion: example.com/v1, kind: Server, status: {conditions: [{type: Ready, status: 'True'}]}, metadata: {name: web, generation: 2, managedFields: [" +
+			"{time: '2026-01-01T10:00:00Z', fieldsV1: {'f:spec': {}}}, {time: '2026-01-01T" + reported + ":00Z', fieldsV1: {'f:status': {}}}]}}"
+		if err := yaml.Unmarshal([]byte(document), &live.Object); err != nil {
+			t.Fatal(err)
+		}
+		if got := health.Custom(live); got.State != health.Healthy || got.Idle != idle {
+			t.Errorf("reported at %s: got %+v", reported, got)
+		}
+	}
+}

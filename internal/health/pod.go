@@ -23,11 +23,20 @@ func PodCause(pods []*unstructured.Unstructured) string {
 	return summarize(causes)
 }
 
+// Because returns the verdict with its pods' cause. Pods that only wait for a node
+// are in no trouble, since one may be on its way.
+func (v Verdict) Because(cause string) Verdict {
+	v.Troubled = cause != "" && cause != unschedulable
+	return v.And(cause)
+}
+
+const unschedulable = "a pod is Unschedulable"
+
 func troubles(pod *corev1.Pod) []string {
 	var found []string
 	for _, c := range pod.Status.Conditions {
 		if c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable {
-			found = append(found, "a pod is Unschedulable")
+			found = append(found, unschedulable)
 		}
 	}
 	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {

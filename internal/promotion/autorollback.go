@@ -1,8 +1,8 @@
 package promotion
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -126,25 +126,34 @@ func (s *Snapshot) Answers(r *Release) *v1alpha1.PromotionStep {
 
 // ImagesToWrite returns the images that a release sets in an environment. An
 // automatic rollback leaves alone those that Sluice last wrote in the very version
-// that it would restore: if the branch has another, that is somebody else's.
+// that it would restore, or has stood down over: what the branch has is somebody else's.
 func (s *Snapshot) ImagesToWrite(r *Release, env string) []image.Ref {
 	all := r.Images(env)
 	if s.Answers(r) == nil {
 		return all
 	}
-	last := map[string]string{}
+	own, spared := r.slots(env), map[string]bool{}
 	for _, earlier := range slices.Backward(s.Written(env)) {
-		if earlier != r {
-			maps.Copy(last, earlier.slots(env))
+		for name, version := range earlier.slots(env) {
+			if earlier != r {
+				spared[name] = version == own[name] || s.overwritten(earlier.Steps[env])
+			}
 		}
 	}
-	own := r.slots(env)
-	changed := slices.DeleteFunc(slices.Clone(all), func(ref image.Ref) bool { return last[ref.Name()] == own[ref.Name()] })
+	changed := slices.DeleteFunc(slices.Clone(all), func(ref image.Ref) bool { return spared[ref.Name()] })
 	if len(changed) == 0 && len(s.ConfigUndone(r, env)) == 0 {
 		// It then has only these to show that the environment is healthy.
 		return all
 	}
 	return changed
+}
+
+// overwritten reports whether a promotion, or its automatic rollback, has stood down.
+func (s *Snapshot) overwritten(step *v1alpha1.PromotionStep) bool {
+	if rollback := s.Release(step.Annotations[v1alpha1.AnnotationRollback]); rollback != nil {
+		step = cmp.Or(rollback.Steps[step.Spec.Environment], step)
+	}
+	return condition.Of(step).Reason == ReasonOverwritten
 }
 
 // failedLive returns the release that is live in an environment if it is unhealthy, or nil.

@@ -34,6 +34,8 @@ const (
 
 	// ReasonNotDelivered is a release that is written and has not reached the cluster.
 	ReasonNotDelivered = "NotDelivered"
+	// ReasonOverwritten says that someone has changed on the branch what a release had written.
+	ReasonOverwritten = "Overwritten"
 	// ReasonRejected is a pull request that was closed or not merged in time.
 	ReasonRejected = "Rejected"
 	// ReasonGateBypassed is a merge past a gate that is still closed.

@@ -7,10 +7,8 @@ import (
 
 	"github.com/sluice-cd/sluice/internal/git"
 	"github.com/sluice-cd/sluice/internal/health"
+	"github.com/sluice-cd/sluice/internal/promotion"
 )
-
-// ReasonOverwritten says that someone has changed on the branch what a release had written.
-const ReasonOverwritten = "Overwritten"
 
 // standDownIfOverwritten ends the promotion, with no rollback, if the branch no
 // longer has the release. What runs then is somebody else's, and so is its health.
@@ -29,7 +27,7 @@ func (p *pass) standDownIfOverwritten(ctx context.Context) error {
 	if err != nil || overwritten == "" {
 		return nil
 	}
-	return fail(ReasonOverwritten, fmt.Errorf("standing down, with no rollback: %s at %s no longer has this release, since someone has changed %s",
+	return fail(promotion.ReasonOverwritten, fmt.Errorf("standing down, with no rollback: %s at %s no longer has this release, since someone has changed %s",
 		head.Branch, short(head.Commit), overwritten))
 }
 
@@ -74,7 +72,7 @@ func replacesOnly(draft *git.Draft, written *git.View) error {
 			return err
 		}
 		if health.Diff(present, next).Overwrites(present, known) {
-			return fail(ReasonOverwritten, fmt.Errorf("standing down: since the failed release landed as %s, someone has changed in %s what this rollback would replace; sluice rollback replaces it all the same",
+			return fail(promotion.ReasonOverwritten, fmt.Errorf("standing down: since the failed release landed as %s, someone has changed in %s what this rollback would replace; sluice rollback replaces it all the same",
 				short(written.Commit), name))
 		}
 	}

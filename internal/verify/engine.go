@@ -28,7 +28,7 @@ func (l *look) judge(ctx context.Context, n *node, stage health.Stage) []health.
 
 func (l *look) judgeAbsent(n *node, stage health.Stage) []health.Verdict {
 	expected := n.rendered != nil && (n.rendered.Carries(l.Release) || !n.rendered.Change.Empty())
-	if !n.named && (!expected || n.workload().isPassing()) {
+	if !n.named && (!expected || n.dispensable || n.workload().isPassing()) {
 		return nil
 	}
 	return []health.Verdict{min(stage, health.Begun).Awaited(absent(n.query))}
@@ -50,6 +50,9 @@ func (l *look) judgeEngine(ctx context.Context, n *node, above health.Stage) []h
 		return []health.Verdict{v}
 	}
 	d := l.delivery(n, above)
+	if d.Refusal != "" && !l.Source.mayBeIn(d.Refusal, l.Release) {
+		d = d.Blameless()
+	}
 	members := l.judgeMembers(ctx, n, d.Stage)
 	if len(members) == 0 && !n.named && !l.declared(n) && !l.Release.Config {
 		return nil
@@ -131,15 +134,14 @@ func (l *look) delivery(n *node, above health.Stage) health.Delivery {
 
 // judgeMembers returns the verdicts on what an engine manages of the release.
 func (l *look) judgeMembers(ctx context.Context, n *node, stage health.Stage) []health.Verdict {
-	var verdicts []health.Verdict
 	unread := slices.Clone(n.elsewhere)
-	for _, member := range n.members {
-		if n.engine().reportsPods && member.engine() == nil && !member.optional && is[*kube.ForbiddenError](member.err) {
+	verdicts := judgeEach(n.members, func(member *node) []health.Verdict {
+		if n.engine().reportsPods && member.live == nil && member.engine() == nil && !member.optional && is[*kube.ForbiddenError](member.err) {
 			unread, l.hidden = append(unread, health.Member(member.query)), append(l.hidden, member.err)
-		} else {
-			verdicts = append(verdicts, l.judge(ctx, member, stage)...)
+			return nil
 		}
-	}
+		return l.judge(ctx, member, stage)
+	})
 	if len(unread) > 0 {
 		verdicts = append(verdicts, n.engine().vouches(l, n, unread, stage)...)
 	}

@@ -17,6 +17,12 @@ func (l *look) judgeRoot(ctx context.Context, root *node) []health.Verdict {
 	if root.applied {
 		stage = health.Done
 	}
+	l.askedFor = nil
+	walk([]*node{root}, func(n *node) {
+		if n.template != nil && n.workload() != nil && !n.hook {
+			l.askedFor = append(l.askedFor, health.Images(n.template)...)
+		}
+	})
 	verdicts := l.judge(ctx, root, stage)
 	if combine(verdicts).State != health.Undelivered || l.Baking || root.live == nil || root.engine() != nil && l.selfSufficient(root) {
 		return verdicts

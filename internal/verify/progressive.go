@@ -3,7 +3,9 @@ package verify
 import (
 	"context"
 	"fmt"
+	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/sluice-cd/sluice/internal/health"
@@ -43,7 +45,7 @@ func (l *look) judgeCanary(ctx context.Context, n *node, want []image.Ref) healt
 		return l.unknown(err)
 	}
 	v := health.Canary(n.live, health.Analysis{
-		Target: n.template, Primary: primary, Images: want, ConfigPending: !copied || !l.hasTemplate(n, primary),
+		Target: n.template, Primary: primary, Images: want, ConfigPending: !copied || l.Release.Config && !health.IsPrimaryOf(primary, n.template),
 		Rollback: l.Rollback, Since: l.Began,
 	})
 	if v.State != health.Healthy && !v.Routine {
@@ -55,15 +57,26 @@ func (l *look) judgeCanary(ctx context.Context, n *node, want []image.Ref) healt
 	return v
 }
 
-// hasTemplate reports whether a controller's copy of a pod template has what the
-// release changes in it. What the template itself lacks, an engine has overridden.
-func (l *look) hasTemplate(n *node, duplicate *unstructured.Unstructured) bool {
-	if n.rendered == nil {
-		return true
+// hasTemplate reports whether a Rollout's ReplicaSet has the release's configuration.
+func (l *look) hasTemplate(n *node, set *unstructured.Unstructured) bool {
+	return !l.Release.Config || health.Copied(set, health.TemplateOf(n.template).Without(".spec.template.metadata.labels"))
+}
+
+// canaryOver returns the Canary that has taken a workload over, if there is one. It
+// need not be in the same tree, and the workload's own pods are only its trial.
+func (l *look) canaryOver(ctx context.Context, live *unstructured.Unstructured) (canary *kube.Ref, err error) {
+	scaled := slices.ContainsFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == "flagger" })
+	if !scaled || live.GroupVersionKind().Group != "apps" {
+		return nil, nil
 	}
-	// Both controllers change the labels that select the pods.
-	change := n.rendered.Change.Within(".spec.template").Without(".spec.template.metadata.labels")
-	return health.Copied(duplicate, change) || !health.Copied(n.template, change)
+	primary, err := l.get(ctx, primaryOf(kube.RefOf(live)))
+	if primary == nil {
+		return nil, err
+	}
+	if owner := metav1.GetControllerOf(primary); owner != nil && owner.Kind == "Canary" {
+		return &kube.Ref{APIVersion: owner.APIVersion, Kind: owner.Kind, Namespace: live.GetNamespace(), Name: owner.Name}, nil
+	}
+	return nil, nil
 }
 
 // copiedConfigMaps reports whether Flagger's copies of the ConfigMaps have the release.

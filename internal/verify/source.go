@@ -139,6 +139,18 @@ func (o *Object) Carries(release health.Release) bool {
 	return o.Engine || len(health.RunBy(release.Images, o.Images)) > 0 || release.Config && workloads[groupKind(o.APIVersion, o.Kind)] != nil
 }
 
+// mayBeIn reports whether Flux's message names, as KIND/NAMESPACE/NAME, an object that
+// carries the release. Flux has no field for what it could not apply. Where no such
+// object is known, any may be meant.
+func (s *Source) mayBeIn(message string, release health.Release) bool {
+	carriers := slices.DeleteFunc(slices.Clone(s.Objects), func(o Object) bool { return !o.Carries(release) })
+	return len(carriers) == 0 || slices.ContainsFunc(carriers, func(o Object) bool {
+		return slices.ContainsFunc(strings.Fields(message), func(word string) bool {
+			return strings.HasPrefix(word, o.Kind+"/") && path.Base(strings.TrimRight(word, ":,")) == o.Name
+		})
+	})
+}
+
 // holds reports whether a folder or a file is the environment's.
 func (s *Source) holds(name string) bool {
 	return s.Dir == "." || strings.HasPrefix(path.Clean(name)+"/", s.Dir+"/")

@@ -26,6 +26,8 @@ type node struct {
 	applied bool
 	// optional says that it need not exist, nor be readable.
 	optional bool
+	// dispensable says that it need not exist: an engine's own settings may leave it out.
+	dispensable bool
 	// hook says that it can prove an image, and explain a failure, but do no more.
 	hook bool
 
@@ -65,6 +67,12 @@ func (l *look) read(ctx context.Context, like node) []*node {
 		} else if target, ok := n.reference(); ok {
 			n.template, n.err = l.get(ctx, target)
 			n.rendered = l.Source.find(target)
+		} else if canary, err := l.canaryOver(ctx, live); canary != nil {
+			over := like
+			over.query, over.optional = canary.Query(), false
+			n = *l.read(ctx, over)[0]
+		} else {
+			n.err = err
 		}
 		nodes[i] = &n
 	}
@@ -129,7 +137,7 @@ func (l *look) stillMissing(roots []*node) []node {
 			found[n.rendered], namespaces[n.rendered.Namespace] = true, n.query.Namespace
 		}
 	})
-	// An engine's own settings may turn an object off, and its commit shows the rest.
+	// An engine's commit shows that the rest has arrived.
 	underEngine := len(roots) > 0 && roots[0].engine() != nil
 	byCommit := underEngine && (roots[0].live == nil || l.inquiry(roots[0]).ByCommit)
 
@@ -145,7 +153,7 @@ func (l *look) stillMissing(roots []*node) []node {
 		case n.engine() == nil && !object.Change.Empty() && !byCommit:
 			missing = append(missing, n)
 		case (object.Carries(l.Release) || delegates) && (l.Target == nil || len(found) > 0) && (n.engine() == nil || !underEngine):
-			n.optional = underEngine || n.hook
+			n.optional, n.dispensable = underEngine || n.hook, l.Target != nil
 			missing = append(missing, n)
 		}
 	}

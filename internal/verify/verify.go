@@ -9,6 +9,7 @@ package verify
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -64,6 +65,8 @@ type look struct {
 	answers map[kube.Query]answer
 	// followed has the engines' objects that are in the tree. One may manage itself.
 	followed map[kube.Ref]bool
+	// askedFor are the images of the workloads below the root that is being judged.
+	askedFor []image.Ref
 	proof    health.Proof
 	// configured says that an engine has applied the release's configuration.
 	configured bool
@@ -85,11 +88,7 @@ func (c *Check) newLook() *look {
 // Run judges the release. The verdict is Unknown exactly when there is an error.
 func (c *Check) Run(ctx context.Context) (health.Verdict, error) {
 	l := c.newLook()
-	var verdicts []health.Verdict
-	for _, root := range l.roots(ctx) {
-		verdicts = append(verdicts, l.judgeRoot(ctx, root)...)
-	}
-	verdict := combine(verdicts)
+	verdict := combine(judgeEach(l.roots(ctx), func(root *node) []health.Verdict { return l.judgeRoot(ctx, root) }))
 	switch {
 	case verdict.State == health.Unknown && len(l.blind) > 0:
 		return verdict, kube.JoinForbidden(l.blind)
@@ -100,6 +99,17 @@ func (c *Check) Run(ctx context.Context) (health.Verdict, error) {
 	default:
 		return verdict, nil
 	}
+}
+
+// judgeEach returns the verdicts on siblings. While one engine is rolling the release
+// out, that is what counts: another may wait for it, and must not stop its clock.
+func judgeEach(nodes []*node, judge func(*node) []health.Verdict) (verdicts []health.Verdict) {
+	rolling := false
+	for _, n := range nodes {
+		own := judge(n)
+		verdicts, rolling = append(verdicts, own...), rolling || n.engine() != nil && combine(own).State == health.Waiting
+	}
+	return slices.DeleteFunc(verdicts, func(v health.Verdict) bool { return rolling && v.State == health.Undelivered })
 }
 
 // combine is [health.Combine] where having nothing to judge is no fault.

@@ -19,7 +19,11 @@ func (l *look) judgeWorkload(ctx context.Context, n *node, stage health.Stage) [
 		target, _ := n.reference()
 		return l.judgeAbsent(&node{query: target.Query(), rendered: n.rendered, named: n.named}, stage)
 	}
-	want := l.wantedOf(n)
+	if l.Baking && (n.hook || n.query.Kind == "Job") {
+		// It may run again for a later commit.
+		return nil
+	}
+	want := l.wantedOf(n, stage)
 	// A hook's outcome is its engine's to tell, where that is known to be at work.
 	if has := health.Images(n.live); n.hook && (stage != health.NotBegun || len(health.RunBy(l.Release.Images, has)) == 0) {
 		if n.workload().isPassing() && health.Task(n.live, nil).State == health.Healthy {
@@ -44,7 +48,7 @@ func (l *look) judgeWorkload(ctx context.Context, n *node, stage health.Stage) [
 	}
 	switch {
 	case v.State == health.Waiting || v.State == health.Failed:
-		v = v.And(l.podCause(ctx, n.template, want))
+		v = v.Because(l.podCause(ctx, n.template, want))
 	case v.State != health.Healthy:
 	case !v.Idle:
 		l.proof.Ran(want)
@@ -58,13 +62,14 @@ func (l *look) judgeWorkload(ctx context.Context, n *node, stage health.Stage) [
 
 // wantedOf returns the versions that an object must have of the release's images:
 // those that Git gives it, or else the release's own.
-func (l *look) wantedOf(n *node) []image.Ref {
-	if n.rendered == nil && n.workload() == nil {
-		// Any kind may mention an image, and nothing says that this one is to follow the release.
-		return health.RunBy(l.Release.Images, health.Images(n.template))
-	}
-	if n.rendered == nil || len(n.rendered.Images) == 0 {
-		return health.UsedBy(l.Release.Images, health.Images(n.template))
+func (l *look) wantedOf(n *node, stage health.Stage) []image.Ref {
+	if has := health.Images(n.template); n.rendered == nil || len(n.rendered.Images) == 0 {
+		// What an engine has left at another version while it moved the rest, and a kind
+		// that may only mention an image, are not known to follow the release.
+		return slices.DeleteFunc(health.UsedBy(l.Release.Images, has), func(ours image.Ref) bool {
+			moved := stage == health.Done && !n.named && slices.ContainsFunc(l.askedFor, ours.SatisfiedBy)
+			return !slices.ContainsFunc(has, ours.SatisfiedBy) && (moved || n.workload() == nil)
+		})
 	}
 	want := slices.Clone(n.rendered.Images)
 	for i, given := range want {

@@ -2,7 +2,6 @@ package releasetest_test
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
