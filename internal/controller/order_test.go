@@ -79,7 +79,7 @@ func TestHolderKeepsTheEnvironmentUntilPreempted(t *testing.T) {
 	tm.Grant("default", "edit")
 	tm.Pipeline("environments: [{name: test, apply: {}}]")
 	stuck := tm.Release("1-broken")
-	tm.AwaitAt(stuck, "test", "NotDelivered")
+	tm.AwaitAt(stuck, "test", "RollingOut")
 	patient := tm.Release("2")
 	tm.AwaitAt(patient, "test", "WaitingForTurn", stuck)
 

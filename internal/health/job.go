@@ -7,6 +7,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/sluice-cd/sluice/internal/manifest/image"
+	"github.com/sluice-cd/sluice/internal/manifest/render"
 )
 
 // Job tells how a Job has ended, with its controller's reason for a failure. It is
@@ -52,5 +53,5 @@ func Task(live *unstructured.Unstructured, want []image.Ref) Verdict {
 // choosing, and may delete it afterwards.
 func IsHook(object *unstructured.Unstructured) bool {
 	annotations := object.GetAnnotations()
-	return annotations["helm.sh/hook"] != "" || annotations["argocd.argoproj.io/hook"] != ""
+	return render.IsHook(annotations[render.HookAnnotation]) || annotations["argocd.argoproj.io/hook"] != ""
 }
