@@ -46,6 +46,7 @@ func TestFluxKustomizationDelivery(t *testing.T) {
 		{"a dependency is no failure", fluxAt(ns, old, ours, "False", "DependencyNotReady"), "NotDelivered", "DependencyNotReady"},
 		{"nor is the source", fluxAt(ns, old, ours, "False", "ArtifactFailed"), "NotDelivered", "ArtifactFailed"},
 		{"nor is a newer revision", fluxAt(ns, old, ours, "False", "HealthCheckCanceled"), "NotDelivered", "HealthCheckCanceled"},
+		{"Ready is written before its revision", fluxAt(ns, old, ours, "True", "ReconciliationSucceeded"), "RollingOut", "is reconciling"},
 		{"an image breaks no build", fluxAt(ns, old, ours, "False", "BuildFailed"), "NotDelivered", "cannot build"},
 		{"it is about to apply", fluxAt(ns, old, ours, "Unknown", "Progressing"), "RollingOut", "is reconciling"},
 	} {

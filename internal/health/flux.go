@@ -198,7 +198,8 @@ func Kustomization(live *unstructured.Unstructured, q Inquiry) Delivery {
 		applied, attempted := k.revisions()
 		ready := f.condition("Ready")
 		// Only a reconcile that succeeds moves the status's generation.
-		succeeded := f.Status.ObservedGeneration >= f.Metadata.Generation && (!q.ByCommit || q.in(applied))
+		observed := f.Status.ObservedGeneration >= f.Metadata.Generation
+		succeeded := observed && (!q.ByCommit || q.in(applied))
 		failure := verdict(Failed, "failed with %s%s", ready.Reason, because(ready.Message))
 		// An image that Flux has applied, or is about to, shows in the workloads.
 		shows := !q.Config && f.Spec.KubeConfig == nil
@@ -214,7 +215,8 @@ func Kustomization(live *unstructured.Unstructured, q Inquiry) Delivery {
 			return Delivery{Verdict: verdict(Undelivered, "has applied %s, which does not carry the change in %s", brief(applied), brief(q.Commit))}
 		case ready.Status == metav1.ConditionUnknown && checking:
 			return Delivery{Stage: Begun, Verdict: verdict(Healthy, "has applied %s", brief(attempted))}
-		case ready.Status == metav1.ConditionUnknown:
+		case ready.Status == metav1.ConditionUnknown, ready.Status == metav1.ConditionTrue && observed:
+			// Flux writes Ready a moment before the revision that it is about.
 			return Delivery{Stage: Begun, Verdict: verdict(Waiting, "is reconciling")}
 		case !failed || ready.ObservedGeneration < f.Metadata.Generation:
 			return Delivery{Verdict: verdict(Undelivered, "has a change that its controller has not seen yet")}

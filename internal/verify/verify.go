@@ -127,7 +127,7 @@ func (l *look) proved(healthy health.Verdict) health.Verdict {
 	}
 	for _, object := range l.Source.Objects {
 		if object.Hook && l.Rollback {
-			l.proof.Scheduled(object.Images, "the hook "+object.Ref.String()+" need not run in a rollback")
+			l.proof.Scheduled(object.Images, "the hook "+object.String()+" need not run in a rollback")
 		}
 	}
 	proof := l.proof.Of(l.Source.using(l.Release.Images))
