@@ -80,7 +80,7 @@ func (r *run) judge(ctx context.Context, record *v1alpha1.HookStatus) error {
 		record.Succeeded = true
 		return nil
 	}
-	live, err := r.observe(ctx, ref)
+	live, err := r.Cluster.ObserveOne(ctx, r.Owner, ref, r.Wake)
 	if err != nil {
 		return err
 	}
@@ -122,7 +122,7 @@ func (r *run) cause(ctx context.Context, live *unstructured.Unstructured) string
 }
 
 func (r *run) awaitDeletion(ctx context.Context, ref kube.Ref) error {
-	live, err := r.observe(ctx, ref)
+	live, err := r.Cluster.ObserveOne(ctx, r.Owner, ref, r.Wake)
 	if err != nil {
 		return err
 	}
@@ -136,15 +136,6 @@ func (r *run) awaitDeletion(ctx context.Context, ref kube.Ref) error {
 		waiting.Deadline = r.deadline(live.GetDeletionTimestamp().Time)
 	}
 	return waiting
-}
-
-// observe returns nil for an object that does not exist.
-func (r *run) observe(ctx context.Context, ref kube.Ref) (*unstructured.Unstructured, error) {
-	live, err := r.Cluster.Observe(ctx, r.Owner, ref.Query(), r.Wake)
-	if len(live) == 0 {
-		return nil, err
-	}
-	return live[0], nil
 }
 
 // deadline is zero for never. A stored time is rounded down to a second, which must not shorten it.

@@ -153,7 +153,7 @@ func (d *Deliverer) apply(ctx context.Context, release tenant.Release, home *kub
 
 // awaitRemoval reports a failed hook for as long as it exists, and then has the release applied again.
 func awaitRemoval(ctx context.Context, owner string, home *kube.Cluster, failure *applier.HookError, status *v1alpha1.Installation, driver Driver) error {
-	live, err := observe(ctx, owner, home, kube.Ref(failure.Hook.ObjectReference), driver)
+	live, err := home.ObserveOne(ctx, owner, kube.Ref(failure.Hook.ObjectReference), driver.Wake)
 	if err != nil {
 		return err
 	}
@@ -176,7 +176,7 @@ func (d *Deliverer) Remove(ctx context.Context, owner string, from *kube.Cluster
 		}
 		// Flux holds a HelmRelease until it has uninstalled the chart.
 		for _, ref := range helmReleases(status) {
-			if live, err := observe(ctx, owner, home, ref, driver); err != nil || live != nil {
+			if live, err := home.ObserveOne(ctx, owner, ref, driver.Wake); err != nil || live != nil {
 				report(status, v1alpha1.ChartRemoving, "Flux is uninstalling "+ref.String())
 				return false, err
 			}

@@ -31,7 +31,7 @@ func judge(ctx context.Context, owner string, home *kube.Cluster, status *v1alph
 		if !isHelmRelease(ref) && !kube.RunsOnce(ref) && !health.IsWorkload(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind()) {
 			continue
 		}
-		switch live, err := observe(ctx, owner, home, ref, driver); {
+		switch live, err := home.ObserveOne(ctx, owner, ref, driver.Wake); {
 		case err != nil:
 			return err
 		case kube.RunsOnce(ref):
@@ -53,15 +53,6 @@ func judge(ctx context.Context, owner string, home *kube.Cluster, status *v1alph
 		report(status, v1alpha1.ChartInstalling, verdict.Message)
 	}
 	return nil
-}
-
-// observe returns nil for an object that does not exist.
-func observe(ctx context.Context, owner string, home *kube.Cluster, ref kube.Ref, driver Driver) (*unstructured.Unstructured, error) {
-	live, err := home.Observe(ctx, owner, ref.Query(), driver.Wake)
-	if len(live) == 0 {
-		return nil, err
-	}
-	return live[0], nil
 }
 
 // job counts only a failure. As under Helm, nothing waits for a Job or a Pod that is

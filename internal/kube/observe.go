@@ -21,7 +21,8 @@ func (r Ref) Query() Query {
 	return Query{APIVersion: r.APIVersion, Kind: r.Kind, Namespace: r.Namespace, Name: r.Name}
 }
 
-func (q Query) ref() Ref {
+// Ref names what the query selects. It has no name where the query has none.
+func (q Query) Ref() Ref {
 	return Ref{q.APIVersion, q.Kind, q.Namespace, q.Name}
 }
 
@@ -42,12 +43,12 @@ func (q Query) options() metav1.ListOptions {
 // Wake runs on the watch's goroutine, so it must not block or call this package.
 func (c *Cluster) Observe(ctx context.Context, subscriber string, q Query, wake func()) ([]*unstructured.Unstructured, error) {
 	if _, err := labels.Parse(q.LabelSelector); err != nil {
-		return nil, &InvalidError{q.ref(), fmt.Sprintf("the label selector %q: %v", q.LabelSelector, err)}
+		return nil, &InvalidError{q.Ref(), fmt.Sprintf("the label selector %q: %v", q.LabelSelector, err)}
 	}
 	if q.Namespace != "" && !isNamespaceName(q.Namespace) {
-		return nil, &InvalidError{q.ref(), fmt.Sprintf("%q is not the name of a namespace", q.Namespace)}
+		return nil, &InvalidError{q.Ref(), fmt.Sprintf("%q is not the name of a namespace", q.Namespace)}
 	}
-	where, err := c.locate(q.ref(), nil)
+	where, err := c.locate(q.Ref(), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -64,9 +65,9 @@ func (c *Cluster) Observe(ctx context.Context, subscriber string, q Query, wake 
 		case err == nil:
 			return nil
 		case isUnserved(err):
-			return unknownKind(q.ref().gvk())
+			return unknownKind(q.Ref().gvk())
 		default:
-			return classify(q.ref(), err)
+			return classify(q.Ref(), err)
 		}
 	}
 	err = c.authorized(observe, func(r *review) error { return r.requireOn(ctx, where, q.Namespace, q.Name, "list", "watch") })
@@ -78,4 +79,13 @@ func (c *Cluster) Observe(ctx context.Context, subscriber string, q Query, wake 
 		objects[i] = &list.Items[i]
 	}
 	return objects, nil
+}
+
+// ObserveOne is [Cluster.Observe] for one object, which is nil if it does not exist.
+func (c *Cluster) ObserveOne(ctx context.Context, subscriber string, ref Ref, wake func()) (*unstructured.Unstructured, error) {
+	objects, err := c.Observe(ctx, subscriber, ref.Query(), wake)
+	if len(objects) == 0 {
+		return nil, err
+	}
+	return objects[0], nil
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/health"
-	"github.com/sluice-cd/sluice/internal/kube"
 	"github.com/sluice-cd/sluice/internal/manifest/render"
 	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/verify"
@@ -75,17 +74,13 @@ func (p *Probe) MayApply(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := p.place(cluster); err != nil {
-		return err
-	}
-	return cluster.MayApply(ctx, p.pass.owner(), p.objects)
-}
-
-func (p *Probe) place(cluster *kube.Cluster) error {
 	if !p.rendered {
 		return ErrNotRendered
 	}
-	return cluster.Place(p.objects, p.pass.namespace())
+	if err := cluster.Place(p.objects, p.pass.namespace()); err != nil {
+		return err
+	}
+	return cluster.MayApply(ctx, p.pass.owner(), p.objects)
 }
 
 // Health reads what the health check would.

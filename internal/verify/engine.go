@@ -38,7 +38,7 @@ func absent(q kube.Query) health.Verdict {
 	if q.Name == "" {
 		return health.Verdict{Message: fmt.Sprintf("no %s in namespace %s has the labels %s", q.Kind, q.Namespace, q.LabelSelector)}
 	}
-	return health.Verdict{Message: kube.Ref{Kind: q.Kind, Namespace: q.Namespace, Name: q.Name}.String() + " does not exist"}
+	return health.Verdict{Message: q.Ref().String() + " does not exist"}
 }
 
 func (l *look) judgeEngine(ctx context.Context, n *node, above health.Stage) []health.Verdict {

@@ -28,7 +28,7 @@ type node struct {
 	optional bool
 	// dispensable says that it need not exist: an engine's own settings may leave it out.
 	dispensable bool
-	// hook says that it can prove an image, and explain a failure, but do no more.
+	// hook says that it runs during a delivery, and may be gone or outdated after it.
 	hook bool
 
 	// template has the pod template. It is live, unless a Rollout or a Canary names
@@ -45,9 +45,7 @@ func (n *node) engine() *engine { return engines[groupKind(n.query.APIVersion, n
 
 func (n *node) workload() *workload { return workloads[groupKind(n.query.APIVersion, n.query.Kind)] }
 
-func (n *node) ref() kube.Ref {
-	return kube.Ref{APIVersion: n.query.APIVersion, Kind: n.query.Kind, Namespace: n.query.Namespace, Name: n.query.Name}
-}
+func (n *node) ref() kube.Ref { return n.query.Ref() }
 
 // read returns a copy of a node for each object that its query matches, or one
 // copy with no object.
@@ -289,9 +287,7 @@ func withoutDelegated(nodes []*node) []*node {
 	return slices.DeleteFunc(nodes, func(n *node) bool { return slices.Contains(delegated, n) })
 }
 
-func refOf(m health.Member) kube.Ref {
-	return kube.Ref{APIVersion: m.APIVersion, Kind: m.Kind, Namespace: m.Namespace, Name: m.Name}
-}
+func refOf(m health.Member) kube.Ref { return kube.Query(m).Ref() }
 
 // findIn returns the node of an object, at any depth, or nil.
 func findIn(nodes []*node, ref kube.Ref) (found *node) {

@@ -42,9 +42,11 @@ func (l *look) judgeWorkload(ctx context.Context, n *node, stage health.Stage) [
 		return []health.Verdict{stage.Awaited(v)}
 	}
 
-	v := health.Custom(n.live)
+	var v health.Verdict
 	if w := n.workload(); w != nil {
 		v = w.judge(l, ctx, n, want)
+	} else {
+		v = health.Custom(n.live)
 	}
 	switch {
 	case v.State == health.Waiting || v.State == health.Failed:
