@@ -25,19 +25,20 @@ type Bundle struct {
 }
 
 // BundleType is what a Bundle carries.
-// +kubebuilder:validation:Enum=image;config;mixed
+// +kubebuilder:validation:Enum=image;chart;config;mixed
 type BundleType string
 
 // The types of Bundle.
 const (
 	BundleImage  BundleType = "image"
+	BundleChart  BundleType = "chart"
 	BundleConfig BundleType = "config"
 	BundleMixed  BundleType = "mixed"
 )
 
 // BundleSpec is a release. It cannot be changed.
-// +kubebuilder:validation:XValidation:rule="has(self.images) == (self.type != 'config')",message="images is needed for the types image and mixed, and not allowed for config"
-// +kubebuilder:validation:XValidation:rule="has(self.configRef) == (self.type != 'image')",message="configRef is needed for the types config and mixed, and not allowed for image"
+// +kubebuilder:validation:XValidation:rule="has(self.charts) && self.type != 'config' || (has(self.images) == (self.type != 'config'))",message="images is needed for the types image and mixed, unless there are charts, and not allowed for config"
+// +kubebuilder:validation:XValidation:rule="has(self.charts) && !has(self.configRef) && self.type != 'config' || (has(self.configRef) == (self.type != 'image'))",message="configRef is needed for the types config and mixed, and not allowed for image; with charts, only config needs it"
 type BundleSpec struct {
 	// Pipeline names the Pipeline, in this namespace, that the release takes.
 	// +kubebuilder:validation:MaxLength=63
@@ -55,6 +56,13 @@ type BundleSpec struct {
 	// +kubebuilder:validation:MaxItems=64
 	// +kubebuilder:validation:XValidation:rule="self.all(a, self.exists_one(b, b.repository == a.repository))",message="names a repository twice"
 	Images []Image `json:"images,omitempty"`
+
+	// Charts are the release's Helm charts. With no images, the first gives its version.
+	// +optional
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:XValidation:rule="self.all(a, self.exists_one(b, b.repository == a.repository))",message="names a repository twice"
+	Charts []ChartVersion `json:"charts,omitempty"`
 
 	// ConfigRef is a commit whose change is merged into each environment's folder.
 	// +optional
@@ -88,6 +96,20 @@ type Image struct {
 	// +kubebuilder:validation:MaxLength=135
 	// +kubebuilder:validation:Pattern=`^(sha256:[a-f0-9]{64}|sha512:[a-f0-9]{128})$`
 	Digest string `json:"digest,omitempty"`
+}
+
+// ChartVersion is one version of a published Helm chart.
+type ChartVersion struct {
+	// Repository is the chart's address, which ends in its name: oci://HOST/NAME in a
+	// registry, or https://HOST/NAME in a chart repository.
+	// +kubebuilder:validation:MaxLength=512
+	// +kubebuilder:validation:XValidation:rule=`self.matches('^(oci|https?)://([a-zA-Z0-9][a-zA-Z0-9.-]*|[[][0-9a-fA-F:]+[]])(:[0-9]+)?(/[a-zA-Z0-9_~%+-][a-zA-Z0-9._~%+-]*)+$')`,message="must be oci://HOST/NAME or https://HOST/NAME, with no version and no login"
+	Repository string `json:"repository"`
+
+	// Version is exact, such as 1.2.3.
+	// +kubebuilder:validation:MaxLength=128
+	// +kubebuilder:validation:XValidation:rule=`self.matches('^v?(0|[1-9][0-9]*)[.](0|[1-9][0-9]*)[.](0|[1-9][0-9]*)(-[0-9A-Za-z-]+([.][0-9A-Za-z-]+)*)?([+][0-9A-Za-z-]+([.][0-9A-Za-z-]+)*)?$')`,message="must be an exact version, such as 1.2.3"
+	Version string `json:"version"`
 }
 
 // ConfigRef names a commit of configuration.
@@ -235,9 +257,12 @@ func (b *Bundle) Common() *CommonStatus { return &b.Status.CommonStatus }
 // PipelineName returns the Pipeline that the Bundle belongs to.
 func (b *Bundle) PipelineName() string { return b.Spec.Pipeline }
 
-// Version returns the first image's tag, the start of its digest, or the start of
-// the config commit.
+// Version returns the first image's tag or the start of its digest; or else the first
+// chart's version, or the start of the config commit.
 func (s *BundleSpec) Version() string {
+	if len(s.Images) == 0 && len(s.Charts) > 0 {
+		return s.Charts[0].Version
+	}
 	if len(s.Images) == 0 && s.ConfigRef != nil {
 		return s.ConfigRef.CommitSHA[:min(len(s.ConfigRef.CommitSHA), 7)]
 	}

@@ -82,17 +82,18 @@ type ArtifactKind string
 // The kinds of artifact.
 const (
 	ArtifactImage  ArtifactKind = "image"
+	ArtifactChart  ArtifactKind = "chart"
 	ArtifactConfig ArtifactKind = "config"
 )
 
 // Artifact is one version of one thing that a release carries.
 type Artifact struct {
-	// Kind is image or config.
+	// Kind is image, chart or config.
 	Kind ArtifactKind `json:"kind"`
-	// Name is an image's repository, or a config commit's if that is not the Pipeline's.
+	// Name is an image's or a chart's repository, or a config commit's if that is not the Pipeline's.
 	// +optional
 	Name string `json:"name,omitempty"`
-	// Version is an image's tag, or a config commit's ID.
+	// Version is an image's tag, a chart's version, or a config commit's ID.
 	// +optional
 	Version string `json:"version,omitempty"`
 	// Digest pins the content.

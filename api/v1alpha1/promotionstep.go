@@ -163,6 +163,10 @@ type PromotionStepStatus struct {
 	// +optional
 	Images []string `json:"images,omitempty"`
 
+	// Charts are those of the Bundle's charts that the environment pins, as ADDRESS@VERSION.
+	// +optional
+	Charts []string `json:"charts,omitempty"`
+
 	// Overtaken names the Bundle's artifacts that are left alone, because a newer
 	// Bundle wrote them first, here or upstream.
 	// +optional

@@ -39,7 +39,7 @@ type Edit struct {
 	// +kubebuilder:validation:MaxLength=512
 	File string `json:"file"`
 
-	// Artifact is the image's repository, as a Bundle names it.
+	// Artifact is the image's or the chart's repository, as a Bundle names it.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=512
 	Artifact string `json:"artifact"`

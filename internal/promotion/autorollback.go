@@ -153,7 +153,7 @@ func (s *Snapshot) ToWrite(r *Release, env string) artifact.Set {
 		}
 		return !ledger.Artifacts(own).Has(a, artifact.Identical) && (own.Name == failed.Name || !record.Setter(a).Found)
 	})
-	if len(changed.Images()) == 0 && len(s.ConfigUndone(r, env)) == 0 {
+	if len(changed.Where(artifact.Versioned)) == 0 && len(s.ConfigUndone(r, env)) == 0 {
 		// It then has only these to show that the environment is healthy.
 		return all
 	}

@@ -167,11 +167,12 @@ func withoutSpared(set artifact.Set, written []string, record ledger.Record, own
 	}
 	return set.Where(func(a artifact.Artifact) bool {
 		setter := record.Setter(a)
-		return setter == nil || !setter.Found || ledger.Artifacts(setter).Has(a, artifact.Same) || slices.ContainsFunc(written, func(text string) bool { return isWritten(a, image.Split(text)) })
+		return setter == nil || !setter.Found || ledger.Artifacts(setter).Has(a, artifact.Same) || slices.ContainsFunc(written, func(text string) bool { return isWritten(a, text) })
 	})
 }
 
 // isWritten reports whether a reference is how an edit may write an artifact: in a mirror, and without its digest.
-func isWritten(a artifact.Artifact, ref image.Ref) bool {
-	return ref.Tag == a.Version && (ref.Digest == "" || ref.Digest == a.Digest) && ref.StandsFor(image.Ref{Repository: a.Name})
+func isWritten(a artifact.Artifact, text string) bool {
+	ref := image.Split(text)
+	return text == artifact.Set{a}.String() || a.Kind == v1alpha1.ArtifactImage && ref.Tag == a.Version && (ref.Digest == "" || ref.Digest == a.Digest) && ref.StandsFor(image.Ref{Repository: a.Name})
 }

@@ -90,7 +90,7 @@ func (r *Release) enter(record ledger.Record, env string) (_ ledger.Record, chan
 	case step.Written():
 		e = r.entry(env)
 		if e.Restores != "" {
-			e.Artifacts = withoutSpared(e.Artifacts, step.Status.Images, record, old)
+			e.Artifacts = withoutSpared(e.Artifacts, slices.Concat(step.Status.Images, step.Status.Charts), record, old)
 		}
 		if old != nil {
 			// A retry finds its change merged, and has no pull request of its own.

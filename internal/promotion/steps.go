@@ -76,7 +76,7 @@ func defaultSteps(env *v1alpha1.Environment, bundle *v1alpha1.BundleSpec) []v1al
 	add(StepGitClone, true)
 	// A rollback of images may also have config commits to take out.
 	add(StepConfigMerge, bundle.ConfigRef != nil || bundle.Provenance.RollbackOf != "")
-	add(string(env.Update.Strategy)+"-set-image", len(bundle.Images) > 0)
+	add(string(env.Update.Strategy)+"-set-image", len(bundle.Images)+len(bundle.Charts) > 0)
 	add(StepReview, FailsOnReview(env) || byPullRequest)
 	add(StepGitCommit, true)
 	add(StepGitPush, true)

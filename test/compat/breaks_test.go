@@ -54,7 +54,12 @@ func loosens(keyword string, before, after any) bool {
 	case keyword == "required":
 		return within(after, before)
 	case keyword == "x-kubernetes-validations":
-		return within(rules(after), rules(before))
+		return !slices.ContainsFunc(rules(after), func(rule string) bool {
+			// An alternative before the old rule takes nothing away.
+			return !slices.ContainsFunc(rules(before), func(old string) bool {
+				return rule == old || strings.HasSuffix(rule, " || ("+old+")") && !strings.Contains(rule, "?")
+			})
+		})
 	case keyword == "enum":
 		return after == nil || before != nil && within(before, after)
 	case keyword == "pattern" || keyword == "format":
@@ -74,10 +79,10 @@ func within(some, all any) bool {
 }
 
 // rules leaves out the messages, which may change.
-func rules(validations any) (expressions []any) {
+func rules(validations any) (expressions []string) {
 	list, _ := validations.([]any)
 	for _, validation := range list {
-		expressions = append(expressions, validation.(schema)["rule"])
+		expressions = append(expressions, validation.(schema)["rule"].(string))
 	}
 	return expressions
 }
@@ -87,6 +92,8 @@ func TestBreaks(t *testing.T) {
 		"a new optional field":     {`{properties: {a: {}}}`, `{properties: {a: {}, b: {type: string}}}`, ""},
 		"a wider range":            {`{minimum: 1, maxLength: 5, enum: [a]}`, `{minimum: 0, enum: [a, b]}`, ""},
 		"a rule's new message":     {`{x-kubernetes-validations: [{rule: r, message: a}]}`, `{x-kubernetes-validations: [{rule: r, message: b}]}`, ""},
+		"a rule's new alternative": {`{x-kubernetes-validations: [{rule: r}]}`, `{x-kubernetes-validations: [{rule: "q || (r)"}]}`, ""},
+		"a rule's new condition":   {`{x-kubernetes-validations: [{rule: r}]}`, `{x-kubernetes-validations: [{rule: "q && (r)"}]}`, "x: x-kubernetes-validations was [map[rule:r]], and is [map[rule:q && (r)]]"},
 		"a field no longer needed": {`{required: [a, b]}`, `{required: [a]}`, ""},
 		"a field removed in lists": {`{items: {properties: {a: {}}}}`, `{items: {}}`, "x[].a is gone"},
 		"another type":             {`{type: string}`, `{type: integer}`, "x: type was string, and is integer"},

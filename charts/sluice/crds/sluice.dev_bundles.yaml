@@ -58,6 +58,39 @@ spec:
           spec:
             description: BundleSpec is a release. It cannot be changed.
             properties:
+              charts:
+                description: Charts are the release's Helm charts. With no images,
+                  the first gives its version.
+                items:
+                  description: ChartVersion is one version of a published Helm chart.
+                  properties:
+                    repository:
+                      description: |-
+                        Repository is the chart's address, which ends in its name: oci://HOST/NAME in a
+                        registry, or https://HOST/NAME in a chart repository.
+                      maxLength: 512
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be oci://HOST/NAME or https://HOST/NAME, with
+                          no version and no login
+                        rule: self.matches('^(oci|https?)://([a-zA-Z0-9][a-zA-Z0-9.-]*|[[][0-9a-fA-F:]+[]])(:[0-9]+)?(/[a-zA-Z0-9_~%+-][a-zA-Z0-9._~%+-]*)+$')
+                    version:
+                      description: Version is exact, such as 1.2.3.
+                      maxLength: 128
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be an exact version, such as 1.2.3
+                        rule: self.matches('^v?(0|[1-9][0-9]*)[.](0|[1-9][0-9]*)[.](0|[1-9][0-9]*)(-[0-9A-Za-z-]+([.][0-9A-Za-z-]+)*)?([+][0-9A-Za-z-]+([.][0-9A-Za-z-]+)*)?$')
+                  required:
+                  - repository
+                  - version
+                  type: object
+                maxItems: 16
+                minItems: 1
+                type: array
+                x-kubernetes-validations:
+                - message: names a repository twice
+                  rule: self.all(a, self.exists_one(b, b.repository == a.repository))
               configRef:
                 description: ConfigRef is a commit whose change is merged into each
                   environment's folder.
@@ -180,6 +213,7 @@ spec:
                 description: Type is what the Bundle carries.
                 enum:
                 - image
+                - chart
                 - config
                 - mixed
                 type: string
@@ -189,12 +223,14 @@ spec:
             x-kubernetes-validations:
             - message: a Bundle's spec cannot be changed; create another Bundle
               rule: self == oldSelf
-            - message: images is needed for the types image and mixed, and not allowed
-                for config
-              rule: has(self.images) == (self.type != 'config')
+            - message: images is needed for the types image and mixed, unless there
+                are charts, and not allowed for config
+              rule: has(self.charts) && self.type != 'config' || (has(self.images)
+                == (self.type != 'config'))
             - message: configRef is needed for the types config and mixed, and not
-                allowed for image
-              rule: has(self.configRef) == (self.type != 'image')
+                allowed for image; with charts, only config needs it
+              rule: has(self.charts) && !has(self.configRef) && self.type != 'config'
+                || (has(self.configRef) == (self.type != 'image'))
           status:
             default:
               phase: Available

@@ -143,15 +143,15 @@ spec:
                             description: Digest pins the content.
                             type: string
                           kind:
-                            description: Kind is image or config.
+                            description: Kind is image, chart or config.
                             type: string
                           name:
-                            description: Name is an image's repository, or a config
-                              commit's if that is not the Pipeline's.
+                            description: Name is an image's or a chart's repository,
+                              or a config commit's if that is not the Pipeline's.
                             type: string
                           version:
-                            description: Version is an image's tag, or a config commit's
-                              ID.
+                            description: Version is an image's tag, a chart's version,
+                              or a config commit's ID.
                             type: string
                         required:
                         - kind
@@ -326,15 +326,15 @@ spec:
                             description: Digest pins the content.
                             type: string
                           kind:
-                            description: Kind is image or config.
+                            description: Kind is image, chart or config.
                             type: string
                           name:
-                            description: Name is an image's repository, or a config
-                              commit's if that is not the Pipeline's.
+                            description: Name is an image's or a chart's repository,
+                              or a config commit's if that is not the Pipeline's.
                             type: string
                           version:
-                            description: Version is an image's tag, or a config commit's
-                              ID.
+                            description: Version is an image's tag, a chart's version,
+                              or a config commit's ID.
                             type: string
                         required:
                         - kind

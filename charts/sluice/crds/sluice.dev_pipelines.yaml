@@ -500,8 +500,8 @@ spec:
                               version.
                             properties:
                               artifact:
-                                description: Artifact is the image's repository, as
-                                  a Bundle names it.
+                                description: Artifact is the image's or the chart's
+                                  repository, as a Bundle names it.
                                 maxLength: 512
                                 minLength: 1
                                 type: string

@@ -176,6 +176,12 @@ spec:
                 items:
                   type: string
                 type: array
+              charts:
+                description: Charts are those of the Bundle's charts that the environment
+                  pins, as ADDRESS@VERSION.
+                items:
+                  type: string
+                type: array
               check:
                 description: Check is the state of the health check.
                 properties:

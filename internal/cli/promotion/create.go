@@ -24,22 +24,22 @@ func newCreate(a *app) *cobra.Command {
 
 type createBundle struct {
 	*app
-	printer        *command.Printer
-	request        ops.BundleRequest
-	images, labels []string
-	waiter         *waiter
-	config         v1alpha1.ConfigRef
-	dryRun         bool
-	remoteSources  []string
+	printer                *command.Printer
+	request                ops.BundleRequest
+	images, charts, labels []string
+	waiter                 *waiter
+	config                 v1alpha1.ConfigRef
+	dryRun                 bool
+	remoteSources          []string
 }
 
 func newCreateBundle(a *app) *cobra.Command {
 	c := &createBundle{app: a}
 	cmd := &cobra.Command{
-		Use:   "bundle PIPELINE (--image REF... | --config-commit SHA)",
-		Short: "Release images or a config commit through a Pipeline",
-		Long: `Release images, a config commit or both through a Pipeline, and print the new
-Bundle's name.
+		Use:   "bundle PIPELINE (--image REF... | --chart REF... | --config-commit SHA)",
+		Short: "Release images, charts or a config commit through a Pipeline",
+		Long: `Release images, charts, a config commit or several of those through a Pipeline,
+and print the new Bundle's name.
 
 With --wait, show the release's progress until its verdict. A closed gate, a
 pause or a stall is shown and waited out. The exit status is then 0 if the Bundle
@@ -55,6 +55,9 @@ allowed to read. The exit status is 1 if a promotion would fail.`,
   # Release two images together, as far as uat
   sluice create bundle shop --image registry.example/web:2.1 --image registry.example/api:2.1 --target uat
 
+  # Release a version of a Helm chart
+  sluice create bundle shop --chart oci://registry.example/charts/shop@2.1.0
+
   # See what a change to the configuration would do
   sluice create bundle shop --config-commit 3f2a9c1 --dry-run
 
@@ -67,6 +70,7 @@ allowed to read. The exit status is 1 if a promotion would fail.`,
 	c.printer = command.NewPrinter(a.App, cmd)
 	flags, spec := cmd.Flags(), &c.request.Spec
 	flags.StringArrayVar(&c.images, "image", nil, "release `REF`, an image with a tag, a digest or both; repeat for more, the first gives the version")
+	flags.StringArrayVar(&c.charts, "chart", nil, "release `REF`, a Helm chart as oci://HOST/NAME@VERSION or https://HOST/NAME@VERSION; repeat for more")
 	flags.StringVar(&c.request.Name, "name", "", "give the Bundle this `NAME` (default: from the Pipeline and the version)")
 	flags.StringVar(&spec.Intent.TargetEnvironment, "target-environment", "", "stop after `ENV`; --target is short for this")
 	flags.BoolVar(&spec.Intent.Preempt, "preempt", false, "take each environment at once from an older Bundle; gates still apply")
@@ -119,8 +123,10 @@ func (c *createBundle) run(cmd *cobra.Command, args []string) error {
 func (c *createBundle) readFlags(cmd *cobra.Command) (err error) {
 	spec := &c.request.Spec
 	switch {
-	case len(c.images) == 0 && c.config.CommitSHA == "":
-		return command.Usagef("missing --image or --config-commit")
+	case len(c.images)+len(c.charts) == 0 && c.config.CommitSHA == "":
+		return command.Usagef("missing --image, --chart or --config-commit")
+	case slices.Contains(c.charts, ""):
+		return command.Usagef("--chart is empty")
 	case c.config.GitRepo != "" && c.config.CommitSHA == "":
 		return command.Usagef("--config-repo needs --config-commit")
 	case cmd.Flags().Changed("target-environment") && spec.Intent.TargetEnvironment == "":
@@ -136,6 +142,9 @@ func (c *createBundle) readFlags(cmd *cobra.Command) (err error) {
 		return err
 	}
 	if c.request.Labels, err = command.KeyValues("label", c.labels); err != nil {
+		return err
+	}
+	if spec.Charts, err = ops.ParseCharts(c.charts); err != nil {
 		return err
 	}
 	spec.Images, err = parseImages(c.images)

@@ -21,11 +21,11 @@ import (
 
 // trialFlags say in what circumstances to try gates.
 type trialFlags struct {
-	cmd                     *cobra.Command
-	trial                   ops.Trial
-	at                      string
-	soak                    time.Duration
-	images, labels, metrics []string
+	cmd                             *cobra.Command
+	trial                           ops.Trial
+	at                              string
+	soak                            time.Duration
+	images, charts, labels, metrics []string
 }
 
 func newTrialFlags(a *app, cmd *cobra.Command) *trialFlags {
@@ -33,6 +33,7 @@ func newTrialFlags(a *app, cmd *cobra.Command) *trialFlags {
 	envFlag(a, cmd, &f.trial.Environment, "try only the gates of `ENV`")
 	bundleFlag(a, cmd, &f.trial.Bundle, "bundle", "try them on `BUNDLE` (default: the newest)")
 	flags.StringArrayVar(&f.images, "image", nil, "try them on a new release of `REF`; repeat for more")
+	flags.StringArrayVar(&f.charts, "chart", nil, "try them on a new release of the chart `REF`; repeat for more")
 	flags.StringArrayVar(&f.labels, "label", nil, "give the release the label `KEY=VALUE`; repeat for more")
 	flags.StringVar(&f.at, "at", "", "try them at `TIME`: RFC 3339, or local time as in \"2027-01-02 15:00\" or \"Saturday 15:00\" (default: now)")
 	flags.DurationVar(&f.soak, "soak", 0, "suppose that the release was verified upstream this `DURATION` earlier (default: as recorded)")
@@ -45,17 +46,20 @@ func (f *trialFlags) read(files []string) (trial ops.Trial, err error) {
 	switch {
 	case trial.Bundle != "" && len(f.images) > 0:
 		return trial, command.Usagef("give --bundle or --image, not both")
+	case trial.Bundle != "" && len(f.charts) > 0:
+		return trial, command.Usagef("give --bundle or --chart, not both")
 	case f.soak < 0:
 		return trial, command.Usagef("--soak is negative")
 	case f.cmd.Flags().Changed("soak"):
 		trial.Soak = &f.soak
 	}
-	var atErr, labelsErr, metricsErr, imagesErr error
+	var atErr, labelsErr, metricsErr, imagesErr, chartsErr error
 	trial.At, atErr = parseMoment(f.at, time.Now())
 	trial.Labels, labelsErr = command.KeyValues("label", f.labels)
 	trial.Metrics, metricsErr = parseMetrics(f.metrics)
 	trial.Images, imagesErr = parseImages(f.images)
-	if err := errors.Join(command.NotEmpty(f.cmd, "at", "bundle", "env"), atErr, labelsErr, metricsErr, imagesErr); err != nil {
+	trial.Charts, chartsErr = ops.ParseCharts(f.charts)
+	if err := errors.Join(command.NotEmpty(f.cmd, "at", "bundle", "env"), atErr, labelsErr, metricsErr, imagesErr, chartsErr); err != nil {
 		return trial, err
 	}
 	if len(files) > 0 {

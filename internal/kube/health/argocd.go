@@ -16,6 +16,9 @@ import (
 func Application(live *unstructured.Unstructured, q Inquiry) Delivery {
 	return deliver(live, func(app *application) Delivery {
 		d := app.delivery(q)
+		if ref, lacks := lacksChart(live, q.Installs); lacks {
+			d = Delivery{Verdict: verdict(Undelivered, "does not ask for version %s of the chart %s yet", ref.Version, ref.Name())}
+		}
 		if !app.automated() {
 			d.Hold = "is not synced automatically; someone must sync it"
 		}

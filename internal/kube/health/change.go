@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
+	"github.com/sluice-cd/sluice/internal/manifest/chart"
 	"github.com/sluice-cd/sluice/internal/manifest/image"
 )
 
@@ -108,11 +109,12 @@ func documentsIn(data []byte) ([]any, error) {
 	}
 }
 
-// Pinning returns the fields that name the version of one of the images.
-func (f Fields) Pinning(images []image.Ref) Fields {
+// Pinning returns the fields that name the version of one of the images or charts.
+func (f Fields) Pinning(images []image.Ref, charts ...chart.Ref) Fields {
 	return f.where(func(_ string, value any) bool {
 		text, _ := value.(string)
-		return slices.ContainsFunc(images, func(img image.Ref) bool { return pins(text, img) })
+		return slices.ContainsFunc(images, func(img image.Ref) bool { return pins(text, img) }) ||
+			slices.ContainsFunc(charts, func(ref chart.Ref) bool { return chart.FromTag(text) == ref.Version })
 	})
 }
 

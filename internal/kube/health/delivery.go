@@ -3,6 +3,7 @@ package health
 import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/sluice-cd/sluice/internal/manifest/chart"
 	"github.com/sluice-cd/sluice/internal/manifest/image"
 )
 
@@ -26,6 +27,10 @@ type Managed struct {
 	Paths []string
 	// Source is Flux's object that fetches the repository, if there is one.
 	Source Member
+	// Chart is the folder of a HelmRelease's chart in that repository, or "".
+	Chart string
+	// Index is the HelmRepository that lists the versions of a HelmRelease's chart, if there is one.
+	Index Member
 	// ValuesFrom are the ConfigMaps and Secrets whose change it notices only at its interval.
 	ValuesFrom []Member
 }
@@ -36,6 +41,8 @@ type Inquiry struct {
 	// ByCommit says that the release reaches the object through Git, so that it
 	// must report our commit.
 	ByCommit bool
+	// Installs are the release's charts that the object must install.
+	Installs []chart.Ref
 	// Answered says that the engine has looked since Sluice asked it to.
 	Answered bool
 }

@@ -16,6 +16,7 @@ type helmRelease struct {
 		ValuesFrom []fluxReference `json:"valuesFrom"`
 		Chart      struct {
 			Spec struct {
+				Chart       string        `json:"chart"`
 				SourceRef   fluxReference `json:"sourceRef"`
 				ValuesFiles []string      `json:"valuesFiles"`
 			} `json:"spec"`
@@ -23,6 +24,7 @@ type helmRelease struct {
 	} `json:"spec"`
 	Status struct {
 		LastAttemptedGeneration int64          `json:"lastAttemptedGeneration"`
+		LastAttemptedRevision   string         `json:"lastAttemptedRevision"`
 		History                 []helmSnapshot `json:"history"`
 	} `json:"status"`
 }
@@ -30,6 +32,8 @@ type helmRelease struct {
 type helmSnapshot struct {
 	Version      int64       `json:"version"`
 	Status       string      `json:"status"`
+	ChartName    string      `json:"chartName"`
+	ChartVersion string      `json:"chartVersion"`
 	LastDeployed metav1.Time `json:"lastDeployed"`
 }
 
@@ -68,10 +72,12 @@ func HelmReleaseManages(live *unstructured.Unstructured) Managed {
 		managed.ValuesFrom = append(managed.ValuesFrom, Member{APIVersion: "v1", Kind: from.Kind, Namespace: live.GetNamespace(), Name: from.Name})
 	}
 	if chart := h.Spec.Chart.Spec; chart.SourceRef.Kind == "GitRepository" {
-		managed.Source = chart.SourceRef.source(live.GetNamespace())
+		managed.Source, managed.Chart = chart.SourceRef.source(live.GetNamespace()), path.Join(".", chart.Chart)
 		for _, file := range chart.ValuesFiles {
 			managed.Paths = append(managed.Paths, path.Join(".", file))
 		}
+	} else if from := chart.SourceRef; from.Kind == "HelmRepository" {
+		managed.Index = Member{APIVersion: "source.toolkit.fluxcd.io/v1", Kind: from.Kind, Namespace: cmp.Or(from.Namespace, live.GetNamespace()), Name: from.Name}
 	}
 	return managed
 }
@@ -89,15 +95,24 @@ func HelmRelease(live *unstructured.Unstructured, q Inquiry) Delivery {
 		observed := f.Status.ObservedGeneration >= f.Metadata.Generation
 		// Released=False stays when the next upgrade begins, so only Ready says that one has failed.
 		ready, newest := f.condition("Ready"), h.newest()
+		// A source can bring another chart with no change to the HelmRelease.
+		tried, deployed := hasVersions(h.Status.LastAttemptedRevision, q.Installs), hasVersions(newest.ChartVersion, q.Installs)
 		switch failed := ready.Status == metav1.ConditionFalse; {
-		case failed && slices.Contains(fluxWaits, ready.Reason) && (!observed || newest.Status != "deployed" || f.condition("Released").Status != metav1.ConditionTrue):
+		case failed && slices.Contains(fluxWaits, ready.Reason) && (!observed || !deployed || newest.Status != "deployed" || f.condition("Released").Status != metav1.ConditionTrue):
 			return Delivery{Verdict: verdict(Undelivered, "is held up by %s%s", ready.Reason, because(ready.Message))}
-		case failed && slices.Contains(fluxWaits, ready.Reason), observed && ready.Status == metav1.ConditionTrue && newest.Status == "deployed":
+		case failed && slices.Contains(fluxWaits, ready.Reason), observed && ready.Status == metav1.ConditionTrue && newest.Status == "deployed" && deployed:
+			if len(q.Installs) > 0 {
+				return Delivery{Stage: Done, Verdict: verdict(Healthy, "has deployed the chart %s %s as Helm release %d", newest.ChartName, newest.ChartVersion, newest.Version)}
+			}
 			return Delivery{Stage: Done, Verdict: verdict(Healthy, "has deployed Helm release %d", newest.Version)}
 		case failed && ready.Reason == "ValuesError":
 			return Delivery{Verdict: needsPerson("cannot read its values%s", because(ready.Message))}
 		case !observed && h.Status.LastAttemptedGeneration < f.Metadata.Generation:
 			return Delivery{Verdict: verdict(Undelivered, "has a change that its controller has not seen yet")}
+		case !tried && failed:
+			return Delivery{Verdict: verdict(Undelivered, "has not tried version %s of its chart yet, and is not ready (%s)%s", q.Installs[0].Version, ready.Reason, because(ready.Message))}
+		case !tried:
+			return Delivery{Verdict: verdict(Undelivered, "has not tried version %s of its chart yet", q.Installs[0].Version)}
 		case !failed:
 			return Delivery{Stage: Begun, Verdict: verdict(Waiting, "is reconciling")}
 		case q.stale(ready.LastTransitionTime.Time) && !q.Answered:

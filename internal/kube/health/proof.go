@@ -3,12 +3,15 @@ package health
 import (
 	"slices"
 
+	"github.com/sluice-cd/sluice/internal/manifest/chart"
 	"github.com/sluice-cd/sluice/internal/manifest/image"
 )
 
 // Proof collects what the healthy workloads show of a release.
 type Proof struct {
 	uses []use
+	// charts has the verdict on the workloads of each object that installs a chart.
+	charts map[chart.Ref][]Verdict
 }
 
 // use is one workload, or one hook.
@@ -32,6 +35,34 @@ func (p *Proof) Scheduled(images []image.Ref, why string) {
 	p.uses = append(p.uses, use{images: images, idle: why, scheduled: true})
 }
 
+// Installed notes an object that installs some charts, with what its own workloads show.
+func (p *Proof) Installed(charts []chart.Ref, below Proof) {
+	if p.uses = append(p.uses, below.uses...); p.charts == nil {
+		p.charts = map[chart.Ref][]Verdict{}
+	}
+	for ref, verdicts := range below.charts {
+		p.charts[ref] = append(p.charts[ref], verdicts...)
+	}
+	for _, ref := range charts {
+		p.charts[ref] = append(p.charts[ref], below.ofAny("the chart "+ref.String()))
+	}
+}
+
+// OfCharts is [Proof.Of] for charts. Each needs an object that installs it.
+func (p *Proof) OfCharts(charts []chart.Ref) Verdict {
+	var lacking []Verdict
+	for _, ref := range charts {
+		if len(p.charts[ref]) == 0 {
+			lacking = append(lacking, verdict(Unproved, "no HelmRelease or Application that Sluice can see installs %s", ref))
+		}
+		lacking = append(lacking, slices.DeleteFunc(slices.Clone(p.charts[ref]), func(v Verdict) bool { return v.Message == "" })...)
+	}
+	if len(lacking) == 0 {
+		return Verdict{State: Healthy}
+	}
+	return Combine(lacking)
+}
+
 // Of returns Healthy, with no message, if each of the images has run, and Unproved
 // if one has not. One that only CronJobs ask for is healthy and unchecked.
 func (p *Proof) Of(images []image.Ref) Verdict {
@@ -50,8 +81,10 @@ func (p *Proof) Of(images []image.Ref) Verdict {
 
 // OfConfig is [Proof.Of] for a release's configuration, which any workload may
 // show. Where there is no workload, there is nothing to run.
-func (p *Proof) OfConfig() Verdict {
-	if v, ok := ranIn(p.uses, "this configuration"); !ok && len(p.uses) > 0 {
+func (p *Proof) OfConfig() Verdict { return p.ofAny("this configuration") }
+
+func (p *Proof) ofAny(what string) Verdict {
+	if v, ok := ranIn(p.uses, what); !ok && len(p.uses) > 0 {
 		return v
 	}
 	return Verdict{State: Healthy}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sluice-cd/sluice/internal/manifest/chart"
 	"github.com/sluice-cd/sluice/internal/manifest/image"
 )
 
@@ -19,7 +20,9 @@ type Release struct {
 	Relate func(commit string) Relation
 	// Images are those that the environment uses. A config release has none.
 	Images []image.Ref
-	// Config says that the release changes more than images.
+	// Charts are those that the environment pins.
+	Charts []chart.Ref
+	// Config says that the release may change more than images.
 	Config bool
 	// Since is set where an engine may have tried Commit before this attempt
 	// began. A failure that is not later is then an old one.

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/sluice-cd/sluice/internal/manifest/chart"
 	"github.com/sluice-cd/sluice/internal/manifest/image"
 	"github.com/sluice-cd/sluice/internal/manifest/render"
 	"github.com/sluice-cd/sluice/internal/manifest/yamldoc"
@@ -41,6 +42,10 @@ type Reading struct {
 	Files []string
 	// Unrendered says, for each part that could not be rendered, why not.
 	Unrendered []string
+	// Broken has those of the causes that are faults in the files, and no limits of Sluice's.
+	Broken []string
+	// Pins are the places that choose charts' versions.
+	Pins chart.Pins
 	// Blind says that an edit by structure may reach uses that are not listed.
 	Blind bool
 

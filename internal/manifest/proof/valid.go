@@ -32,6 +32,8 @@ func nameRule(kind string) func(string) []string {
 	switch kind {
 	case "Service", "Namespace", "StatefulSet":
 		return validation.IsDNS1123Label
+	case "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding":
+		return nil
 	case "Job":
 		return limit(63)
 	case "CronJob":
@@ -51,7 +53,9 @@ func faultsOf(object *unstructured.Unstructured, in string) (faults []fault) {
 		}
 		faults = append(faults, fault{object.GetKind() + " " + what, fmt.Sprintf("%s would have the %s %.100v, which %s", in, what, value, cause)})
 	}
-	check("name", object.GetName(), nameRule(object.GetKind()))
+	if object.GetName() != "" || object.GetGenerateName() == "" {
+		check("name", object.GetName(), nameRule(object.GetKind()))
+	}
 
 	var walk func(value any, parent, key string)
 	walk = func(value any, parent, key string) {

@@ -69,10 +69,12 @@ func (s Set) Spec() *v1alpha1.BundleSpec {
 
 // TypeOf returns the type of Bundle that fits a spec's artifacts.
 func TypeOf(spec *v1alpha1.BundleSpec) v1alpha1.BundleType {
-	switch {
-	case spec.ConfigRef == nil:
+	switch images, charts, config := len(spec.Images) > 0, len(spec.Charts) > 0, spec.ConfigRef != nil; {
+	case !charts && !config:
 		return v1alpha1.BundleImage
-	case len(spec.Images) == 0:
+	case !images && !config:
+		return v1alpha1.BundleChart
+	case !images && !charts:
 		return v1alpha1.BundleConfig
 	default:
 		return v1alpha1.BundleMixed

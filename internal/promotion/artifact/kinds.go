@@ -6,6 +6,7 @@ import (
 	"k8s.io/utils/lru"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/manifest/chart"
 	"github.com/sluice-cd/sluice/internal/manifest/image"
 )
 
@@ -49,6 +50,25 @@ var kinds = []*kind{
 		parse: func(text string) (Artifact, bool) {
 			parsed, err := image.Parse(text)
 			return FromImage(parsed), err == nil && parsed.Tag+parsed.Digest != ""
+		},
+	},
+	{
+		name: v1alpha1.ArtifactChart, versioned: true,
+		// No image's name has a scheme.
+		slot: func(a Artifact) string { return chartRef(a).Address() },
+		of: func(spec *v1alpha1.BundleSpec) (set Set) {
+			for _, c := range spec.Charts {
+				set = append(set, FromChart(chart.Ref(c)))
+			}
+			return set
+		},
+		add: func(spec *v1alpha1.BundleSpec, a Artifact) {
+			spec.Charts = append(spec.Charts, v1alpha1.ChartVersion(chartRef(a)))
+		},
+		format: func(a Artifact) string { return chartRef(a).String() },
+		parse: func(text string) (Artifact, bool) {
+			parsed, err := chart.Parse(text)
+			return FromChart(parsed), err == nil
 		},
 	},
 	{
@@ -109,3 +129,20 @@ func (s Set) Images() (refs []image.Ref) {
 func ref(a Artifact) image.Ref {
 	return image.Ref{Repository: a.Name, Tag: a.Version, Digest: a.Digest}
 }
+
+// FromChart returns a chart as an artifact.
+func FromChart(r chart.Ref) Artifact {
+	return Artifact{Kind: v1alpha1.ArtifactChart, Name: r.Repository, Version: r.Version}
+}
+
+// Charts returns the set's charts.
+func (s Set) Charts() (refs []chart.Ref) {
+	for _, a := range s {
+		if a.Kind == v1alpha1.ArtifactChart {
+			refs = append(refs, chartRef(a))
+		}
+	}
+	return refs
+}
+
+func chartRef(a Artifact) chart.Ref { return chart.Ref{Repository: a.Name, Version: a.Version} }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/sluice-cd/sluice/internal/manifest/chart"
 	"github.com/sluice-cd/sluice/internal/manifest/image"
 	"github.com/sluice-cd/sluice/internal/promotion/halt"
 	"github.com/sluice-cd/sluice/internal/remote/git"
@@ -16,6 +17,9 @@ func (c *Change) CatchUp(ctx context.Context, live Release, editors []Editor) (b
 	if c.replaces(live.Images) {
 		live.Images = nil
 	}
+	live.Charts = slices.DeleteFunc(slices.Clone(live.Charts), func(theirs chart.Ref) bool {
+		return slices.ContainsFunc(c.Charts, func(ours chart.Ref) bool { return ours.Address() == theirs.Address() })
+	})
 	kept := len(live.Config) > 0
 	for _, editor := range editors {
 		edit, err := editor(ctx, c.Environment, live)
@@ -32,7 +36,7 @@ func (c *Change) CatchUp(ctx context.Context, live Release, editors []Editor) (b
 				return Effect{}, behind(live, err)
 			})
 		}
-		kept = kept || len(effect.Used) > 0
+		kept = kept || len(effect.Versions()) > 0
 	}
 	if kept {
 		c.caughtUp = append(c.caughtUp, live.Bundle.Name)
@@ -48,9 +52,9 @@ func (c *Change) replaces(images []image.Ref) bool {
 }
 
 // behind classes an error from another release's edit, which is no verdict on this
-// one. Images that the sources no longer use leave nothing to keep.
+// one. Images and charts that the sources no longer use leave nothing to keep.
 func behind(release Release, err error) error {
-	if err == nil || halt.Classify(err).Reason == ReasonImageNotUsed {
+	if err == nil || slices.Contains([]string{ReasonImageNotUsed, ReasonChartNotPinned}, halt.Classify(err).Reason) {
 		return nil
 	}
 	named := fmt.Errorf("the source branch lacks the edit of Bundle %s, which is live: %w; make that edit there, or delete the Bundle to give it up", release.Bundle.Name, err)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/kube/condition"
+	"github.com/sluice-cd/sluice/internal/manifest/chart"
 	"github.com/sluice-cd/sluice/internal/manifest/image"
 	"github.com/sluice-cd/sluice/internal/remote/git"
 )
@@ -15,8 +16,9 @@ import (
 // Release is what a Bundle changes in one environment.
 type Release struct {
 	Bundle *v1alpha1.Bundle
-	// Images are those of the Bundle's images that may be written here.
+	// Images and Charts are those of the Bundle's that may be written here.
 	Images []image.Ref
+	Charts []chart.Ref
 	// Config has the commits to merge, or for a rollback those to take out.
 	Config   []v1alpha1.ConfigRef
 	Rollback bool
@@ -25,16 +27,17 @@ type Release struct {
 // Edit changes a draft. It may be called again on another draft, from another goroutine.
 type Edit func(ctx context.Context, draft *git.Draft) (Effect, error)
 
-// Effect is what edits have done about a release's images.
+// Effect is what edits have done about a release's images and charts.
 type Effect struct {
-	// Used are those that the files use, as they are pulled.
-	Used []image.Ref
+	// Used are the images that the files use, as they are pulled, and Charts the charts that they pin.
+	Used   []image.Ref
+	Charts []chart.Ref
 	// Unproved says what no rendering has shown, and Notes what was left out.
 	Unproved, Notes []string
 }
 
 func (e Effect) and(more Effect) Effect {
-	return Effect{union(e.Used, more.Used), union(e.Unproved, more.Unproved), union(e.Notes, more.Notes)}
+	return Effect{union(e.Used, more.Used), union(e.Charts, more.Charts), union(e.Unproved, more.Unproved), union(e.Notes, more.Notes)}
 }
 
 func union[T comparable](some, more []T) []T {
@@ -53,9 +56,12 @@ const (
 	maxProofMessage = 2048
 )
 
-// Proof sums the effect up. It is nil where no image was set.
+// Versions returns the charts and the images that were set.
+func (e Effect) Versions() []string { return append(chart.Strings(e.Charts), ImageStrings(e.Used)...) }
+
+// Proof sums the effect up. It is nil where no version was set.
 func (e Effect) Proof() *v1alpha1.EditProof {
-	if len(e.Used) == 0 {
+	if len(e.Versions()) == 0 {
 		return nil
 	}
 	message := strings.Join(slices.Concat(e.Unproved, e.Notes), "; ")
@@ -67,9 +73,9 @@ type Editor func(context.Context, *Environment, Release) (Edit, error)
 
 // Record is what a promotion's status keeps of its change.
 type Record struct {
-	// Used are the release's images that the environment uses.
-	Used  []string
-	Proof *v1alpha1.EditProof
+	// Used are the release's images that the environment uses, and UsedCharts its charts.
+	Used, UsedCharts []string
+	Proof            *v1alpha1.EditProof
 	// Paths are the files that the change writes.
 	Paths    []string
 	Diff     string
@@ -163,7 +169,9 @@ func (c *Change) redo(ctx context.Context, draft *git.Draft) error {
 }
 
 // noteEffect records what the edits did when they were last made.
-func (c *Change) noteEffect() { c.Used, c.Proof = ImageStrings(c.effect.Used), c.effect.Proof() }
+func (c *Change) noteEffect() {
+	c.Used, c.UsedCharts, c.Proof = ImageStrings(c.effect.Used), chart.Strings(c.effect.Charts), c.effect.Proof()
+}
 
 // Caveat returns what a reader must know of a proof, which may be nil, or else "".
 func Caveat(proof *v1alpha1.EditProof) string {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/manifest/chart"
 	"github.com/sluice-cd/sluice/internal/remote/git"
 )
 
@@ -18,7 +19,7 @@ type Needs struct {
 	Objects, Diff bool
 	// Apart are the environments whose versions the change must leave as they are.
 	Apart []*v1alpha1.Plan
-	// Route is set at a release's first stop. Each image must be used here, or in one of these.
+	// Route is set at a release's first stop. Each image and chart must be used here, or in one of these.
 	Route []*v1alpha1.Plan
 	// Answers is set for an automatic rollback.
 	Answers *Failure
@@ -43,8 +44,10 @@ func (l Landing) String() string {
 // Short abbreviates a commit's ID.
 func Short(commit string) string { return commit[:min(len(commit), 7)] }
 
-// SetsImages reports whether the release has no images, or an edit has set some.
-func (c *Change) SetsImages() bool { return len(c.Images) == 0 || len(c.effect.Used) > 0 }
+// SetsVersions reports whether the release has no images or charts, or an edit has set some.
+func (c *Change) SetsVersions() bool {
+	return len(c.Images)+len(c.Charts) == 0 || len(c.effect.Versions()) > 0
+}
 
 // Commit checks the change and describes its commit. The branch's writer makes it.
 func (c *Change) Commit(ctx context.Context, needs Needs) error {
@@ -143,8 +146,8 @@ func (c *Change) Adopt(ctx context.Context, landed *git.View) error {
 	if err := c.notePathsOf(ctx, landed.Branch, landed.Commit); err != nil {
 		return err
 	}
-	if len(c.Used) == 0 {
-		c.Used = ImageStrings(c.Images)
+	if len(c.Used)+len(c.UsedCharts) == 0 {
+		c.Used, c.UsedCharts = ImageStrings(c.Images), chart.Strings(c.Charts)
 	}
 	return nil
 }

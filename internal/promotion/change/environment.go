@@ -34,7 +34,11 @@ const (
 	ReasonPathNotFound    = "PathNotFound"
 	ReasonInvalidManifest = "InvalidManifest"
 	ReasonImageNotUsed    = "ImageNotUsed"
-	// ReasonEditRefused says that no edit sets the release's images and leaves all else as it is.
+	// ReasonChartNotPinned says that no place chooses the chart's version, and
+	// ReasonChartNotFound that the chart's host lacks that version.
+	ReasonChartNotPinned = "ChartNotPinned"
+	ReasonChartNotFound  = "ChartNotFound"
+	// ReasonEditRefused says that no edit sets the release's versions and leaves all else as it is.
 	ReasonEditRefused   = "EditRefused"
 	ReasonCannotRender  = "CannotRender"
 	ReasonMergeConflict = "MergeConflict"

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/manifest/fetch"
 	"github.com/sluice-cd/sluice/internal/manifest/image"
 	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/remote/git"
@@ -72,7 +73,9 @@ func (e *Environment) Uses(ctx context.Context, commit *git.View, fresh bool) (*
 func (v view) usable(r *reading) []string {
 	names := r.Repositories()
 	for _, edit := range v.env.Update.Edits {
-		names = append(names, edit.Artifact)
+		if !fetch.IsAddress(edit.Artifact) {
+			names = append(names, edit.Artifact)
+		}
 	}
 	for _, listed := range helmOf(v.env).Images {
 		names = append(names, listed.Repository)

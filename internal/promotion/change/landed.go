@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/sluice-cd/sluice/internal/kube/health"
+	"github.com/sluice-cd/sluice/internal/manifest/chart"
 	"github.com/sluice-cd/sluice/internal/manifest/render"
 	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/promotion/halt"
@@ -81,8 +82,8 @@ func (l *Landed) fileChanges(ctx context.Context, landed *git.View) (map[string]
 		}
 		change := health.Diff(was, now)
 		if change.Empty() {
-			// An image that needed no edit is the release all the same.
-			change.Set = now.Pinning(ImageRefs(l.Used))
+			// A version that needed no edit is the release all the same.
+			change.Set = now.Pinning(ImageRefs(l.Used), chart.Refs(l.UsedCharts)...)
 		}
 		changes[name] = change
 	}

@@ -43,7 +43,7 @@ func (c *Change) ofSources() git.Change {
 		Edit:     c.redo,
 		Author:   git.Author{Name: cmp.Or(author.Name, "Sluice"), Email: cmp.Or(author.Email, "sluice@sluice.invalid")},
 		Subject:  c.Wording().Subject,
-		Body:     commitBody(ImageStrings(c.effect.Used), &c.Bundle.Spec) + item("keeps the live Bundles", strings.Join(c.caughtUp, ", ")),
+		Body:     commitBody(c.effect, &c.Bundle.Spec) + item("keeps the live Bundles", strings.Join(c.caughtUp, ", ")),
 		Trailers: c.Trailers.Identity,
 		Notes:    c.Trailers.Notes,
 	}
@@ -57,10 +57,13 @@ func (c *Change) promotion() convention.Promotion {
 func (c *Change) Wording() convention.Wording { return c.promotion().Word(c.Pipeline.Spec.Conventions) }
 
 // commitBody lists the artifacts and where they came from.
-func commitBody(images []string, bundle *v1alpha1.BundleSpec) string {
+func commitBody(effect Effect, bundle *v1alpha1.BundleSpec) string {
 	var body string
-	for _, img := range images {
-		body += item("image", img)
+	for _, img := range effect.Used {
+		body += item("image", img.String())
+	}
+	for _, ref := range effect.Charts {
+		body += item("chart", ref.String())
 	}
 	if ref := bundle.ConfigRef; ref != nil {
 		body += item("config", ref.CommitSHA)

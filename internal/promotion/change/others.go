@@ -26,7 +26,7 @@ func (c *Change) keepApart(others []*v1alpha1.Plan) func(context.Context, *git.D
 			return nil
 		}
 		for _, plan := range others {
-			reached, err := c.neighbour(plan).reachedBy(ctx, draft, c.Images)
+			reached, err := c.neighbour(plan).reachedBy(ctx, draft, c.Release)
 			if err != nil {
 				return err
 			} else if reached != "" {
@@ -39,15 +39,27 @@ func (c *Change) keepApart(others []*v1alpha1.Plan) func(context.Context, *git.D
 	}
 }
 
-// reachedBy says what a draft that sets some images does to the environment's versions, or returns "".
-func (v view) reachedBy(ctx context.Context, draft *git.Draft, images []image.Ref) (string, error) {
-	base := draft.Base().Draft()
+// reachedBy says what a draft with a release does to the environment's versions, or returns "".
+func (v view) reachedBy(ctx context.Context, draft *git.Draft, release Release) (string, error) {
+	base, images := draft.Base().Draft(), release.Images
 	before, err := v.recall(ctx, base)
 	if err != nil {
 		return "", err
 	}
-	if untouched, err := before.holdsFor(draft); untouched || err != nil {
+	untouched, err := before.holdsFor(draft)
+	if err != nil {
 		return "", err
+	}
+	// A pin may be in a source that the environment names and does not render.
+	if len(release.Charts) > 0 || !untouched && len(before.Pins) > 0 {
+		if moved, err := v.pinsMovedBy(ctx, draft, release.Charts); err != nil {
+			return "", err
+		} else if len(moved) > 0 {
+			return fmt.Sprintf("change %s in %s", proof.List(moved), v.env.Name), nil
+		}
+	}
+	if untouched {
+		return "", nil
 	}
 	if before, err = v.read(ctx, base); err != nil {
 		return "", err
@@ -75,23 +87,28 @@ func (v view) reachedBy(ctx context.Context, draft *git.Draft, images []image.Re
 	return "", nil
 }
 
-// checkRoute stops a release with an image that no environment on its route uses.
-func (c *Change) checkRoute(ctx context.Context, route []*v1alpha1.Plan) error {
+// checkRoute stops a release with an image or a chart that no environment on its route uses.
+func (c *Change) checkRoute(ctx context.Context, plans []*v1alpha1.Plan) error {
+	route := make([]view, len(plans))
+	for i, plan := range plans {
+		if route[i] = c.sources(); plan.Environment.Name != c.env.Name {
+			route[i] = c.neighbour(plan)
+		}
+	}
+	if err := c.checkChartsOnRoute(ctx, route); err != nil {
+		return err
+	}
 	unused := slices.DeleteFunc(slices.Clone(c.Images), func(ref image.Ref) bool {
 		return slices.ContainsFunc(c.effect.Used, func(used image.Ref) bool { return used.Name() == ref.Name() })
 	})
 	// The edit has used a release's only image, if under a mirror's name.
-	if len(route) == 0 || len(c.Images) == 1 {
+	if len(route) == 0 || len(c.Images) == 1 && len(c.effect.Used) > 0 {
 		return nil
 	}
 	var inUse []string
-	for _, plan := range route {
+	for _, v := range route {
 		if len(unused) == 0 {
 			return nil
-		}
-		v := c.neighbour(plan)
-		if plan.Environment.Name == c.env.Name {
-			v = c.sources()
 		}
 		r, err := v.read(ctx, c.draft)
 		if err != nil {

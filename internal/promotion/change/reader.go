@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/manifest/chart"
 	"github.com/sluice-cd/sluice/internal/manifest/fetch"
 	"github.com/sluice-cd/sluice/internal/manifest/proof"
 	"github.com/sluice-cd/sluice/internal/manifest/render"
@@ -22,11 +23,11 @@ type reader struct {
 	view
 	*reading
 	files  recorder
-	charts []chart
+	charts []valued
 }
 
-// chart is a release, with the values that its chart sees or, where that cannot be read, is given.
-type chart struct {
+// valued is a release, with the values that its chart sees or, where that cannot be read, is given.
+type valued struct {
 	fetch.Release
 	values map[string]any
 }
@@ -47,6 +48,7 @@ func (v view) renderAll(ctx context.Context, files *git.Draft) (r *reader, err e
 		r.files.note(entry.File, true)
 	}
 	r.AddFiles(files, r.files.read())
+	r.Pins = append(r.Pins, chart.InFiles(r.files, r.files.read())...)
 	if r.files.forgetSearch() {
 		r.onlyFor = r.pass
 	}
@@ -63,6 +65,9 @@ func (r *reader) addFolder() error {
 	if name, err := setimage.Kustomization(r.files, r.env.Dir()); err == nil && r.strategy != v1alpha1.UpdateYAML {
 		r.addDocuments(name)
 	}
+	// What fails to be read here has failed the rendering.
+	own, _ := objectsIn(r.files, r.inFolder(r.files.files, r.files.read()))
+	r.Pins = pinsIn(own)
 	return r.skip(err)
 }
 
@@ -135,6 +140,7 @@ func unreadIn(err error) error {
 func (r *reader) addObjects(objects Rendering) error {
 	ctx, cancel := fetchContext()
 	defer cancel()
+	r.Pins = pinsIn(objects)
 	releases, fetched := r.releases(ctx, r.files, objects)
 	if fetched {
 		r.onlyFor = r.pass
@@ -155,7 +161,7 @@ func (r *reader) addObjects(objects Rendering) error {
 
 // addChart lets the values of a chart stand for it if only its templates fail, as for want of a secret.
 func (r *reader) addChart(release fetch.Release) error {
-	c := chart{release, release.Chart.Values}
+	c := valued{release, release.Chart.Values}
 	if release.Files != nil {
 		release.Chart.SkipSchema = true
 		// If this fails, so has the rendering.
@@ -192,6 +198,8 @@ func (r *reader) skip(cause error) error {
 		}
 	} else if err := unreadIn(cause); err != nil {
 		return err
+	} else if !Unrenderable(cause) {
+		r.Broken = append(r.Broken, cause.Error())
 	}
 	r.Unrendered = append(r.Unrendered, cause.Error())
 	return nil

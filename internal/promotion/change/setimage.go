@@ -16,16 +16,16 @@ import (
 	"github.com/sluice-cd/sluice/internal/remote/git"
 )
 
-// SetImages is the [Editor] that sets a release's images by a strategy, and proves the edit.
+// SetImages is the [Editor] that sets a release's charts and images by a strategy, and proves the edit.
 func SetImages(strategy v1alpha1.UpdateStrategy) Editor {
 	return func(_ context.Context, e *Environment, release Release) (Edit, error) {
-		s := &imageSetter{view: view{e, strategy}, Release: release}
+		s := &setter{view: view{e, strategy}, Release: release}
 		return s.edit, nil
 	}
 }
 
-// imageSetter remembers its edit, since the writer mostly asks for it again on the same files.
-type imageSetter struct {
+// setter remembers its edit of images, since the writer mostly asks for it again on the same files.
+type setter struct {
 	view
 	Release
 	// result is for files that have the reading from.
@@ -33,13 +33,34 @@ type imageSetter struct {
 	result proof.Result
 }
 
-func (s *imageSetter) edit(ctx context.Context, draft *git.Draft) (Effect, error) {
-	if len(s.Images) == 0 {
+// edit sets the charts first, since their versions decide which values set an image. The
+// environment must have something of the release, and may leave the rest to others.
+func (s *setter) edit(ctx context.Context, draft *git.Draft) (Effect, error) {
+	if len(s.Images)+len(s.Charts) == 0 {
 		return Effect{}, nil
 	}
 	if helm := helmOf(s.env); s.strategy == v1alpha1.UpdateHelm && !fs.ValidPath(valuesFile(s.env)) {
 		return Effect{}, halt.Stall(ReasonPathNotFound, fmt.Errorf("update.helm.valuesFile %q leaves the repository", helm.ValuesFile))
 	}
+	charts, err := s.setCharts(ctx, draft)
+	switch {
+	case err != nil:
+		return Effect{}, err
+	case len(s.Images) == 0 && len(charts.Charts) == 0:
+		return Effect{}, s.notPinned(ctx, draft)
+	case len(s.Images) == 0:
+		return charts, nil
+	case len(charts.Charts) > 0:
+		r, err := s.read(ctx, draft)
+		if err != nil || len(s.subject(ctx, draft, false).Unused(draft, r.Reading, s.Images)) == len(s.Images) && !r.Blind && r.outage == nil {
+			return charts, err
+		}
+	}
+	images, err := s.setImages(ctx, draft)
+	return charts.and(images), err
+}
+
+func (s *setter) setImages(ctx context.Context, draft *git.Draft) (Effect, error) {
 	before, err := s.read(ctx, draft)
 	// Where nothing is rendered, the edit may depend on files that the reading does not.
 	if err == nil && (before != s.from || before.Blind) {
@@ -50,7 +71,7 @@ func (s *imageSetter) edit(ctx context.Context, draft *git.Draft) (Effect, error
 		return Effect{}, fileError(err)
 	}
 	s.from = before
-	return Effect{s.result.Used, s.result.Unproved, s.result.Notes}, writeFiles(draft, s.result.Files)
+	return Effect{Used: s.result.Used, Unproved: s.result.Unproved, Notes: s.result.Notes}, writeFiles(draft, s.result.Files)
 }
 
 func helmOf(env *v1alpha1.Environment) v1alpha1.HelmUpdate {

@@ -11,7 +11,6 @@ import (
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/manifest/image"
 	"github.com/sluice-cd/sluice/internal/manifest/proof"
-	"github.com/sluice-cd/sluice/internal/manifest/render"
 	"github.com/sluice-cd/sluice/internal/manifest/setimage"
 	"github.com/sluice-cd/sluice/internal/remote/git"
 )
@@ -83,10 +82,9 @@ func (v view) own(files fs.FS, r *proof.Reading) []string {
 	if v.strategy == v1alpha1.UpdateHelm {
 		return []string{valuesFile(v.env)}
 	}
-	dir, _, _ := render.Resolve(files, v.env.Dir()) // With no folder, no file is in it.
 	within := func(name, dir string) bool { return dir == "." || strings.HasPrefix(name, dir+"/") }
-	return slices.DeleteFunc(slices.Clone(r.Files), func(name string) bool {
-		return !within(name, dir) || slices.ContainsFunc(r.Files, func(other string) bool {
+	return slices.DeleteFunc(v.inFolder(files, r.Files), func(name string) bool {
+		return slices.ContainsFunc(r.Files, func(other string) bool {
 			return path.Base(other) == "Chart.yaml" && within(name, path.Dir(other))
 		})
 	})

@@ -62,6 +62,7 @@ func TestContextAndFunctions(t *testing.T) {
 	for why, expression := range map[string]string{
 		"bundle":            `bundle.name == "app-1" && bundle.type == "image" && bundle.version == "1.10"`,
 		"images":            `bundle.images.map(i, i.repository + i.tag + i.digest) == ["r.example/app1.10", "r.example/dbsha256:ab"]`,
+		"no charts":         `size(bundle.charts) == 0`,
 		"presence":          `!has(bundle.images[0].digest) && has(bundle.images[1].digest) && !has(bundle.labels.x)`,
 		"provenance":        `bundle.provenance.commitSHA == "abc" && bundle.provenance.author == "ci" && bundle.provenance.ciRunURL.endsWith("/1")`,
 		"build time":        `schedule.now - bundle.provenance.timestamp == duration("1h")`,

@@ -6,6 +6,7 @@ import (
 	"github.com/google/cel-go/cel"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/promotion/artifact"
 )
 
 // roots is the CEL context. A value is added here and nowhere else, unless it
@@ -13,14 +14,18 @@ import (
 var roots = []field{
 	object("bundle", "The release.",
 		text("name", "The Bundle's name.", func(f *facts) string { return f.Bundle.Name }),
-		text("type", "What the Bundle carries: `image`, `config` or `mixed`.",
-			func(f *facts) string { return orDefault(f.Bundle.Spec.Type, v1alpha1.BundleImage) }),
-		text("version", "The first image's tag, or the start of its digest or of the config commit.",
+		text("type", "What the Bundle carries: `image`, `chart`, `config`, or `mixed` for several of those.",
+			func(f *facts) string { return string(artifact.TypeOf(&f.Bundle.Spec)) }),
+		text("version", "The first image's tag or the start of its digest; or else the first chart's version, or the start of the config commit.",
 			func(f *facts) string { return f.Bundle.Spec.Version() }),
 		list("images", "The release's container images.", images,
 			text("repository", "The image's name without tag or digest.", nil),
 			text("tag", "The image's tag.", nil),
 			text("digest", "The image's digest.", nil),
+		),
+		list("charts", "The release's Helm charts.", charts,
+			text("repository", "The chart's address, which ends in its name.", nil),
+			text("version", "The chart's version.", nil),
 		),
 		object("configRef", "The release's commit of configuration. Its fields are empty without one.",
 			text("gitRepo", "The repository that holds the commit.", func(f *facts) string { return configRef(f).GitRepo }),
@@ -127,6 +132,14 @@ func images(f *facts) any {
 		put(item, "tag", image.Tag)
 		put(item, "digest", image.Digest)
 		items[i] = item
+	}
+	return items
+}
+
+func charts(f *facts) any {
+	items := make([]any, len(f.Bundle.Spec.Charts))
+	for i, chart := range f.Bundle.Spec.Charts {
+		items[i] = record{"repository": chart.Repository, "version": chart.Version}
 	}
 	return items
 }

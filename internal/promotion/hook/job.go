@@ -40,9 +40,9 @@ type Job struct {
 	Hook
 	// Owner marks the Job as the environment's.
 	Owner string
-	// Images and Commit are the release's, for the Job's variables.
-	Images []string
-	Commit string
+	// Images, Charts and Commit are the release's, for the Job's variables.
+	Images, Charts []string
+	Commit         string
 }
 
 // Run completes a Job from [JobIn], runs it once, and waits for it. A
@@ -119,6 +119,7 @@ func (h Job) withRelease(own []corev1.EnvVar) []corev1.EnvVar {
 		{Name: "SLUICE_BUNDLE", Value: h.Bundle.Name},
 		{Name: "SLUICE_VERSION", Value: h.Bundle.Spec.Version()},
 		{Name: "SLUICE_IMAGES", Value: strings.Join(h.Images, " ")},
+		{Name: "SLUICE_CHARTS", Value: strings.Join(h.Charts, " ")},
 		{Name: "SLUICE_COMMIT", Value: h.Commit},
 	}
 	return append(slices.DeleteFunc(release, func(ours corev1.EnvVar) bool {

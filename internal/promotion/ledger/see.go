@@ -16,8 +16,8 @@ const (
 	foundPrefix = "git-"
 	// maxText bounds a message, a name or a reason that an entry copies.
 	maxText = 256
-	// maxArtifacts is as many images as a Bundle can have.
-	maxArtifacts = 64
+	// maxArtifacts is as many images and charts as a Bundle can have.
+	maxArtifacts = 64 + 16
 )
 
 // Sighting is a commit that changed the destination.

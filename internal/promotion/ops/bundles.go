@@ -14,8 +14,10 @@ import (
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/kube/access"
+	"github.com/sluice-cd/sluice/internal/manifest/chart"
 	"github.com/sluice-cd/sluice/internal/manifest/image"
 	"github.com/sluice-cd/sluice/internal/promotion"
+	"github.com/sluice-cd/sluice/internal/promotion/artifact"
 )
 
 // Bundle is a release and its progress.
@@ -26,6 +28,7 @@ type Bundle struct {
 	Pipeline   string               `json:"pipeline"`
 	Version    string               `json:"version"`
 	Images     []string             `json:"images"`
+	Charts     []string             `json:"charts,omitempty"`
 	Config     *v1alpha1.ConfigRef  `json:"configRef,omitempty"`
 	Labels     map[string]string    `json:"labels,omitempty"`
 	Provenance v1alpha1.Provenance  `json:"provenance,omitzero"`
@@ -115,6 +118,7 @@ func newBundle(bundle *v1alpha1.Bundle) Bundle {
 		Pipeline:     bundle.Spec.Pipeline,
 		Version:      bundle.Spec.Version(),
 		Images:       []string{},
+		Charts:       chart.Strings(artifact.Of(&bundle.Spec).Charts()),
 		Config:       bundle.Spec.ConfigRef,
 		CreatedBy:    bundle.Annotations[v1alpha1.AnnotationCreatedBy],
 		Labels:       bundle.Labels,

@@ -27,7 +27,7 @@ type Comparison struct {
 	Artifacts []Artifact `json:"artifacts"`
 }
 
-// Artifact is an image, or the config commit, with its version on each side.
+// Artifact is an image, a chart or the config commit, with its version on each side.
 type Artifact struct {
 	Name string `json:"name"`
 	// From and To are empty where that side lacks it.
@@ -39,7 +39,7 @@ type Artifact struct {
 // versions maps an artifact's name to its version.
 type versions map[string]string
 
-// versionsOf keeps the first version of each image, and the first config commit.
+// versionsOf keeps the first version of each image and chart, and the first config commit.
 func versionsOf(set artifact.Set) versions {
 	v := versions{}
 	for _, a := range set {

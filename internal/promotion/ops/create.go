@@ -18,6 +18,7 @@ import (
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/kube/access"
+	"github.com/sluice-cd/sluice/internal/manifest/chart"
 	"github.com/sluice-cd/sluice/internal/manifest/image"
 	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/promotion/artifact"
@@ -55,6 +56,33 @@ func ParseImages(references []string) ([]v1alpha1.Image, error) {
 		images = append(images, v1alpha1.Image(ref))
 	}
 	return images, nil
+}
+
+// ParseCharts reads charts for a Bundle, each as ADDRESS@VERSION.
+func ParseCharts(references []string) ([]v1alpha1.ChartVersion, error) {
+	var charts []v1alpha1.ChartVersion
+	seen := map[string]string{}
+	for _, reference := range references {
+		ref, err := chart.Parse(reference)
+		if err != nil {
+			return nil, access.Invalid("%v", err)
+		}
+		if earlier, twice := seen[ref.Address()]; twice {
+			return nil, access.Invalid("charts %q and %q are of one repository; a Bundle has one version of each", earlier, reference)
+		}
+		seen[ref.Address()] = reference
+		charts = append(charts, v1alpha1.ChartVersion(ref))
+	}
+	return charts, nil
+}
+
+// ParseArtifacts reads images and charts from one list, and returns a spec with only those.
+func ParseArtifacts(references []string) (spec v1alpha1.BundleSpec, err error) {
+	isChart := func(reference string) bool { return strings.Contains(reference, "://") }
+	if spec.Images, err = ParseImages(slices.DeleteFunc(slices.Clone(references), isChart)); err == nil {
+		spec.Charts, err = ParseCharts(slices.DeleteFunc(slices.Clone(references), func(reference string) bool { return !isChart(reference) }))
+	}
+	return spec, err
 }
 
 // annotationKey holds the hash of the idempotency key that a Bundle was made under.

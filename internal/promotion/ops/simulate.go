@@ -28,10 +28,11 @@ import (
 type Trial struct {
 	// Environment is empty for all.
 	Environment string
-	// Bundle names the release. If it is empty the release is a new one of Images,
+	// Bundle names the release. If it is empty the release is a new one of Images and Charts,
 	// or else the newest.
 	Bundle string
 	Images []v1alpha1.Image
+	Charts []v1alpha1.ChartVersion
 	// Labels are added to the release's.
 	Labels map[string]string
 	At     time.Time
@@ -201,11 +202,11 @@ func (trial Trial) release(snapshot *promotion.Snapshot) (r *promotion.Release, 
 		if r, err = namedRelease(snapshot, trial.Bundle); err != nil {
 			return nil, err
 		}
-	case len(trial.Images) == 0:
+	case len(trial.Images)+len(trial.Charts) == 0:
 		r = target{Snapshot: snapshot}.newest(func(t target) bool { return t.Restores(t.release) == "" })
 	}
 	if r == nil {
-		r = promotion.NewRelease(&v1alpha1.Bundle{Spec: v1alpha1.BundleSpec{Pipeline: snapshot.Name.Name, Images: trial.Images}})
+		r = promotion.NewRelease(&v1alpha1.Bundle{Spec: v1alpha1.BundleSpec{Pipeline: snapshot.Name.Name, Images: trial.Images, Charts: trial.Charts}})
 	}
 	r.Bundle.Spec, r.Bundle.Labels = asStored(r.Bundle.Spec), labels.Merge(r.Bundle.Labels, trial.Labels)
 	return r, nil

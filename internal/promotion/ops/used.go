@@ -26,8 +26,8 @@ const (
 // checkUsed refuses an image that none of the Pipeline's environments uses. What cannot be
 // told from here is left to the release's first stop, which reads Git itself.
 func (s *Service) checkUsed(ctx context.Context, pipeline *v1alpha1.Pipeline, spec *v1alpha1.BundleSpec) error {
-	// A config commit may bring the first use.
-	if spec.ConfigRef != nil {
+	// A config commit or a chart's new version may bring the first use.
+	if spec.ConfigRef != nil || len(spec.Charts) > 0 {
 		return nil
 	}
 	if pipeline.Status.ObservedGeneration > 0 && s.clock.Since(pipeline.CreationTimestamp.Time) < firstLookWithin {

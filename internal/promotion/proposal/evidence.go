@@ -141,6 +141,9 @@ func (e Evidence) describeRelease(doc *document) {
 		add("Image", image.Ref{Repository: img.Repository, Tag: img.Tag}.String(), code)
 		add("Digest", img.Digest, code)
 	}
+	for _, chart := range e.Bundle.Spec.Charts {
+		add("Chart", chart.Repository+"@"+chart.Version, code)
+	}
 	if ref := e.Bundle.Spec.ConfigRef; ref != nil {
 		add("Config commit", strings.TrimSpace(ref.GitRepo+" "+ref.CommitSHA), code)
 	}

@@ -37,7 +37,7 @@ func claimed(ctx context.Context, env *change.Environment, view *git.View, claim
 	return nil
 }
 
-// heldIn returns the images that a commit gives the environment. A known one is also looked
+// heldIn returns the images that a commit gives the environment, and the known charts. A known image is also looked
 // for where a release would set it, unless its containers leave no doubt: a mirror hides its
 // name, not everything can be rendered, and the Pipeline may choose among its uses.
 func heldIn(ctx context.Context, env *change.Environment, view *git.View, known artifact.Set) (artifact.Set, error) {
@@ -61,10 +61,14 @@ func heldIn(ctx context.Context, env *change.Environment, view *git.View, known 
 	return slices.Concat(first, rendered.Without(first, artifact.Identical)), nil
 }
 
-// replacedIn returns the versions that a release of some images would replace in a commit.
-func replacedIn(ctx context.Context, env *change.Environment, view *git.View, images artifact.Set) (artifact.Set, error) {
-	held, err := env.Held(ctx, view, images.Images())
-	return versions(held), err
+// replacedIn returns the versions that a release of some artifacts would replace in a commit.
+func replacedIn(ctx context.Context, env *change.Environment, view *git.View, set artifact.Set) (artifact.Set, error) {
+	images, err := env.Held(ctx, view, set.Images())
+	if err != nil {
+		return nil, err
+	}
+	charts, err := env.HeldCharts(ctx, view, set.Charts())
+	return append(versions(images), chartVersions(charts)...), err
 }
 
 // Uses returns the images that a release could set in the environment.

@@ -86,7 +86,11 @@ func (k Look) Compare(ctx context.Context) (l *v1alpha1.Ledger, news bool, err e
 		if err != nil {
 			return l, false, err
 		}
-		if len(pinned) > 0 {
+		inflated, err := k.inflated(ctx, unknown.Without(pinned, artifact.SameSlot))
+		if err != nil {
+			return l, false, err
+		}
+		if pinned = append(pinned, inflated...); len(pinned) > 0 {
 			s, err := k.sighting(head)
 			if s.Holds = pinned; err != nil {
 				return l, false, err
@@ -108,7 +112,7 @@ func (k Look) maySetMore(was, now ledger.Record) bool {
 	if last == nil || now.Index(last) != len(now.Entries)-1 || was.Seen != nil && was.Seen.Turn == was.Turn {
 		return false
 	}
-	return k.Env.Plan.Layout() == v1alpha1.LayoutBranch || last.Restores != "" || slices.ContainsFunc(last.Artifacts, func(a artifact.Artifact) bool { return !artifact.Versioned(a) })
+	return k.Env.Plan.Layout() == v1alpha1.LayoutBranch || last.Restores != "" || slices.ContainsFunc(last.Artifacts, func(a artifact.Artifact) bool { return a.Kind != v1alpha1.ArtifactImage })
 }
 
 // head returns a nil view for a rendered branch that has yet to be made.

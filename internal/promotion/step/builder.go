@@ -37,7 +37,7 @@ func newBuilder(env *change.Environment, h history, status *v1alpha1.PromotionSt
 func newChange(env *change.Environment, h history, status *v1alpha1.PromotionStepStatus) *change.Change {
 	return &change.Change{
 		Environment: env, Release: h.change(), Trailers: h.trailers(),
-		Record:        change.Record{Used: status.Images, Proof: status.Proof, Paths: status.Paths, Diff: status.Diff, Findings: status.Findings},
+		Record:        change.Record{Used: status.Images, UsedCharts: status.Charts, Proof: status.Proof, Paths: status.Paths, Diff: status.Diff, Findings: status.Findings},
 		WrittenBefore: h.wroteBefore() || status.PullRequest != nil && status.PullRequest.Commit != "",
 	}
 }

@@ -24,18 +24,18 @@ func configMerge(ctx context.Context, b *builder) (string, error) {
 	return "merged into " + strings.Join(changed, ", "), nil
 }
 
-// setImage returns the row of the step that sets images by a strategy.
+// setImage returns the row of the step that sets charts and images by a strategy.
 func setImage(name string, strategy v1alpha1.UpdateStrategy) row {
 	editor := change.SetImages(strategy)
 	return row{name: name, stage: editing, editor: editor, build: func(ctx context.Context, b *builder) (string, error) {
-		if len(b.change.Images) == 0 {
+		if len(b.change.Images)+len(b.change.Charts) == 0 {
 			return "the release has no images to set", nil
 		}
 		effect, changed, err := b.change.Edit(ctx, editor)
-		images := strings.Join(change.ImageStrings(effect.Used), ", ")
-		message := fmt.Sprintf("set %s in %s", images, strings.Join(changed, ", "))
+		versions := strings.Join(effect.Versions(), ", ")
+		message := fmt.Sprintf("set %s in %s", versions, strings.Join(changed, ", "))
 		if len(changed) == 0 {
-			message = "already at " + images
+			message = "already at " + versions
 		}
 		if caveat := change.Caveat(effect.Proof()); caveat != "" {
 			message += "; " + caveat

@@ -16,8 +16,8 @@ func reviewChange(ctx context.Context, b *builder) (string, error) {
 // gitCommit refuses a list of steps that would leave a part of the release
 // unwritten, and then take the old release's health for this one's.
 func gitCommit(ctx context.Context, b *builder) (string, error) {
-	if !b.change.SetsImages() {
-		return "", halt.Fail(halt.ReasonInvalidStep, errors.New("the release has images, and steps has no step that sets them"))
+	if !b.change.SetsVersions() {
+		return "", halt.Fail(halt.ReasonInvalidStep, errors.New("the release has images or charts, and steps has no step that sets them"))
 	}
 	if len(b.change.Config) > 0 && !b.steps.has(promotion.StepConfigMerge) {
 		return "", halt.Fail(halt.ReasonInvalidStep, errors.New("the release changes configuration, and steps lacks "+promotion.StepConfigMerge))

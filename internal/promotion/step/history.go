@@ -83,7 +83,8 @@ func (h history) applied() v1alpha1.Applied { return h.record().Applied }
 func (h history) change() change.Release { return h.changeOf(h.release, h.status.Restores != "") }
 
 func (h history) changeOf(r *promotion.Release, rollback bool) change.Release {
-	release := change.Release{Bundle: r.Bundle, Images: h.snapshot.ToWrite(r, h.env).Images(), Rollback: rollback}
+	versions := h.snapshot.ToWrite(r, h.env)
+	release := change.Release{Bundle: r.Bundle, Images: versions.Images(), Charts: versions.Charts(), Rollback: rollback}
 	if rollback {
 		release.Config = h.snapshot.ConfigUndone(r, h.env)
 	} else if ref := r.Carried(h.env).Spec().ConfigRef; ref != nil {

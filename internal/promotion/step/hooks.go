@@ -3,6 +3,7 @@ package step
 import (
 	"context"
 
+	"github.com/sluice-cd/sluice/internal/manifest/chart"
 	"github.com/sluice-cd/sluice/internal/promotion/change"
 	"github.com/sluice-cd/sluice/internal/promotion/hook"
 )
@@ -11,7 +12,7 @@ import (
 func integrationTest(s *step) error {
 	job, err := hook.JobIn(s.spec)
 	s.run = func(ctx context.Context, in *input) (result, error) {
-		h := hook.Job{Hook: in.hook(), Owner: in.history.applied().Owner, Images: change.ImageStrings(in.change.Images), Commit: in.status.Commit}
+		h := hook.Job{Hook: in.hook(), Owner: in.history.applied().Owner, Images: change.ImageStrings(in.change.Images), Charts: chart.Strings(in.change.Charts), Commit: in.status.Commit}
 		message, err := h.Run(ctx, job)
 		return result{message: message}, err
 	}

@@ -129,7 +129,8 @@ func (p *pass) wasPaused() bool {
 // keep writes a result, and the change as it stands, into the status.
 func (p *pass) keep(r result) {
 	status, c := p.status, p.in.change
-	status.Images, status.Proof, status.Paths, status.Diff, status.Findings = c.Used, c.Proof, c.Paths, c.Diff, c.Findings
+	status.Images, status.Charts = c.Used, c.UsedCharts
+	status.Proof, status.Paths, status.Diff, status.Findings = c.Proof, c.Paths, c.Diff, c.Findings
 	if r.proposal != nil {
 		status.PullRequest, status.Bypassed, r.landed = r.proposal.PullRequest, r.proposal.Bypassed, r.proposal.Landed
 	}

@@ -20,6 +20,8 @@ func (l *look) judge(ctx context.Context, n *node, stage health.Stage) []health.
 		return []health.Verdict{l.unknown(n.err)}
 	case n.live == nil:
 		return l.judgeAbsent(n, stage)
+	case n.engine() != nil && len(l.chartsOf(n)) > 0:
+		return l.judgeInstaller(ctx, n, stage)
 	case n.engine() != nil:
 		return l.judgeEngine(ctx, n, stage)
 	default:
@@ -53,6 +55,10 @@ func (l *look) judgeEngine(ctx context.Context, n *node, above health.Stage) []h
 	d := l.delivery(n, above)
 	if d.Refusal != "" && !l.Source.mayBeIn(d.Refusal, l.Release) {
 		d = d.Blameless()
+	}
+	if d.State == health.Healthy && l.ignoresDependencies(n) {
+		d = health.Delivery{Verdict: health.Verdict{State: health.Undelivered,
+			Message: health.Name(n.live) + " has not been upgraded to its chart's new dependencies, which needs reconcileStrategy: Revision"}}
 	}
 	members := l.judgeMembers(ctx, n, d.Stage)
 	if len(members) == 0 && !n.named && !l.declared(n) && !l.Release.Config {
@@ -98,7 +104,9 @@ func (l *look) arrived(n *node) health.Verdict {
 }
 
 // declared reports whether some of the release is in an engine's object itself.
-func (l *look) declared(n *node) bool { return n.rendered != nil && !n.rendered.Change.Empty() }
+func (l *look) declared(n *node) bool {
+	return n.rendered != nil && !n.rendered.Change.Empty() || n.live != nil && len(l.chartsOf(n)) > 0
+}
 
 func (l *look) inquiry(n *node) health.Inquiry {
 	tracking := n.engine().tracking(n.live, l.Release)
@@ -106,6 +114,7 @@ func (l *look) inquiry(n *node) health.Inquiry {
 	return health.Inquiry{
 		Release:  l.Release,
 		ByCommit: tracking == health.TracksBranch || tracking == health.TracksOther && n.named && !l.declared(n),
+		Installs: l.chartsOf(n),
 		Answered: wasAsked && health.Answered(n.live, asked.Time),
 	}
 }

@@ -15,6 +15,10 @@ func (l *look) askFlux(ctx context.Context, n *node, d health.Delivery) {
 	if source := n.managed.Source; source.Name != "" {
 		l.askOnce(ctx, refOf(source), annotations)
 	}
+	if index := n.managed.Index; index.Name != "" && len(l.chartsOf(n)) > 0 {
+		// Flux's copy of it may be older than the version.
+		l.askOnce(ctx, refOf(index), annotations)
+	}
 	if d.Stale && !l.Release.Since.IsZero() && n.query.Kind == "HelmRelease" {
 		// It would not try again once its retries are used up.
 		annotations["reconcile.fluxcd.io/resetAt"] = now

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice-cd/sluice/internal/kube"
 	"github.com/sluice-cd/sluice/internal/kube/health"
+	"github.com/sluice-cd/sluice/internal/manifest/chart"
 	"github.com/sluice-cd/sluice/internal/manifest/image"
 )
 
@@ -24,6 +25,8 @@ type Source struct {
 	Whole bool
 	// Unseen says why the objects cannot show the release's configuration, or is "".
 	Unseen string
+	// Pins are those that have the release's charts.
+	Pins chart.Pins
 }
 
 // Object is one rendered object. Its namespace may be empty.
@@ -31,6 +34,8 @@ type Object struct {
 	kube.Ref
 	// Images are the versions that it has of the release's images.
 	Images []image.Ref
+	// Charts are those of the release's that it installs.
+	Charts []chart.Ref
 	// Change is what the release does to it, as far as a live object can show that.
 	Change health.Change
 	// Changed says that the release changes it in any way.

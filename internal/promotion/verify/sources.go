@@ -41,16 +41,23 @@ func (w *Watch) source(ctx context.Context, check *Check) (*Source, error) {
 	if unrendered != nil && check.Target == nil && check.Applied == nil {
 		return nil, w.Landed.CannotRender(w.Step, unrendered)
 	}
+	pins, err := w.Landed.Pins(ctx)
+	if err != nil {
+		return nil, err
+	}
+	release := check.Release
+	release.Config = release.Config || inflates(pins)
 	var earlier []Rendering
-	if NeedsEarlier(check.Release, after) {
+	if NeedsEarlier(release, after) {
 		if earlier, err = w.Landed.WithoutRelease(ctx, landed); err != nil {
 			return nil, err
 		}
 	}
 
-	source := NewSource(check.Release, w.Landed.Plan.DeployedDir(), unrendered == nil, after, earlier...)
+	source := NewSource(release, w.Landed.Plan.DeployedDir(), unrendered == nil, after, earlier...)
+	source.notePins(pins, release.Charts)
 	if check.Target == nil && source.Whole {
-		if err := w.noteWorkloads(source, check); err != nil {
+		if err := w.noteWorkloads(source, release, check.Namespace); err != nil {
 			return nil, err
 		}
 	}
@@ -60,20 +67,20 @@ func (w *Watch) source(ctx context.Context, check *Check) (*Source, error) {
 
 // noteWorkloads records the rendered objects whose health counts, and fails if
 // there is none.
-func (w *Watch) noteWorkloads(source *Source, check *Check) error {
+func (w *Watch) noteWorkloads(source *Source, release health.Release, namespace string) error {
 	w.Workloads = nil
 	for _, object := range source.Objects {
-		if object.Carries(check.Release) {
+		if object.Carries(release) {
 			if object.Namespace == "" {
-				object.Namespace = check.Namespace
+				object.Namespace = namespace
 			}
-			images := change.ImageStrings(health.RunBy(check.Release.Images, object.Images))
+			images := change.ImageStrings(health.RunBy(release.Images, object.Images))
 			w.Workloads = append(w.Workloads, v1alpha1.Workload{ObjectReference: v1alpha1.ObjectReference(object.Ref), Images: images})
 		}
 	}
-	if len(w.Workloads) == 0 && len(check.Release.Images) > 0 {
+	if len(w.Workloads) == 0 && len(release.Images) > 0 {
 		return halt.Fail(change.ReasonImageNotUsed, fmt.Errorf("no rendered workload asks for %s, so none can prove it healthy; set health.resource, or another health.type",
-			health.Describe(check.Release.Images)))
+			health.Describe(release.Images)))
 	}
 	return nil
 }

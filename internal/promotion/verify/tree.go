@@ -148,7 +148,7 @@ func (l *look) stillMissing(roots []*node) []node {
 		delegates := n.workload() != nil && n.workload().reference != ""
 		switch {
 		case found[object], object.Hook && underEngine:
-		case n.engine() == nil && !object.Change.Empty() && !byCommit:
+		case (n.engine() == nil && !object.Change.Empty() || len(object.Charts) > 0) && !byCommit:
 			missing = append(missing, n)
 		case (object.Carries(l.Release) || delegates) && (l.Target == nil || len(found) > 0) && (n.engine() == nil || !underEngine):
 			n.optional, n.dispensable = underEngine || n.hook, l.Target != nil

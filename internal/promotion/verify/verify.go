@@ -17,6 +17,7 @@ import (
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/kube"
 	"github.com/sluice-cd/sluice/internal/kube/health"
+	"github.com/sluice-cd/sluice/internal/manifest/chart"
 	"github.com/sluice-cd/sluice/internal/manifest/image"
 )
 
@@ -68,6 +69,8 @@ type look struct {
 	// askedFor are the images of the workloads below the root that is being judged.
 	askedFor []image.Ref
 	proof    health.Proof
+	// installing are the charts of the engine's object that is being judged.
+	installing []chart.Ref
 	// configured says that an engine has applied the release's configuration.
 	configured bool
 	// blind has the errors of the reads that a verdict needed.
@@ -138,6 +141,9 @@ func (l *look) proved(healthy health.Verdict) health.Verdict {
 		case len(l.Release.Images) == 0:
 			proof = l.proof.OfConfig()
 		}
+	}
+	if charts := l.chartsProved(); proof.State == health.Healthy && charts.Message != "" {
+		proof = charts.And(proof.Message)
 	}
 	if proof.State == health.Unproved && !l.AllowIdle {
 		return proof

@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/kube"
 	"github.com/sluice-cd/sluice/internal/kube/applier"
 	"github.com/sluice-cd/sluice/internal/kube/health"
+	"github.com/sluice-cd/sluice/internal/manifest/chart"
 	"github.com/sluice-cd/sluice/internal/promotion/change"
 	"github.com/sluice-cd/sluice/internal/promotion/site"
 )
@@ -63,6 +64,7 @@ func (w *Watch) inspect(ctx context.Context, sizes map[string]int32, baking bool
 	if check.Source, err = w.source(ctx, check); err != nil {
 		return unknown, err
 	}
+	check.Release.Config = check.Release.Config || inflates(check.Source.Pins)
 
 	verdict, err := check.Run(ctx)
 	if commits.overwritten {
@@ -87,7 +89,7 @@ func NewCheck(ctx context.Context, at *site.Site) (*Check, error) {
 func (w *Watch) release() health.Release {
 	release := health.Release{
 		Repository: w.Landed.Plan.Git.URL, Branch: w.Landed.Branch, Commit: w.Landed.Commit,
-		Images: change.ImageRefs(w.Landed.Used), Config: w.Configures,
+		Images: change.ImageRefs(w.Landed.Used), Charts: chart.Refs(w.Landed.UsedCharts), Config: w.Configures,
 	}
 	if w.Rewritten || len(w.Landed.Paths) == 0 {
 		release.Since = w.Began

@@ -24,7 +24,7 @@ type request struct {
 	// Gate and For are an override's.
 	Gate string `json:"gate"`
 	For  string `json:"for"`
-	// Images are a new release's, apart by white space.
+	// Images are a new release's images and charts, apart by white space.
 	Images string `json:"-"`
 }
 
@@ -94,11 +94,11 @@ func setPaused(paused bool) func(context.Context, *ops.Service, request) (any, e
 }
 
 func release(ctx context.Context, s *ops.Service, r request) (any, error) {
-	images, err := ops.ParseImages(strings.Fields(r.Images))
+	spec, err := ops.ParseArtifacts(strings.Fields(r.Images))
 	if err != nil {
 		return nil, err
 	}
-	spec := v1alpha1.BundleSpec{Pipeline: r.Pipeline.Name, Images: images, Intent: v1alpha1.Intent{TargetEnvironment: r.Environment}}
+	spec.Pipeline, spec.Intent = r.Pipeline.Name, v1alpha1.Intent{TargetEnvironment: r.Environment}
 	return s.CreateBundle(ctx, ops.BundleRequest{Namespace: r.Pipeline.Namespace, Spec: spec})
 }
 

@@ -40,7 +40,7 @@ var views = map[string]view{
 	onePipeline + "/history":   ofPipeline((*ops.Service).History),
 	onePipeline + "/promotion": {[]string{"environment", "bundle"}, onePromotion},
 	onePipeline + "/diff":      {[]string{"from", "to"}, compareEnvironments},
-	onePipeline + "/simulate":  {[]string{"environment", "bundle", "image", "label", "at", "soak"}, simulate},
+	onePipeline + "/simulate":  {[]string{"environment", "bundle", "image", "chart", "label", "at", "soak"}, simulate},
 }
 
 func promotionOf(who *caller) *ops.Service      { return who.Service }
@@ -117,6 +117,12 @@ func simulate(ctx context.Context, who *caller, r *http.Request) (_ any, err err
 	trial := ops.Trial{Environment: query.Get("environment"), Bundle: query.Get("bundle"), Labels: map[string]string{}, At: who.clock.Now().Truncate(time.Second)}
 	if trial.Bundle != "" && query.Has("image") {
 		return nil, refusal(http.StatusBadRequest, "give bundle or image, not both")
+	}
+	if trial.Bundle != "" && query.Has("chart") {
+		return nil, refusal(http.StatusBadRequest, "give bundle or chart, not both")
+	}
+	if trial.Charts, err = ops.ParseCharts(query["chart"]); err != nil {
+		return nil, err
 	}
 	if trial.Images, err = ops.ParseImages(query["image"]); err != nil {
 		return nil, err

@@ -1,0 +1,59 @@
+package health
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/sluice-cd/sluice/internal/manifest/chart"
+)
+
+// Installs reports whether a live HelmRelease or Application installs a chart of that name, in any version.
+func Installs(live *unstructured.Unstructured, ref chart.Ref) bool {
+	h, _ := decode[helmRelease](live.Object)
+	return slices.ContainsFunc(chart.InObject(live), func(pin chart.Pin) bool {
+		return path.Base(pin.Chart) == ref.Name() || pin.Chart == "" && h.newest().ChartName == ref.Name()
+	})
+}
+
+// lacksChart returns the first of the charts that an Application's spec has in no source. The
+// name decides, since the engine above it may have put in a mirror's address.
+func lacksChart(live *unstructured.Unstructured, charts []chart.Ref) (chart.Ref, bool) {
+	pins := chart.InObject(live)
+	for _, ref := range charts {
+		if !slices.ContainsFunc(pins, func(pin chart.Pin) bool {
+			return pin.Chart == ref.Name() && chart.SameVersion(pin.Exact(), ref.Version)
+		}) {
+			return ref, true
+		}
+	}
+	return chart.Ref{}, false
+}
+
+// isVersion reports whether Flux or a label means a version. Flux puts the start of an
+// OCIRepository's digest after a "+".
+func isVersion(reported, version string) bool {
+	base, _, _ := strings.Cut(reported, "+")
+	return chart.SameVersion(reported, version) || chart.SameVersion(base, version)
+}
+
+// hasVersions reports whether the chart version that a HelmRelease reports is that of the charts, if there are any.
+func hasVersions(reported string, charts []chart.Ref) bool {
+	return !slices.ContainsFunc(charts, func(ref chart.Ref) bool { return !isVersion(reported, ref.Version) })
+}
+
+// FromChart judges whether a workload is of the charts' versions, where it says which
+// chart it is from, as most do. An engine may report a sync before the workload is seen to change.
+func FromChart(live *unstructured.Unstructured, charts []chart.Ref) Verdict {
+	label := live.GetLabels()["helm.sh/chart"]
+	for _, ref := range charts {
+		// A label of the greatest length may have been cut.
+		version, named := strings.CutPrefix(chart.FromTag(label), ref.Name()+"-")
+		if wanted, _, _ := strings.Cut(ref.Version, "+"); named && len(label) < 62 && chart.IsVersion(version) && !isVersion(version, wanted) {
+			return verdict(Waiting, "%s is still from version %s of the chart %s", Name(live), version, ref.Name())
+		}
+	}
+	return Verdict{State: Healthy}
+}
