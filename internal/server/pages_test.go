@@ -18,6 +18,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/server/web"
 	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/scenario"
 )
 
 func TestSigningInWithAToken(t *testing.T) {
@@ -149,6 +150,19 @@ func TestNobodySeesAnotherNamespace(t *testing.T) {
 	testkit.Eventually(t, func() error { return call(t, "GET", tm.page(), "", session).check(http.StatusForbidden) })
 	tm.Release("9.9.9")
 	readUntil("Choose a namespace")
+}
+
+func TestTheReleaseDialogTakesCharts(t *testing.T) {
+	tm := newTeam(t)
+	tm.Repo.Commit(t, "Add a chart", map[string]string{scenario.Overlay("test"): "helmCharts: [{name: shop, repo: 'https://charts.example', version: 1.0.0}]\n"})
+	tm.Pipeline(unchecked)
+	session := signIn(t, tm.token("editor", "sluice-editor"))
+
+	call(t, "POST", tm.page()+"/release", "images=https://charts.example/shop@1.1&environment=test", session, asForm).want(http.StatusBadRequest, "needs an exact version")
+	call(t, "POST", tm.page()+"/release", "images=https://charts.example/shop@1.1.0&environment=test", session, asForm).want(http.StatusSeeOther)
+	bundle := tm.Snapshot().Releases[0].Bundle.Name
+	tm.Await(bundle, v1alpha1.BundleVerified)
+	call(t, "GET", tm.page()+"/bundles/"+bundle+"/test", "", session).want(http.StatusOK, "<dt>Charts</dt>", "<code>https://charts.example/shop@1.1.0</code>")
 }
 
 func TestFormsWorkWithoutTheScript(t *testing.T) {

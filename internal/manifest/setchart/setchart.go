@@ -3,7 +3,6 @@
 package setchart
 
 import (
-	"encoding/json"
 	"fmt"
 	"io/fs"
 	"iter"
@@ -121,18 +120,17 @@ func (t target) inText(file *yamldoc.File) (edits []*yamldoc.File) {
 
 // byPatch gives an overlay a version of its own, where it has had its base's.
 func (t target) byPatch(file *yamldoc.File) []*yamldoc.File {
-	path, value := t.Path, any(t.text)
+	path, value := t.Path, t.text
 	if len(t.Overrides) > 0 {
-		path, value = path[:len(path)-1], map[string]string{fmt.Sprint(path[len(path)-1]): t.text}
+		path, value = path[:len(path)-1], fmt.Sprintf("{%s: %s}", path[len(path)-1], t.text)
 	}
 	var pointer strings.Builder
 	for _, step := range path {
 		fmt.Fprint(&pointer, "/", step)
 	}
-	encoded, _ := json.Marshal(value) // Strings always can be.
 	patches := yamldoc.Path{0, "patches"}
 	selector := patches.Join(len(file.At(patches).Items()), "target")
-	edited, err := file.AppendMapping(patches, yamldoc.Field{Key: "patch", Value: fmt.Sprintf(`[{"op": "add", "path": %q, "value": %s}]`, pointer.String(), encoded)})
+	edited, err := file.AppendMapping(patches, yamldoc.Field{Key: "patch", Value: fmt.Sprintf("- {op: add, path: %s, value: %s}", pointer.String(), value)})
 	if err != nil {
 		return nil
 	}

@@ -24,6 +24,9 @@ type reader struct {
 	*reading
 	files  recorder
 	charts []valued
+	// searched are the files that were first read for the sake of a release. Most are another
+	// environment's, opened in the search for a source.
+	searched []string
 }
 
 // valued is a release, with the values that its chart sees or, where that cannot be read, is given.
@@ -48,12 +51,19 @@ func (v view) renderAll(ctx context.Context, files *git.Draft) (r *reader, err e
 		r.files.note(entry.File, true)
 	}
 	r.AddFiles(files, r.files.read())
-	r.Pins = append(r.Pins, chart.InFiles(r.files, r.files.read())...)
+	r.Pins = append(r.Pins, chart.InFiles(r.files, r.rendered())...)
 	if r.files.forgetSearch() {
 		r.onlyFor = r.pass
 	}
 	r.answers, err = r.files.answers()
 	return r, err
+}
+
+// rendered returns the files that may pin a chart for the environment.
+func (r *reader) rendered() []string {
+	return slices.DeleteFunc(r.files.read(), func(name string) bool {
+		return slices.Contains(r.searched, name) && !slices.ContainsFunc(r.charts, func(c valued) bool { return name == path.Join(c.Chart.Dir, chart.File) })
+	})
 }
 
 func (r *reader) addFolder() error {
@@ -141,7 +151,12 @@ func (r *reader) addObjects(objects Rendering) error {
 	ctx, cancel := fetchContext()
 	defer cancel()
 	r.Pins = pinsIn(objects)
+	known := r.files.read()
 	releases, fetched := r.releases(ctx, r.files, objects)
+	r.searched = slices.DeleteFunc(r.files.read(), func(name string) bool {
+		_, found := slices.BinarySearch(known, name)
+		return found
+	})
 	if fetched {
 		r.onlyFor = r.pass
 	}

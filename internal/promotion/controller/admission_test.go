@@ -18,7 +18,16 @@ func TestInvalidValuesAreRefusedByName(t *testing.T) {
 	images := func(name, list string) string {
 		return scenario.Manifest("Bundle", name, "{pipeline: none, images: ["+list+"]}")
 	}
+	charts := func(list, more string) string {
+		return scenario.Manifest("Bundle", "b", "{pipeline: none, charts: ["+list+"], "+more+"}")
+	}
+	const chart = "{repository: 'oci://r.example/a', version: 1.0.0}"
 	for manifest, want := range map[string]string{
+		charts("{repository: r.example/a, version: 1.0.0}", ""):       "spec.charts[0].repository",
+		charts("{repository: 'oci://r.example/a', version: 1.x}", ""): "spec.charts[0].version",
+		charts(chart+", "+chart, ""):                                  "twice",
+		charts(chart, "type: config"):                                 "configRef is needed",
+
 		env(""):                                         "spec.environments",
 		env("{name: Prod}"):                             "spec.environments[0].name",
 		env("{name: a}, {name: a}"):                     "duplicate",

@@ -25,6 +25,32 @@ spec:
             type: object
           spec:
             properties:
+              charts:
+                items:
+                  properties:
+                    repository:
+                      maxLength: 512
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be oci://HOST/NAME or https://HOST/NAME, with
+                          no version and no login
+                        rule: self.matches('^(oci|https?)://([a-zA-Z0-9][a-zA-Z0-9.-]*|[[][0-9a-fA-F:]+[]])(:[0-9]+)?(/[a-zA-Z0-9_~%+-][a-zA-Z0-9._~%+-]*)+$')
+                    version:
+                      maxLength: 128
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be an exact version, such as 1.2.3
+                        rule: self.matches('^v?(0|[1-9][0-9]*)[.](0|[1-9][0-9]*)[.](0|[1-9][0-9]*)(-[0-9A-Za-z-]+([.][0-9A-Za-z-]+)*)?([+][0-9A-Za-z-]+([.][0-9A-Za-z-]+)*)?$')
+                  required:
+                  - repository
+                  - version
+                  type: object
+                maxItems: 16
+                minItems: 1
+                type: array
+                x-kubernetes-validations:
+                - message: names a repository twice
+                  rule: self.all(a, self.exists_one(b, b.repository == a.repository))
               configRef:
                 properties:
                   commitSHA:
@@ -112,6 +138,7 @@ spec:
                 default: image
                 enum:
                 - image
+                - chart
                 - config
                 - mixed
                 type: string
@@ -121,12 +148,14 @@ spec:
             x-kubernetes-validations:
             - message: a Bundle's spec cannot be changed; create another Bundle
               rule: self == oldSelf
-            - message: images is needed for the types image and mixed, and not allowed
-                for config
-              rule: has(self.images) == (self.type != 'config')
+            - message: images is needed for the types image and mixed, unless there
+                are charts, and not allowed for config
+              rule: has(self.charts) && self.type != 'config' || (has(self.images)
+                == (self.type != 'config'))
             - message: configRef is needed for the types config and mixed, and not
-                allowed for image
-              rule: has(self.configRef) == (self.type != 'image')
+                allowed for image; with charts, only config needs it
+              rule: has(self.charts) && !has(self.configRef) && self.type != 'config'
+                || (has(self.configRef) == (self.type != 'image'))
           status:
             default:
               phase: Available

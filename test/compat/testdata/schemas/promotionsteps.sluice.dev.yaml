@@ -101,6 +101,10 @@ spec:
                 items:
                   type: string
                 type: array
+              charts:
+                items:
+                  type: string
+                type: array
               check:
                 properties:
                   asked:
