@@ -8,6 +8,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:categories=sluice
 // +kubebuilder:selectablefield:JSONPath=`.spec.pipeline`
+// +kubebuilder:selectablefield:JSONPath=`.status.phase`
 // +kubebuilder:printcolumn:name="Pipeline",type=string,JSONPath=`.spec.pipeline`
 // +kubebuilder:printcolumn:name="Version",type=string,JSONPath=`.status.version`
 // +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
@@ -202,6 +203,10 @@ type BundleStatus struct {
 	// Version is the short name by which people know the release.
 	// +optional
 	Version string `json:"version,omitempty"`
+
+	// Rollback is true if the Bundle counts as a rollback, which provenance.rollbackOf alone does not prove.
+	// +optional
+	Rollback bool `json:"rollback,omitempty"`
 
 	// Environments are those on the Bundle's route.
 	// +optional

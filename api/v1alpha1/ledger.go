@@ -124,6 +124,9 @@ type LedgerEntry struct {
 	Commit string `json:"commit"`
 	// WrittenAt is when the promotion began, or the time of the commit that was found.
 	WrittenAt metav1.Time `json:"writtenAt"`
+	// LandedAt is when the promotion's commit reached the branch, if that is known.
+	// +optional
+	LandedAt *metav1.Time `json:"landedAt,omitempty"`
 	// By created the Bundle, or is the author of the commit that was found.
 	// +optional
 	By string `json:"by,omitempty"`

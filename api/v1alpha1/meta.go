@@ -27,6 +27,9 @@ const AnnotationRollback = "sluice.dev/rollback"
 // FieldPipeline is the field selector for the objects of one Pipeline.
 const FieldPipeline = "spec.pipeline"
 
+// FieldPhase is the field selector for the Bundles in one phase.
+const FieldPhase = "status.phase"
+
 // The conditions that every kind reports.
 const (
 	// ConditionReady is true once the object has what it asked for.

@@ -212,6 +212,11 @@ type PipelineEnvironmentStatus struct {
 	// +optional
 	Incoming *ReleaseStatus `json:"incoming,omitempty"`
 
+	// RolledBack is the release that failed here and was rolled back. It stays until
+	// another release is verified here, or is found in Git.
+	// +optional
+	RolledBack *RolledBackStatus `json:"rolledBack,omitempty"`
+
 	// Uses are the images that the environment's files used when Git was last read.
 	// +optional
 	Uses *Uses `json:"uses,omitempty"`
@@ -219,6 +224,14 @@ type PipelineEnvironmentStatus struct {
 	// Delivery is worked out from the Ledger's entries.
 	// +optional
 	Delivery *DeliveryFigures `json:"delivery,omitempty"`
+}
+
+// RolledBackStatus is a failed release, and the rollback that took it out.
+type RolledBackStatus struct {
+	ReleaseStatus `json:",inline"`
+
+	// Rollback names the rollback's Bundle.
+	Rollback string `json:"rollback"`
 }
 
 // Uses are the images that a release could set in an environment.

@@ -125,8 +125,8 @@ func (r *Release) succeeding() *Successor { return &Successor{r.Bundle.Name, r.B
 
 // successor returns the newer release that makes r needless in an environment,
 // or nil. That is one which covers all of r's artifacts and has entered the
-// environment or is among those ready to; or the last of several that have
-// written all of them between them.
+// environment or is among those ready to, and [Snapshot.outranks] it; or the last
+// of several that have written all of them between them.
 func (s *Snapshot) successor(r *Release, env string, ready map[*Release]bool) *Successor {
 	if s.passedAs(r, env) != nil {
 		return nil
@@ -134,7 +134,7 @@ func (s *Snapshot) successor(r *Release, env string, ready map[*Release]bool) *S
 	own := r.Artifacts()
 	for _, newer := range slices.Backward(s.newerThan(r)) {
 		entering := !newer.wrote(env) && (ready[newer] || newer.Steps[env].Phase().Running())
-		if entering && newer.Carried(env).Covers(own, artifact.SameSlot) && (s.Restores(newer) == "" || s.Restores(r) != "") && !s.protected(r, env) {
+		if entering && newer.Carried(env).Covers(own, artifact.SameSlot) && s.outranks(newer, r, env) && !s.protected(r, env) {
 			return newer.succeeding()
 		}
 	}
@@ -144,6 +144,27 @@ func (s *Snapshot) successor(r *Release, env string, ready map[*Release]bool) *S
 	}
 	last := written[max(0, slices.IndexFunc(written, func(e *ledger.Entry) bool { return ledger.Artifacts(e).Covers(own, artifact.SameSlot) }))]
 	return &Successor{last.Name, ledger.Artifacts(last).Spec().Version()}
+}
+
+// outranks reports whether a newer release may end an older one before it has written.
+// A rollback ends only a rollback, and is ended only by that or by what people have approved.
+func (s *Snapshot) outranks(newer, older *Release, env string) bool {
+	if s.Restores(newer) != "" {
+		return s.Restores(older) != ""
+	}
+	return s.Restores(older) == "" || newer.Approved(env)
+}
+
+// Drops returns the rollbacks that wait in an environment, and would give way to r
+// once it is approved or written there.
+func (s *Snapshot) Drops(r *Release, env string) (rollbacks []*Release) {
+	for _, older := range s.Releases[:max(0, slices.Index(s.Releases, r))] {
+		waits := older.Bundle.Spec.Intent.TargetEnvironment == env && !older.Bundle.Status.Phase.Finished() && !older.wrote(env)
+		if waits && !r.wrote(env) && s.Restores(older) != "" && r.Carried(env).Covers(older.Artifacts(), artifact.SameSlot) && !s.protected(older, env) {
+			rollbacks = append(rollbacks, older)
+		}
+	}
+	return rollbacks
 }
 
 // Replaced returns the newer release that has written all of r's artifacts to an

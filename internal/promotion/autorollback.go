@@ -38,7 +38,8 @@ func (s *Snapshot) RollsBack(env *v1alpha1.Environment) (enabled bool, failureTh
 }
 
 // Aftermath says what will follow when the release, which is written to an
-// environment, fails there for a reason. It is empty if nothing will.
+// environment, fails there for a reason. It is empty if nothing will. The words are
+// kept with the failure, so they must still be true long afterwards.
 func (s *Snapshot) Aftermath(r *Release, env *v1alpha1.Environment, reason string) string {
 	enabled, _ := s.RollsBack(env)
 	rollback := s.automatic(env.Name)
@@ -50,7 +51,7 @@ func (s *Snapshot) Aftermath(r *Release, env *v1alpha1.Environment, reason strin
 	case rollback == nil:
 		return "there is no earlier good release to roll back to"
 	default:
-		return "rolling back to " + rollback.Spec.Version()
+		return "this calls for a rollback to " + rollback.Spec.Version()
 	}
 }
 

@@ -31,7 +31,7 @@ func (r *Release) entry(env string) ledger.Entry {
 		By: bundle.Annotations[v1alpha1.AnnotationCreatedBy], Provenance: bundle.Spec.Provenance,
 		Artifacts: r.Carried(env), Environment: env, Attempt: status.Attempt, Restores: status.Restores,
 		Commit: status.Commit, SourceCommit: status.SourceCommit, Paths: status.Paths[:min(len(status.Paths), maxPaths)],
-		WrittenAt: *cmp.Or(status.StartedAt, &bundle.CreationTimestamp), Decisions: r.Decisions(env),
+		WrittenAt: *cmp.Or(status.StartedAt, &bundle.CreationTimestamp), LandedAt: r.landedAt(env), Decisions: r.Decisions(env),
 	}
 	if e.Restores == "" {
 		e.Provenance.RollbackOf = ""
@@ -46,6 +46,19 @@ func (r *Release) entry(env string) ledger.Entry {
 		}
 	}
 	return e
+}
+
+// landedAt prefers the forge's word, since Sluice may hear of a merge much later.
+func (r *Release) landedAt(env string) (at *metav1.Time) {
+	if pr := r.PullRequest(env); pr != nil && pr.Status.MergedAt != nil {
+		return pr.Status.MergedAt
+	}
+	for _, step := range r.Steps[env].Status.Steps {
+		if step.Name == StepGitPush || step.Name == StepWaitForMerge {
+			at = step.CompletedAt
+		}
+	}
+	return at
 }
 
 // unfinished closes the entry of a promotion that was written and will get no verdict.

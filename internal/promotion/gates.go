@@ -183,16 +183,21 @@ func (s *Snapshot) Follow(r *Release, env string, g *v1alpha1.PolicyGate, now ti
 
 func (r *Release) override(env string, g *v1alpha1.PolicyGate, now time.Time) *v1alpha1.GateOverride {
 	for _, override := range r.Overrides {
-		ref := override.Spec.Gate
-		namespace := cmp.Or(ref.Namespace, override.Namespace)
-		if ref.Kind == "ChangeWindow" {
-			namespace = ""
-		}
-		if now.Before(override.Spec.ExpiresAt.Time) && override.Spec.Environment == env && ref.Name == g.Name && namespace == g.Namespace {
+		if now.Before(override.Spec.ExpiresAt.Time) && Overrides(override, env, g.Namespace, g.Name) {
 			return override
 		}
 	}
 	return nil
+}
+
+// Overrides reports whether an override is for a gate at an environment, in force or not.
+func Overrides(override *v1alpha1.GateOverride, env, namespace, name string) bool {
+	ref := override.Spec.Gate
+	ref.Namespace = cmp.Or(ref.Namespace, override.Namespace)
+	if ref.Kind == "ChangeWindow" {
+		ref.Namespace = ""
+	}
+	return override.Spec.Environment == env && ref.Name == name && ref.Namespace == namespace
 }
 
 // Reconsider evaluates one of the release's gate instances. It returns false

@@ -157,13 +157,16 @@ func (s *Snapshot) protected(r *Release, env string) bool {
 }
 
 // challenge takes the environment from its holder if a newer release covers it
-// and it only waits, or if the next in turn is newer and urgent. A holder that the
-// urgent one does not replace gets the environment back afterwards.
+// and it only waits, or if the next in turn is newer and urgent, or is a rollback that
+// the holder has yet to outrank. A holder that is not replaced gets the environment back afterwards.
 func (s *Snapshot) challenge(lane *Lane, env string, next *Release, ready map[*Release]bool) {
 	holder := lane.Holder
 	step := holder.Steps[env]
 	onlyWaits := !step.Written() || condition.Of(step).Reason == ReasonGateBypassed || StuckUndelivered(step)
 	preempted := next != nil && s.urgent(next) && slices.Contains(s.newerThan(holder), next)
+	if next != nil && s.Restores(next) != "" && !step.Written() && !s.urgent(holder) {
+		preempted = preempted || !s.outranks(holder, next, env)
+	}
 	switch newer := s.successor(holder, env, ready); {
 	case newer != nil && onlyWaits:
 		lane.supersede(holder, "superseded by", newer)

@@ -45,6 +45,9 @@ func (s *Snapshot) Environments() []v1alpha1.PipelineEnvironmentStatus {
 				status.Live.Version, status.Live.Config = record.Version(live), own
 			}
 		}
+		if failed, rollback := record.Setback(); failed != nil {
+			status.RolledBack = &v1alpha1.RolledBackStatus{ReleaseStatus: *EntryStatus(record, failed), Rollback: rollback.Name}
+		}
 		// A failure before the write is news only until a newer release is written.
 		passed := false
 		for _, r := range slices.Backward(s.Releases) {

@@ -14,6 +14,7 @@ const (
 	ReasonGateBlocked        = "GateBlocked"
 	ReasonWaitingForGate     = "WaitingForGate"
 	ReasonGateOpen           = "GateOpen"
+	ReasonGateOverridden     = "GateOverridden"
 	ReasonInvalidGate        = "InvalidGate"
 	ReasonSkipNotPermitted   = "SkipNotPermitted"
 	ReasonNotARollback       = "NotARollback"

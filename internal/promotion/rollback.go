@@ -40,6 +40,11 @@ func (s *Snapshot) Restores(r *Release) string {
 	return ""
 }
 
+// IsRollback reports whether r is a rollback, or was one when it ended with no write.
+func (s *Snapshot) IsRollback(r *Release) bool {
+	return r.Graph != nil && r.Graph.Spec.Rollback || s.Restores(r) != ""
+}
+
 // followed returns the record of the destination that a release has written to in an
 // environment, or else would.
 func (s *Snapshot) followed(r *Release, env string) ledger.Record {

@@ -334,3 +334,23 @@ func TestRollbackEndsNoReleaseThatItLeavesAlone(t *testing.T) {
 		t.Errorf("api:2 stays live, so it must get its verdict; the lane is %+v", lane)
 	}
 }
+
+func TestWaitingRollbackKeepsItsPlaceUntilANewerReleaseIsApproved(t *testing.T) {
+	p := newPast("api:1", "api:2")
+	rollback := p.rollback("back", "prod")
+	p.claim(rollback, "prod")
+	newer := p.release("api:3")
+	if lane := p.Lane("prod", p.now); lane.Holder != rollback || len(lane.Ended) > 0 {
+		t.Errorf("a release that nobody has approved takes the rollback's place: %+v", lane)
+	}
+
+	// The rollback was at a gate, and the newer release has come to wait for its approval.
+	rollback.Steps["prod"] = &v1alpha1.PromotionStep{}
+	p.claim(newer, "prod")
+	if lane := p.Lane("prod", p.now); lane.Holder != rollback || len(lane.Ended) > 0 {
+		t.Errorf("the rollback waits behind a release that has not written: %+v", lane)
+	}
+
+	newer.Approvals = []*v1alpha1.Approval{{Spec: v1alpha1.ApprovalSpec{Decision: v1alpha1.Decision{Bundle: "api:3", Environment: "prod", CreatedBy: "lead"}}}}
+	p.wantSuperseded(t, rollback, "api:3")
+}

@@ -358,6 +358,10 @@ spec:
                 - Failed
                 - Superseded
                 type: string
+              rollback:
+                description: Rollback is true if the Bundle counts as a rollback,
+                  which provenance.rollbackOf alone does not prove.
+                type: boolean
               sequence:
                 description: 'Sequence orders the Bundles of a Pipeline: the higher,
                   the newer.'
@@ -372,6 +376,7 @@ spec:
         type: object
     selectableFields:
     - jsonPath: .spec.pipeline
+    - jsonPath: .status.phase
     served: true
     storage: true
     subresources:

@@ -223,6 +223,11 @@ spec:
                         after the Ledger's first look at Git.
                       format: date-time
                       type: string
+                    landedAt:
+                      description: LandedAt is when the promotion's commit reached
+                        the branch, if that is known.
+                      format: date-time
+                      type: string
                     message:
                       description: Message is the start of a failure's, or the subject
                         of the commit that was found.

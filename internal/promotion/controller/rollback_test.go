@@ -71,7 +71,7 @@ func TestBrokenReleaseIsRolledBack(t *testing.T) {
 	tm.Await(tm.Release("1"), v1alpha1.BundleVerified)
 
 	bad := tm.Release("2-broken")
-	tm.AwaitAt(bad, "uat", "Unhealthy", "rolling back to 1")
+	tm.AwaitAt(bad, "uat", "Unhealthy", "a rollback to 1")
 	tm.Await(rollbackOf(tm, bad), v1alpha1.BundleVerified)
 	tm.Await(bad, v1alpha1.BundleFailed)
 	var deployment appsv1.Deployment

@@ -54,7 +54,7 @@ func TestBakeResetsAndSurvivesARestart(t *testing.T) {
 	run("1")
 	tm.AwaitAt(bundle, "test", "BakeAlarm", "failed check 1 of 2")
 	clock.Step(30 * time.Second)
-	tm.AwaitAt(bundle, "test", "BakeFailed", "failed check 2 of 2", "rolling back to 2")
+	tm.AwaitAt(bundle, "test", "BakeFailed", "failed check 2 of 2", "a rollback to 2")
 }
 
 func TestBakeRidesOutWhatIsRoutine(t *testing.T) {

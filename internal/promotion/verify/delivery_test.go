@@ -58,7 +58,7 @@ func TestNotDeliveredIsNotUnhealthy(t *testing.T) {
 		t.Errorf("delivered at %s, want %s", at, clock.Now())
 	}
 	clock.Step(10 * time.Minute)
-	tm.AwaitAt(covering, "test", "HealthTimeout", "ImagePullBackOff", "rolling back to 1")
+	tm.AwaitAt(covering, "test", "HealthTimeout", "ImagePullBackOff", "a rollback to 1")
 }
 
 func TestWhatNothingDeliversAsksForAPersonInTime(t *testing.T) {

@@ -52,7 +52,7 @@ func TestUnprovedReleaseFailsWithNoRollback(t *testing.T) {
 	bundle := tm.Release("2")
 	tm.AwaitAt(bundle, "test", "Idle")
 	clock.Step(10 * time.Minute)
-	if got := tm.AwaitAt(bundle, "test", "Unproved", "allowIdle"); got.Phase != v1alpha1.StepFailed || strings.Contains(got.Message, "rolling back") {
+	if got := tm.AwaitAt(bundle, "test", "Unproved", "allowIdle"); got.Phase != v1alpha1.StepFailed || strings.Contains(got.Message, "a rollback to") {
 		t.Errorf("got %+v", got)
 	}
 	if due := tm.Snapshot().DueRollbacks(); len(due) > 0 || len(tm.Snapshot().Releases) != 2 {

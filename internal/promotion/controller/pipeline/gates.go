@@ -54,6 +54,8 @@ func (p *pass) record(ctx context.Context, release *promotion.Release, before *v
 	}
 	outcome := condition.Outcome{State: condition.Waiting, Reason: promotion.ReasonGateBlocked, Message: answer.Reason}
 	switch {
+	case answer.Override != nil:
+		outcome.State, outcome.Reason = condition.Ready, promotion.ReasonGateOverridden
 	case answer.Open:
 		outcome.State, outcome.Reason = condition.Ready, promotion.ReasonGateOpen
 	case answer.Invalid:

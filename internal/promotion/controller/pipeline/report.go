@@ -33,7 +33,7 @@ func (p *pass) draft(release *promotion.Release, block *promotion.Block) {
 	if status.Sequence == 0 {
 		status.Sequence = p.snapshot.NextSequence()
 	}
-	status.Version = bundle.Spec.Version()
+	status.Version, status.Rollback = bundle.Spec.Version(), p.snapshot.IsRollback(release)
 
 	if release.Graph != nil {
 		report.summary = release.Summary()

@@ -245,6 +245,8 @@ spec:
                 - Failed
                 - Superseded
                 type: string
+              rollback:
+                type: boolean
               sequence:
                 format: int64
                 type: integer
@@ -256,6 +258,7 @@ spec:
         type: object
     selectableFields:
     - jsonPath: .spec.pipeline
+    - jsonPath: .status.phase
     served: true
     storage: true
     subresources:

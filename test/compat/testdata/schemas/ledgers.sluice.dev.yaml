@@ -127,6 +127,9 @@ spec:
                     foundAt:
                       format: date-time
                       type: string
+                    landedAt:
+                      format: date-time
+                      type: string
                     message:
                       type: string
                     name:

@@ -709,6 +709,44 @@ spec:
                       type: string
                     reason:
                       type: string
+                    rolledBack:
+                      properties:
+                        bundle:
+                          type: string
+                        commit:
+                          type: string
+                        completedAt:
+                          format: date-time
+                          type: string
+                        config:
+                          type: string
+                        found:
+                          type: boolean
+                        message:
+                          type: string
+                        phase:
+                          enum:
+                          - Pending
+                          - Promoting
+                          - WaitingForMerge
+                          - HealthChecking
+                          - Verified
+                          - Failed
+                          - Superseded
+                          type: string
+                        prURL:
+                          type: string
+                        reason:
+                          type: string
+                        rollback:
+                          type: string
+                        stalled:
+                          type: boolean
+                        version:
+                          type: string
+                      required:
+                      - rollback
+                      type: object
                     stalled:
                       type: boolean
                     uses:

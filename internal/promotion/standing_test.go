@@ -1,0 +1,69 @@
+package promotion_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+)
+
+func TestAFailureIsReportedUntilAGoodReleaseFollowsItsRollback(t *testing.T) {
+	p := newPast("api:1")
+	want := func(when, bundle string) {
+		t.Helper()
+		got := p.Environments()[1].RolledBack
+		if (got != nil) != (bundle != "") || got != nil && (got.Bundle != bundle || got.Rollback != "back") {
+			t.Errorf("%s: got %+v, want %q", when, got, bundle)
+		}
+	}
+	p.write(p.release("api:2"), "prod", v1alpha1.StepFailed)
+	rollback := p.rollback("back", "prod")
+	want("while the rollback waits", "")
+	p.write(rollback, "prod", v1alpha1.StepVerified)
+	want("after the rollback", "api:2")
+	p.write(p.release("api:3"), "prod", v1alpha1.StepFailed)
+	want("after another failure", "api:2")
+	p.write(p.release("api:4"), "prod", v1alpha1.StepVerified)
+	want("after a good release", "")
+}
+
+func TestAnEntrySaysWhenItsChangeLanded(t *testing.T) {
+	p := newPast()
+	r := p.release("api:1")
+	p.write(r, "prod", v1alpha1.StepVerified)
+	proposed, merged := p.tick(), p.tick()
+	r.Steps["prod"].Status.Steps = []v1alpha1.StepStatus{{Name: "git-push", CompletedAt: proposed}, {Name: "wait-for-merge", CompletedAt: merged}, {Name: "bake", CompletedAt: p.tick()}}
+	if got := p.Record("prod").Head().LandedAt; !got.Equal(merged) {
+		t.Errorf("got %v, want the merge at %v", got, merged)
+	}
+}
+
+func TestWhatAnEnvironmentLacksOfTheOneBefore(t *testing.T) {
+	p := newPast("api:1 web:1")
+	want := func(when string, names ...string) {
+		t.Helper()
+		var got []string
+		for _, e := range p.Record("prod").Lacks(p.Record("test")) {
+			got = append(got, e.Name)
+		}
+		if !slices.Equal(got, names) {
+			t.Errorf("%s: prod lacks %q, want %q", when, got, names)
+		}
+	}
+	want("at first")
+	p.release("api:2")
+	web, api := p.release("web:2"), p.release("api:3")
+	want("with three releases in test", "api:3", "web:2", "api:2")
+	p.write(api, "prod", v1alpha1.StepVerified)
+	want("once the newest has passed the older one of its image", "web:2")
+	p.write(web, "prod", v1alpha1.StepFailed)
+	want("after a failure", "web:2")
+	p.write(web, "prod", v1alpha1.StepVerified)
+	want("after its retry")
+
+	p.write(p.release("web:3"), "prod", v1alpha1.StepVerified)
+	p.write(p.rollback("back", "prod"), "prod", v1alpha1.StepVerified)
+	want("after a rollback of prod", "web:3")
+	p.write(p.rollback("back too", "test"), "test", v1alpha1.StepVerified)
+	want("after a rollback of both")
+}
