@@ -61,7 +61,7 @@ prints the KUBECONFIG to use.`,
 	flags.StringSlice("allow-remote-sources", nil, "let rendering fetch bases and charts from these `HOSTS`")
 	flags.String("default-provisioner", string(v1alpha1.ProvisionerLocal), "make the tenant clusters that name none with this `PROVISIONER`: kamaji, existing or local")
 	flags.Duration("cluster-deletion-timeout", 90*time.Second, "when a tenant cluster is deleted, wait this `DURATION` for what was placed on it to go")
-	flags.Uint16("port", 0, "serve the UI and the API on this `PORT` of 127.0.0.1 (default: any free one)")
+	flags.Uint16("port", 0, "serve the UI and the API on this `PORT` of 127.0.0.1 (default: the same as last time)")
 	flags.String("external-url", "", "the `URL` at which people reach the UI (default: that port's)")
 	flags.String("sign-on-config", "", "trust the OpenID issuers in this YAML `FILE`")
 	flags.String("sign-on-secret-file", "", "`FILE` with the client secret by which the UI signs people in")

@@ -37,7 +37,7 @@ type Options struct {
 	// Controller holds the settings of [Options.AddControllerFlags].
 	Controller wiring.Options
 	SignOn     server.SignOnOptions
-	// Port is that of Sluice's HTTP server on 127.0.0.1. Zero means any that is free.
+	// Port is that of Sluice's HTTP server on 127.0.0.1. Zero means the last start's, or else any that is free.
 	Port uint16
 	// Out receives the few lines that are meant for a person.
 	Out io.Writer

@@ -18,6 +18,7 @@ import (
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/kube/control"
 	"github.com/sluice-cd/sluice/internal/local/children"
+	"github.com/sluice-cd/sluice/internal/local/controlplane"
 	"github.com/sluice-cd/sluice/internal/local/datadir"
 	"github.com/sluice-cd/sluice/internal/local/demo"
 	"github.com/sluice-cd/sluice/internal/server"
@@ -33,7 +34,7 @@ func (o *Options) AddControllerFlags(flags *pflag.FlagSet) {
 		flags.AddFlag(all.Lookup(name))
 	}
 	o.SignOn.AddFlags(flags)
-	flags.Uint16Var(&o.Port, "port", 0, "serve the UI and the API on this `PORT` of 127.0.0.1 (default: any free one)")
+	flags.Uint16Var(&o.Port, "port", 0, "serve the UI and the API on this `PORT` of 127.0.0.1 (default: the same as last time)")
 }
 
 // tenantClusters runs the provisioner local, whose clusters are like this one but for Sluice.
@@ -44,6 +45,18 @@ func tenantClusters(dir *datadir.Dir, o Options) (*children.Supervisor, error) {
 	}
 	return children.NewSupervisor(dir.Path("clusters"), self, "--control-plane-only", "--exit-with-parent",
 		"--simulate-nodes="+strconv.Itoa(o.SimulateNodes), "--unsafe-no-fsync="+strconv.FormatBool(o.UnsafeNoFsync)), nil
+}
+
+// listen takes the last start's port unless one is named, so that open pages and bookmarks go on working.
+func listen(dir *datadir.Dir, port uint16) (net.Listener, error) {
+	file, named := dir.Path("ui-port"), strconv.Itoa(int(port))
+	if port == 0 {
+		return controlplane.Listen(file)
+	}
+	if err := os.WriteFile(file, []byte(named+"\n"), 0o600); err != nil {
+		return nil, err
+	}
+	return net.Listen("tcp", net.JoinHostPort("127.0.0.1", named))
 }
 
 // runSluice installs or upgrades Sluice's API and runs its controllers. Once they
@@ -61,7 +74,7 @@ func runSluice(ctx context.Context, admin *rest.Config, dir *datadir.Dir, o Opti
 	if err := install.PolicyNamespaces(ctx, kube, o.Controller.PolicyNamespaces); err != nil {
 		return err
 	}
-	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(int(o.Port))))
+	listener, err := listen(dir, o.Port)
 	if err != nil {
 		return fmt.Errorf("--port: %w", err)
 	}
@@ -74,7 +87,7 @@ func runSluice(ctx context.Context, admin *rest.Config, dir *datadir.Dir, o Opti
 
 	ready := make(chan struct{})
 	address, link := "http://"+listener.Addr().String(), ""
-	options := server.Options{Listener: listener, Controller: o.Controller, Link: func(path string) { link = address + path }}
+	options := server.Options{Listener: listener, Controller: o.Controller, SessionFile: dir.Path("ui-sessions"), Link: func(path string) { link = address + path }}
 	options.SignOn, options.Controller.ExternalURL = o.SignOn, cmp.Or(o.Controller.ExternalURL, address)
 	options.Controller.CacheDir = dir.Path("cache")
 	options.Controller.AllowLocalGit, options.Controller.AllowLoopback = true, true

@@ -22,6 +22,11 @@ func TestInABrowser(t *testing.T) {
 		"updates leave typing and dialogs alone":                      undisturbed,
 		"users' text stays text":                                      textStaysText,
 		"another site can link to a page, and cannot act":             fromAnotherSite,
+		"a page says that it is stale, and recovers":                  stalled,
+		"signing out ends the other window":                           signedOutInAnotherWindow,
+		"the one-time link leads to the page that was asked for":      deepLink,
+		"a locked button names the right, and gets the focus back":    lockedButton,
+		"a phone shows a reason in full, and a version's end":         onAPhone,
 	} {
 		t.Run(name, func(t *testing.T) {
 			tm := newTeam(t)
@@ -44,9 +49,9 @@ appliesTo: {environments: [prod]}`)
 	const test, prod = ".wide [data-key=test]", ".wide [data-key=prod]"
 	approve := func(version string) {
 		b.press("[data-action=approve]")
-		b.see("dialog[open]", "Approve "+version+" for prod?")
+		b.see("dialog[open]", "Approve", version)
 		b.press("dialog button")
-		b.see("#toast", "Approved "+version)
+		b.see("#toast", "Approved", version)
 	}
 
 	b.signIn(site+tm.page(), tm.token("lead", "sluice-approver", "sluice-overrider", "sluice-editor"))
@@ -78,7 +83,7 @@ appliesTo: {environments: [prod]}`)
 	b.press("#environments [data-key=prod] [data-action=rollback]")
 	b.see("dialog[open]", "Roll back prod?", "2.0 is there now", "1.0, deployed")
 	b.press("dialog button")
-	approve("1.0")
+	approve("rollback")
 	b.see(prod, "Live: 1.0", "Verified")
 	b.see("#history", "Rolled back to", tm.Namespace+":lead")
 	tm.WantTag("prod", "1.0")

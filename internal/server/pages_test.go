@@ -119,7 +119,8 @@ func TestNobodySeesAnotherNamespace(t *testing.T) {
 
 	// Someone with one namespace lands in it, and is not offered what they may not do.
 	call(t, "GET", "/", "", session).want(http.StatusOK, tm.page()).without(other.Namespace)
-	call(t, "GET", tm.page(), "", session).want(http.StatusOK, "You may not patch pipelines").without("data-action")
+	call(t, "GET", tm.page(), "", session).want(http.StatusOK, `data-locked="pause"`).without("data-action")
+	call(t, "GET", tm.page()+"/pause", "", session).want(http.StatusOK, "You may not patch pipelines", "sluice-editor").without("Pause shop?")
 	call(t, "POST", tm.page()+"/pause", "", session).want(http.StatusForbidden, "cannot patch")
 	call(t, "GET", "/", "", signIn(t, tm.token("nobody"))).want(http.StatusOK, "Choose a namespace", "nor in "+tm.Namespace).without("shop")
 	for _, path := range []string{"/?namespace=" + other.Namespace, "/clusters?namespace=" + other.Namespace, other.page(), other.page() + "/rollback", other.page() + "/bundles/b/test"} {
@@ -172,6 +173,7 @@ func TestFormsWorkWithoutTheScript(t *testing.T) {
 
 	call(t, "POST", tm.page()+"/release", "images=registry.example/shop&environment=test", session, asForm).
 		want(http.StatusBadRequest, "needs a tag", ">registry.example/shop</textarea>", "selected>test")
+	call(t, "POST", tm.page()+"/release", "images=++%0D%0A", session, asForm).want(http.StatusBadRequest, "There is nothing to release; name an image")
 	testkit.Eventually(t, func() error {
 		if statuses := tm.Snapshot().Pipeline.Status.Environments; len(statuses) == 0 || statuses[0].Uses == nil || statuses[len(statuses)-1].Uses == nil {
 			return errors.New("the repository has not been read")
@@ -208,6 +210,8 @@ func TestTheOverviewPutsTroubleFirst(t *testing.T) {
 		t.Error("the Pipeline that needs a person is not first")
 	}
 	call(t, "GET", "/?show=attention", "", session).want(http.StatusOK, "tangled").without("calm")
+	testkit.Eventually(t, func() error { return call(t, "GET", "/?q=ready", "", session).check(http.StatusOK, "/calm") })
+	call(t, "GET", "/?q=ready", "", session).without("tangled")
 	call(t, "GET", "/?q=CAL+prod", "", session).want(http.StatusOK, "/calm").without("tangled")
 	// A graph that cannot be ordered is still drawn.
 	call(t, "GET", "/pipelines/"+tm.Namespace+"/tangled", "", session).want(http.StatusOK, "in a cycle", `class="dag"`)
@@ -218,7 +222,7 @@ func TestAClosedGateComesFirstAndSaysWhenItOpens(t *testing.T) {
 	tm.Object("PolicyGate", "always", "{expression: 'true'}")
 	tm.Object("PolicyGate", "soak", "{expression: bundle.upstreamSoakMinutes >= 600, appliesTo: {environments: [prod]}}")
 	tm.Pipeline(unchecked)
-	bundle, session := tm.Release("1.0"), signIn(t, tm.token("viewer", "sluice-viewer"))
+	bundle, session := tm.Release("1.0"), signIn(t, tm.token("ci", "sluice-releaser"))
 	tm.AwaitAt(bundle, "prod", promotion.ReasonGateBlocked, "soak")
 
 	testkit.Eventually(t, func() error {

@@ -31,6 +31,8 @@ type Options struct {
 	// Link, if set, is called once, before the controllers start, with the path of a
 	// one-time link that signs in with Run's own credentials. The Listener must be on loopback.
 	Link func(path string)
+	// SessionFile, if set, keeps those who came by the link signed in over a restart.
+	SessionFile string
 	// SignOn lets the port take the ID tokens of OpenID issuers.
 	SignOn SignOnOptions
 }
@@ -74,7 +76,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 }
 
 func (o *Options) routes(ctx context.Context, config *rest.Config, shared *atomic.Pointer[wiring.Shared]) (http.Handler, error) {
-	settings := web.Options{Tokens: true, Links: o.Link != nil, ExternalURL: o.Controller.ExternalURL, RateLimit: o.RateLimit, Log: o.Controller.Log}
+	settings := web.Options{Tokens: true, Links: o.Link != nil, SessionFile: o.SessionFile, ExternalURL: o.Controller.ExternalURL, RateLimit: o.RateLimit, Log: o.Controller.Log}
 	if err := o.SignOn.apply(ctx, config, &settings); err != nil {
 		return nil, err
 	}

@@ -35,10 +35,10 @@ func approveBySignOn(c *company, approver, outsider *tab) {
 
 	// The button is not offered, and the form behind it does not work either.
 	outsider.signOn(c.url+c.page(), "outsider")
-	outsider.await("document.querySelector('main').innerHTML", "You may not approve pipelines")
-	outsider.do(chromedp.Navigate(c.url + c.page() + "/approve?environment=prod&bundle=" + bundle))
-	outsider.press("#form button")
-	outsider.see("#form [role=alert]", "approve")
+	outsider.press("[data-locked=approve]")
+	outsider.see("dialog[open]", "You may not approve pipelines", "sluice-approver")
+	outsider.await("(window.answer ??= fetch(location.pathname + '/approve', {method: 'POST', body: new URLSearchParams('environment=prod')})"+
+		".then(a => window.got = a.status), window.got)", "403")
 	var approvals v1alpha1.ApprovalList
 	if err := c.Cluster.Client.List(c.T.Context(), &approvals, client.InNamespace(c.Namespace)); err != nil || len(approvals.Items) > 0 {
 		c.T.Fatalf("an outsider approved: %+v, %v", approvals.Items, err)

@@ -3,8 +3,10 @@ package e2e_test
 import (
 	"errors"
 	"net/http"
+	"net/http/cookiejar"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -40,17 +42,26 @@ func TestDemoRunsTwice(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	response, err := http.Get(strings.TrimSpace(string(url)) + "/readyz")
-	if err != nil {
-		t.Fatal(err)
+	browser := &http.Client{}
+	browser.Jar, _ = cookiejar.New(nil)
+	visit := func(address string) {
+		t.Helper()
+		response, err := browser.Get(address)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _ = response.Body.Close(); response.StatusCode != http.StatusOK {
+			t.Errorf("%s answers %s", address, response.Status)
+		}
 	}
-	if _ = response.Body.Close(); response.StatusCode != http.StatusOK {
-		t.Errorf("/readyz answers %s", response.Status)
-	}
+	visit(strings.TrimSpace(string(url)) + "/readyz")
+	visit(regexp.MustCompile(`http://\S+/sign-in\S+`).FindString(cluster.Output()))
 
 	cluster.Stop(t)
 	cluster.Start(t)
 	played()
+	// A bookmark still works, and the browser is still signed in.
+	visit(strings.TrimSpace(string(url)) + "/pipelines/demo/demo")
 	if second := commits(); second != first {
 		t.Errorf("the second run changed the commits to:\n%s", second)
 	}

@@ -18,10 +18,10 @@ import (
 func newGet(a *app) *cobra.Command {
 	return command.Parent(&cobra.Command{
 		Use:   "get",
-		Short: "List Pipelines, Bundles, steps or gates",
+		Short: "List Pipelines, releases, gates, what is stuck, or what an environment has",
 		Example: `  sluice get pipelines -A
   sluice get bundles shop -o json`,
-	}, newGetPipelines(a), newGetBundles(a), newGetSteps(a), newGetGates(a))
+	}, newGetPipelines(a), newGetBundles(a), newGetSteps(a), newGetGates(a), newGetNotices(a), newGetEnvironment(a), newGetChanges(a))
 }
 
 type lister[T any] func(*ops.Service, context.Context, ops.Query) (access.List[T], error)

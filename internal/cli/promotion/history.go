@@ -69,7 +69,7 @@ func eventRow(e ops.Event) []any {
 	if e.Type == ops.EventPromotion {
 		what = progress.State(e.State)
 	}
-	if e.State == ops.StateVerified || e.State == ops.StateUnchecked {
+	if e.Type == ops.EventPromotion && (e.State == ops.StateVerified || e.State == ops.StateUnchecked) {
 		detail = ""
 	}
 	if e.Found && e.Type != ops.EventFound {

@@ -2,6 +2,7 @@ package promotion
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/types"
@@ -90,6 +91,16 @@ func printStatus(out *terminal.Stream, status ops.Status) {
 		}
 		if env.Incoming != nil {
 			note(env.Name, "incoming", *env.Incoming)
+		}
+	}
+	for _, n := range status.Notices {
+		if n.UndoneBy != "" {
+			notes.Row(n.Environment, "rolled back "+n.Version, progress.State(n.State), n.Message)
+			noted = true
+		} else if n.Environment != "" && !n.Written && !slices.ContainsFunc(status.Environments, func(env ops.Environment) bool {
+			return env.Name == n.Environment && env.Incoming != nil && env.Incoming.Bundle == n.Bundle
+		}) {
+			note(n.Environment, "waiting", n.Release)
 		}
 	}
 	for _, release := range status.Queued {

@@ -21,15 +21,15 @@ import (
 // readyTimeout bounds each wait in the start, generously for a loaded machine.
 const readyTimeout = 3 * time.Minute
 
-// listen takes the port that portFile names, so that earlier kubeconfigs keep
-// working, or else a free one, which it records there.
-func listen(portFile string) (*net.TCPListener, error) {
+// Listen takes the loopback port that a file names, so that an address outlasts a restart.
+// If it cannot, it takes a free one and writes that down.
+func Listen(portFile string) (*net.TCPListener, error) {
 	if text, err := os.ReadFile(portFile); err == nil {
 		listener, err := listenOn(strings.TrimSpace(string(text)))
 		if err == nil {
 			return listener, nil
 		}
-		klog.ErrorS(err, "Cannot have the last port again, so the API server moves")
+		klog.ErrorS(err, "Cannot have the last port again, so the server moves", "file", portFile)
 	}
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: loopback})
 	if err != nil {

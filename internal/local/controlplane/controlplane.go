@@ -70,7 +70,7 @@ func (p *ControlPlane) start(ctx context.Context, o Options) error {
 	if err != nil {
 		return fmt.Errorf("start etcd: %w", err)
 	}
-	listener, err := listen(filepath.Join(o.Dir, "apiserver-port"))
+	listener, err := Listen(filepath.Join(o.Dir, "apiserver-port"))
 	if err != nil {
 		return fmt.Errorf("listen for the API server: %w", err)
 	}

@@ -160,6 +160,11 @@ func (s *Service) record(ctx context.Context, t target, verb Verb, by string, ob
 	if err := s.client.Create(ctx, object); err != nil {
 		return Acted{}, fmt.Errorf("cannot %s: %w", verb, err)
 	}
+	if verb != VerbAbort {
+		for _, rollback := range t.drops() {
+			message += fmt.Sprintf(" Once it is approved or written, it replaces the rollback to %s that waits there.", rollback.Version)
+		}
+	}
 	bundle := t.release.Bundle
 	return Acted{
 		Namespace: bundle.Namespace, Pipeline: t.Name.Name, Environment: t.env,

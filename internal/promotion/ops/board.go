@@ -20,6 +20,7 @@ type Board struct {
 	Stops []Stop `json:"stops"`
 	// Bundles run from the newest to the oldest.
 	Bundles []Bundle `json:"bundles"`
+	Notices []Notice `json:"notices"`
 }
 
 // Stop is an environment with its place in the graph and its record.
@@ -34,6 +35,10 @@ type Stop struct {
 	Gates []GateCheck `json:"gates"`
 	// RollbackTo is the release that a rollback would restore.
 	RollbackTo *Release `json:"rollbackTo,omitempty"`
+	// ForwardTo is the newest good release, where a rollback has gone back from it.
+	ForwardTo *Arrival `json:"forwardTo,omitempty"`
+	// Drops are the rollbacks that wait here, and would give way to the release that was asked about.
+	Drops []Release `json:"drops,omitempty"`
 	// Promotable is the release that comes here only if someone promotes it.
 	Promotable *Release `json:"promotable,omitempty"`
 	// Arrivals are the releases that got a verdict here, oldest first.
@@ -67,10 +72,12 @@ func (s *Service) Board(ctx context.Context, name types.NamespacedName, bundle s
 	}
 	board := Board{Explanation: explain(snapshot, "", at.now), Stops: []Stop{}, Bundles: []Bundle{}}
 	for _, r := range slices.Backward(snapshot.Releases) {
-		board.Bundles = append(board.Bundles, confirmedBundle(snapshot, r))
+		board.Bundles = append(board.Bundles, confirmedBundle(snapshot, r, at.now))
 	}
 
-	environments := newPipeline(snapshot.Pipeline, snapshot.Environments()).Environments
+	standing := standingOf(snapshot, at.now)
+	environments := standing.Environments
+	board.Notices = standing.Notices
 	route, err := promotion.NewRoute(snapshot.Pipeline.Spec.Environments)
 	if err == nil {
 		slices.SortFunc(environments, func(a, b Environment) int {
@@ -96,13 +103,23 @@ func (t target) stop(env Environment) Stop {
 	if to := record.Target(ledger.ByPerson); to != nil {
 		stop.RollbackTo = newRelease(promotion.EntryStatus(record, to))
 	}
+	if head := record.Head(); head != nil && head.Restores != "" {
+		newest := record.Last(func(e *ledger.Entry) bool { return ledger.Restorable(e) && e.Restores == "" })
+		if newest != nil && newest != record.Target(ledger.ByPerson) {
+			if _, err := planRollback(t.Snapshot, t.env, record, newest.Name); err == nil {
+				stop.ForwardTo = new(arrivalOf(record, newest))
+			}
+		}
+	}
 	next := t
 	if next.release = t.nextInLine(); next.release != nil && next.mayPromote() == nil {
 		stop.Promotable = new(releaseOf(next.release, pending(Cause{})))
 	}
 
 	asked := t.release != nil
-	if !asked {
+	if asked {
+		stop.Drops = t.drops()
+	} else {
 		stop.Shown = cmp.Or(env.Incoming, env.Latest())
 	}
 	if stop.Shown != nil && t.Release(stop.Shown.Bundle) != nil && promotion.Reached(v1alpha1.Progress{Reason: stop.Shown.Reason}) {
@@ -124,10 +141,19 @@ func (t target) stop(env Environment) Stop {
 func (t target) shown(r *promotion.Release) *Release {
 	if t.release = r; r != nil {
 		if progress, ok := t.progress(); ok {
-			return new(releaseOf(r, newProgress(progress)))
+			return new(releaseOf(r, t.inHindsight(newProgress(progress))))
 		}
 	}
 	return nil
+}
+
+func (t target) drops() (rollbacks []Release) {
+	for _, r := range t.Drops(t.release, t.env) {
+		if shown := t.shown(r); shown != nil {
+			rollbacks = append(rollbacks, *shown)
+		}
+	}
+	return rollbacks
 }
 
 func arrivalsAt(record ledger.Record) []Arrival {

@@ -40,6 +40,8 @@ type Bundle struct {
 	CreatedAt    time.Time           `json:"createdAt"`
 	// CreatedBy is a user of the cluster, if one is on record.
 	CreatedBy string `json:"createdBy,omitempty"`
+	// Rollback is set only for a true rollback.
+	Rollback *Rollback `json:"rollback,omitempty"`
 }
 
 // BundleEnvironment is a Bundle's progress in one environment.
@@ -102,12 +104,32 @@ func inOrder(releases []*promotion.Release) []*promotion.Release {
 
 // confirmedBundle is a Bundle as the UI shows it. Anyone can set rollbackOf, so it
 // is kept only for a true rollback.
-func confirmedBundle(snapshot *promotion.Snapshot, r *promotion.Release) Bundle {
+func confirmedBundle(snapshot *promotion.Snapshot, r *promotion.Release, now time.Time) Bundle {
 	view := newBundle(r.Bundle)
-	if snapshot.Restores(r) == "" {
+	if view.Rollback = rollbackOf(r.Bundle, snapshot.IsRollback(r)); view.Rollback == nil {
 		view.Provenance.RollbackOf = ""
 	}
+	for i := range view.Environments {
+		env := &view.Environments[i]
+		env.Progress = target{snapshot, r, env.Name, now}.inHindsight(env.Progress)
+	}
 	return view
+}
+
+// Rollback is what makes a Bundle a rollback.
+type Rollback struct {
+	// Undoes names the Bundle, or the entry found in Git, that it takes out.
+	Undoes string `json:"undoes"`
+	// By is empty where Sluice asked for it, or nobody is on record.
+	By     string `json:"by,omitempty"`
+	Reason string `json:"reason,omitempty"`
+}
+
+func rollbackOf(bundle *v1alpha1.Bundle, confirmed bool) *Rollback {
+	if !confirmed {
+		return nil
+	}
+	return &Rollback{Undoes: bundle.Spec.Provenance.RollbackOf, By: bundle.Annotations[v1alpha1.AnnotationCreatedBy], Reason: bundle.Annotations[promotion.AnnotationReason]}
 }
 
 func newBundle(bundle *v1alpha1.Bundle) Bundle {
@@ -128,6 +150,7 @@ func newBundle(bundle *v1alpha1.Bundle) Bundle {
 		Cause:        recordedCause(bundle),
 		Environments: []BundleEnvironment{},
 		CreatedAt:    bundle.CreationTimestamp.UTC(),
+		Rollback:     rollbackOf(bundle, bundle.Status.Rollback),
 	}
 	view.Stalled = view.Stalled && !view.Phase.Finished()
 	for _, img := range bundle.Spec.Images {

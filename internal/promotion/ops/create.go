@@ -146,6 +146,9 @@ func (r BundleRequest) bundle(pipeline *v1alpha1.Pipeline) (*v1alpha1.Bundle, er
 	if labels[v1alpha1.LabelPipeline] != pipeline.Name {
 		return nil, access.Invalid("the label %s is Sluice's, and always names the Pipeline", v1alpha1.LabelPipeline)
 	}
+	if len(artifact.Of(&r.Spec)) == 0 {
+		return nil, access.Invalid("there is nothing to release; name an image, such as registry.example/shop:1.4.0")
+	}
 	bundle := &v1alpha1.Bundle{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace:       r.Namespace,

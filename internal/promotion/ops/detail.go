@@ -24,6 +24,8 @@ type PromotionDetail struct {
 	Source Bundle `json:"source"`
 	// Restores names the Bundle that a rollback brings back.
 	Restores string `json:"restores,omitempty"`
+	// UndoneBy is the last rollback that was asked for against this release here, however it went.
+	UndoneBy *Undoing `json:"undoneBy,omitempty"`
 	// Attempt counts how often the promotion has been started again.
 	Attempt   int32     `json:"attempt,omitempty"`
 	StartedAt time.Time `json:"startedAt,omitzero"`
@@ -37,6 +39,12 @@ type PromotionDetail struct {
 	Hidden []string `json:"hidden,omitempty"`
 	// Actions are those that would work now, for someone who has the rights.
 	Actions []Verb `json:"actions"`
+}
+
+// Undoing is a rollback, and how far it has come.
+type Undoing struct {
+	Release
+	Rollback
 }
 
 // PullRequest is a change that waits, or waited, on a branch of its own.
@@ -82,15 +90,35 @@ func (s *Service) Promotion(ctx context.Context, pipeline types.NamespacedName, 
 
 	detail := PromotionDetail{
 		Namespace: pipeline.Namespace, Pipeline: pipeline.Name, At: t.now.UTC().Truncate(time.Second),
-		Wait: t.wait(snapshot.Lane(env, t.now)), Source: confirmedBundle(snapshot, t.release), Restores: snapshot.Restores(t.release),
+		Wait: t.wait(snapshot.Lane(env, t.now)), Source: confirmedBundle(snapshot, t.release, t.now), Restores: snapshot.Restores(t.release),
 		Steps: stepsOf(t.step()), Findings: []v1alpha1.Finding{}, Hidden: snapshot.Hidden,
 	}
-	detail.Actions = t.possible(detail.Gates)
+	detail.Actions, detail.UndoneBy = t.possible(detail.Gates), t.undoneBy()
 	if step := t.step(); step != nil {
 		detail.Attempt, detail.StartedAt = step.Status.Attempt, timeOf(step.Status.StartedAt)
 		detail.Diff, detail.Proof, detail.Findings = step.Status.Diff, step.Status.Proof, append(detail.Findings, step.Status.Findings...)
 	}
 	return detail, nil
+}
+
+// undoneBy takes the Ledger's word for a rollback that was written.
+func (t target) undoneBy() *Undoing {
+	record := t.Record(t.env)
+	own := record.Of(t.release.Bundle)
+	if own == nil {
+		return nil
+	}
+	if e := record.UndoneBy(own); e != nil {
+		return &Undoing{*newRelease(promotion.EntryStatus(record, e)), *entryRollback(e)}
+	}
+	asked := t.newest(func(other target) bool {
+		spec := &other.release.Bundle.Spec
+		return spec.Provenance.RollbackOf == own.Name && spec.Intent.TargetEnvironment == t.env && t.IsRollback(other.release)
+	})
+	if shown := t.shown(asked); shown != nil {
+		return &Undoing{*shown, *rollbackOf(asked.Bundle, true)}
+	}
+	return nil
 }
 
 func (t target) pullRequest() *PullRequest {

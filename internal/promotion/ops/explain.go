@@ -162,7 +162,7 @@ func (t target) wait(lane promotion.Lane) Wait {
 	case t.awaitsRetry() && len(t.Hidden) == 0:
 		wait.Message, _ = promotion.WithRetry(t.release.Steps[t.env], lane.Block(t.release))
 	}
-	wait.Gates = t.gates()
+	wait.Progress, wait.Gates = t.inHindsight(wait.Progress), t.gates()
 	return wait
 }
 

@@ -68,7 +68,7 @@ func (t target) gates() []GateCheck {
 	if t.release.Graph != nil {
 		for _, node := range t.release.Graph.Spec.Nodes {
 			if g := node.Gate; g != nil && node.Environment == t.env && (hidden || over(g.Namespace, g.Name, g.When)) {
-				checks = append(checks, recordedCheck(g, t.release.Gates[node.Name]))
+				checks = append(checks, t.recordedCheck(g, t.release.Gates[node.Name]))
 			}
 		}
 	}
@@ -120,7 +120,7 @@ func answered(g *v1alpha1.PolicyGate, answer promotion.Answer) GateCheck {
 	return check
 }
 
-func recordedCheck(g *v1alpha1.BoundGate, instance *v1alpha1.PolicyGateInstance) GateCheck {
+func (t target) recordedCheck(g *v1alpha1.BoundGate, instance *v1alpha1.PolicyGateInstance) GateCheck {
 	check := unanswered(g.Namespace, g.Name, g.GateRule)
 	if instance == nil || instance.Spec.Gate != *g || instance.Status.ObservedGeneration != instance.Generation {
 		return check
@@ -129,5 +129,11 @@ func recordedCheck(g *v1alpha1.BoundGate, instance *v1alpha1.PolicyGateInstance)
 	check.Pending, check.Recorded = false, true
 	check.Open, check.Invalid, check.Reason = status.Ready, condition.Of(instance).State == condition.Stalled, status.Reason
 	check.Values, check.OpensAt = append(check.Values, status.Values...), timeOf(status.OpensAt)
+	for _, o := range t.release.Overrides {
+		if condition.Of(instance).Reason == promotion.ReasonGateOverridden && promotion.Overrides(o, t.env, g.Namespace, g.Name) &&
+			(check.Override == nil || o.Spec.ExpiresAt.After(check.Override.ExpiresAt)) {
+			check.Override = new(newOverride(o))
+		}
+	}
 	return check
 }

@@ -19,18 +19,22 @@ import (
 // EventType is what happened.
 type EventType string
 
-// The types of event. All but EventPromotion are something that somebody did.
+// The types of event. EventPromotion and EventRolledBack are results, and the others are
+// something that somebody did or asked for.
 const (
 	EventCreated    EventType = "Created"
 	EventPromoted   EventType = "Promoted"
 	EventApproved   EventType = "Approved"
 	EventMerged     EventType = "Merged"
-	EventRolledBack EventType = "RolledBack"
 	EventRetried    EventType = "Retried"
 	EventAborted    EventType = "Aborted"
 	EventOverridden EventType = "Overridden"
 	EventPaused     EventType = "Paused"
 	EventResumed    EventType = "Resumed"
+	// EventRollbackRequested says nothing of what came of it.
+	EventRollbackRequested EventType = "RollbackRequested"
+	// EventRolledBack stands for the EventPromotion of a rollback that has passed.
+	EventRolledBack EventType = "RolledBack"
 	// EventFound is a commit that Sluice did not make, or has no other record of.
 	EventFound EventType = "Found"
 	// EventPromotion is a promotion's verdict or, until it has one, its start.
@@ -58,12 +62,15 @@ type Event struct {
 	// By is a user of the cluster or, for a merge, of the forge. It is empty where
 	// Sluice acted, or nobody is on record.
 	By string `json:"by,omitempty"`
-	// State is set for EventPromotion.
+	// State and Reason are set for a result.
 	State  State  `json:"state,omitempty"`
+	Reason string `json:"reason,omitempty"`
 	Commit string `json:"commit,omitempty"`
 	PRURL  string `json:"prURL,omitempty"`
 	// Message is the person's reason, the gates that a merge passed, or the promotion's last word.
 	Message string `json:"message,omitempty"`
+	// Rollback is true of all that happened to a rollback.
+	Rollback bool `json:"rollback,omitempty"`
 	// Found is true where only a commit says so, and nothing vouches for it.
 	Found bool `json:"found,omitempty"`
 }
@@ -102,10 +109,10 @@ func history(snapshot *promotion.Snapshot, env string) (events []Event) {
 		if env != "" && !slices.ContainsFunc(own, func(e Event) bool { return e.Environment == env }) {
 			continue
 		}
+		rollback := rollbackOf(r.Bundle, snapshot.IsRollback(r))
 		for _, event := range own {
 			if env == "" || event.Environment == "" || event.Environment == env {
-				event.Bundle, event.Version = r.Bundle.Name, r.Bundle.Spec.Version()
-				events = append(events, event)
+				events = append(events, event.of(r.Bundle.Name, r.Bundle.Spec.Version(), rollback))
 			}
 		}
 	}
@@ -113,6 +120,23 @@ func history(snapshot *promotion.Snapshot, env string) (events []Event) {
 		events = withFound(events, name, record)
 	}
 	return events
+}
+
+// of ties an event to its release, which may be a rollback.
+func (e Event) of(bundle, version string, rollback *Rollback) Event {
+	e.Bundle, e.Version, e.Rollback = bundle, version, rollback != nil
+	if rollback == nil {
+		return e
+	}
+	if e.State == StateVerified || e.State == StateUnchecked {
+		e.Type, e.By = EventRolledBack, rollback.By
+	}
+	if e.Type == EventRolledBack || e.Type == EventRollbackRequested {
+		if e.Message = "undoes " + ledger.Name(rollback.Undoes); rollback.Reason != "" {
+			e.Message += ": " + rollback.Reason
+		}
+	}
+	return e
 }
 
 // records yields all the records of an environment, or of each if env is empty.
@@ -136,7 +160,7 @@ func withFound(events []Event, env string, record ledger.Record) []Event {
 			events, at = slices.Insert(events, at, entryEvents(env, record, e)...), at+1
 		} else {
 			at = max(at, 1+slices.IndexFunc(events, func(other Event) bool {
-				return other.Type == EventPromotion && other.Bundle == e.Name && other.Commit == e.Commit
+				return other.State != "" && other.Bundle == e.Name && other.Commit == e.Commit
 			}))
 		}
 	}
@@ -163,18 +187,21 @@ func entryEvents(env string, record ledger.Record, e *ledger.Entry) (events []Ev
 	}
 	events = append(events, Event{
 		At: cmp.Or(e.CompletedAt, &e.WrittenAt).UTC(), Type: EventPromotion, Environment: env,
-		State: release.State, Commit: e.Commit, PRURL: e.PRURL, Message: e.Message,
+		State: release.State, Reason: e.Reason, Commit: e.Commit, PRURL: e.PRURL, Message: e.Message,
 	})
 	for i := range events {
-		events[i].Bundle, events[i].Version = e.Name, release.Version
+		events[i] = events[i].of(e.Name, release.Version, entryRollback(e))
 	}
 	return events
 }
 
 func decisionEvent(env string, d v1alpha1.LedgerDecision, commit, prURL string) Event {
 	event := Event{At: d.At.UTC(), Type: EventType(d.Kind), Environment: env, By: d.By, Message: d.Reason}
-	if d.Kind == v1alpha1.DecisionMerged {
+	switch d.Kind {
+	case v1alpha1.DecisionMerged:
 		event.Commit, event.PRURL = commit, prURL
+	case v1alpha1.DecisionRolledBack:
+		event.Type = EventRollbackRequested
 	}
 	return event
 }
@@ -182,12 +209,8 @@ func decisionEvent(env string, d v1alpha1.LedgerDecision, commit, prURL string) 
 func creation(snapshot *promotion.Snapshot, r *promotion.Release) Event {
 	bundle := r.Bundle
 	event := Event{At: bundle.CreationTimestamp.UTC(), Type: EventCreated, By: bundle.Annotations[v1alpha1.AnnotationCreatedBy]}
-	if snapshot.Restores(r) != "" {
-		event.Type, event.Environment = EventRolledBack, bundle.Spec.Intent.TargetEnvironment
-		event.Message = "undoes " + ledger.Name(bundle.Spec.Provenance.RollbackOf)
-		if reason := bundle.Annotations[promotion.AnnotationReason]; reason != "" {
-			event.Message += ": " + reason
-		}
+	if snapshot.IsRollback(r) {
+		event.Type, event.Environment = EventRollbackRequested, bundle.Spec.Intent.TargetEnvironment
 	}
 	return event
 }
@@ -228,7 +251,7 @@ func promotions(r *promotion.Release) []Event {
 			progress := newProgress(env.Progress)
 			events = append(events, Event{
 				At: cmp.Or(progress.CompletedAt, timeOf(r.Steps[env.Name].Status.StartedAt)), Type: EventPromotion, Environment: env.Name,
-				State: progress.State, Commit: progress.Commit, PRURL: progress.PRURL, Message: progress.Message,
+				State: progress.State, Reason: progress.Reason, Commit: progress.Commit, PRURL: progress.PRURL, Message: progress.Message,
 			})
 		}
 	}

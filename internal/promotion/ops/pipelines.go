@@ -37,8 +37,17 @@ type Environment struct {
 	Written *Release `json:"written,omitempty"`
 	// Incoming is the newest release that has come this far and is not written.
 	Incoming *Release `json:"incoming,omitempty"`
+	// RolledBack failed here and was taken out again, and no good release has followed it.
+	RolledBack *Setback `json:"rolledBack,omitempty"`
 	// Delivery is not set before the first verdict.
 	Delivery *v1alpha1.DeliveryFigures `json:"delivery,omitempty"`
+}
+
+// Setback is a failed release that was rolled back.
+type Setback struct {
+	Release
+	// Rollback names the rollback's Bundle.
+	Rollback string `json:"rollback"`
 }
 
 // Latest returns what Git has, whether or not it runs. It is nil where that is not known.
@@ -62,6 +71,8 @@ type Status struct {
 	Queued []Release `json:"queued"`
 	// Overrides are those in force for releases that have no verdict there.
 	Overrides []StandingOverride `json:"overrides,omitempty"`
+	// Notices are what is stuck, most urgent first.
+	Notices []Notice `json:"notices"`
 }
 
 // StandingOverride is an override, with what it is for.
@@ -162,7 +173,8 @@ func (s *Service) recordPause(ctx context.Context, pipeline *v1alpha1.Pipeline, 
 }
 
 func newStatus(snapshot *promotion.Snapshot, now time.Time) Status {
-	status := Status{Pipeline: newPipeline(snapshot.Pipeline, snapshot.Environments()), Queued: []Release{}}
+	standing := standingOf(snapshot, now)
+	status := Status{Pipeline: standing.Pipeline, Queued: []Release{}, Notices: standing.Notices}
 	for _, r := range snapshot.Releases {
 		if queued(r) {
 			status.Queued = append(status.Queued, releaseOf(r, pending(whyQueued(snapshot, r))))
@@ -210,6 +222,10 @@ func newPipeline(pipeline *v1alpha1.Pipeline, statuses []v1alpha1.PipelineEnviro
 			env.Live, env.Written, env.Incoming = newRelease(status.Live), newRelease(&status.ReleaseStatus), newRelease(status.Incoming)
 			if env.Delivery = status.Delivery; env.Live != nil && env.Written != nil && env.Live.Commit == env.Written.Commit && env.Live.Bundle == env.Written.Bundle {
 				env.Live.Progress, env.Written = env.Written.Progress, nil
+			}
+			if failed := status.RolledBack; failed != nil && failed.Version != "" {
+				env.RolledBack = &Setback{*newRelease(&failed.ReleaseStatus), failed.Rollback}
+				env.RolledBack.RolledBack = true
 			}
 		}
 		view.Environments = append(view.Environments, env)

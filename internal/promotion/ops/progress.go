@@ -1,12 +1,15 @@
 package ops
 
 import (
+	"fmt"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/kube/condition"
+	"github.com/sluice-cd/sluice/internal/kube/placement"
 	"github.com/sluice-cd/sluice/internal/promotion"
 )
 
@@ -15,6 +18,9 @@ const ReasonUnseen = "Unseen"
 
 // ReasonNotOnRoute is given for an environment that a release does not go to.
 const ReasonNotOnRoute = "NotOnRoute"
+
+// ReasonNotStarted is given for a promotion that may start, and that no controller takes up.
+const ReasonNotStarted = "NotStarted"
 
 // Cause is why something is as it is.
 type Cause struct {
@@ -67,6 +73,8 @@ type Progress struct {
 	Commit      string    `json:"commit,omitempty"`
 	PRURL       string    `json:"prURL,omitempty"`
 	CompletedAt time.Time `json:"completedAt,omitzero"`
+	// RolledBack is true once a rollback has taken the release out again.
+	RolledBack bool `json:"rolledBack,omitempty"`
 }
 
 func newProgress(p v1alpha1.Progress) Progress {
@@ -93,12 +101,52 @@ func stateOf(p v1alpha1.Progress) State {
 		return StateUnchecked
 	case p.Reason == promotion.ReasonUpstreamStopped:
 		return StateStopped
+	case p.Phase == v1alpha1.StepPromoting && awaitsPlacement(p.Reason):
+		return StateWaiting
 	case p.Phase != v1alpha1.StepPending:
 		return State(p.Phase)
 	case p.Reason == promotion.ReasonPromoting:
 		return StatePromoting
 	}
 	return StateWaiting
+}
+
+func awaitsPlacement(reason string) bool {
+	return reason == placement.ReasonNotFound || reason == placement.ReasonNotReady
+}
+
+// startLimit is how long a controller may take to begin before that is worth a word.
+const startLimit = 30 * time.Second
+
+// orNotStarted returns a Bundle's progress in an environment, unless that has said for too
+// long that it is about to start. A controller that does not run cannot say so itself.
+func orNotStarted(p Progress, bundle *v1alpha1.Bundle, env *v1alpha1.Environment, now time.Time) Progress {
+	if env == nil || p.Phase != v1alpha1.StepPending || p.Reason != promotion.ReasonPromoting {
+		return p
+	}
+	since := lastMove(bundle)
+	if ready := meta.FindStatusCondition(bundle.Status.Conditions, v1alpha1.ConditionReady); ready != nil && ready.LastTransitionTime.After(since) {
+		since = ready.LastTransitionTime.Time
+	}
+	switch {
+	case since.IsZero() || now.Sub(since) < startLimit:
+		return p
+	case env.Shard == "":
+		return pending(Cause{Reason: ReasonNotStarted, Message: "no controller has started this promotion; check that Sluice's controller runs"})
+	}
+	return pending(Cause{Reason: ReasonNotStarted, Stalled: true, Message: fmt.Sprintf(
+		"no controller has started this promotion; %s belongs to the shard %q, so check that a controller runs with --shard=%s", env.Name, env.Shard, env.Shard)})
+}
+
+// lastMove returns when a Bundle last passed an environment, or else when it was created.
+func lastMove(bundle *v1alpha1.Bundle) time.Time {
+	last := bundle.CreationTimestamp.UTC()
+	for _, env := range bundle.Status.Environments {
+		if at := timeOf(env.CompletedAt); env.Phase == v1alpha1.StepVerified && at.After(last) {
+			last = at
+		}
+	}
+	return last
 }
 
 func timeOf(t *metav1.Time) time.Time {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -62,8 +63,11 @@ func (s *Service) Rollback(ctx context.Context, request RollbackRequest) (Bundle
 type RollbackOptions struct {
 	// Undoes is what was written or found last. It is empty where there is nothing.
 	Undoes Arrival
-	// Earlier are the entries to go back to, newest first.
+	// Earlier are the entries to go back to, newest first. Of those that would write the
+	// same, only one is listed.
 	Earlier []Arrival
+	// Listed has, for each entry that one could go back to, the one of Earlier that stands for it.
+	Listed map[string]string
 	// Usual names the entry of a request that names none. Where there is no such
 	// entry, Obstacle says why.
 	Usual, Obstacle string
@@ -84,11 +88,24 @@ func (s *Service) RollbackOptions(ctx context.Context, pipeline types.Namespaced
 	} else {
 		options.Usual = record.Target(ledger.ByPerson).Name
 	}
+	var listed []artifact.Set
+	options.Listed = map[string]string{}
 	for e := range record.Backward() {
-		if _, err := planRollback(snapshot, env, record, e.Name); err == nil && record.Named(e.Name) == e {
-			options.Earlier = append(options.Earlier, arrivalOf(record, e))
+		bundle, err := planRollback(snapshot, env, record, e.Name)
+		if err != nil || record.Named(e.Name) != e {
+			continue
 		}
+		writes := artifact.Of(&bundle.Spec)
+		for _, undone := range record.ConfigSince(e) {
+			writes = writes.Fill(artifact.Of(&v1alpha1.BundleSpec{ConfigRef: &undone}))
+		}
+		i := slices.IndexFunc(listed, writes.Equal)
+		if i < 0 {
+			i, listed, options.Earlier = len(listed), append(listed, writes), append(options.Earlier, arrivalOf(record, e))
+		}
+		options.Listed[e.Name] = options.Earlier[i].Entry
 	}
+	options.Usual = options.Listed[options.Usual]
 	return options, nil
 }
 

@@ -42,6 +42,16 @@ func (t target) progress() (v1alpha1.Progress, bool) {
 	return v1alpha1.Progress{}, false
 }
 
+// inHindsight adds to the release's progress what its promotion cannot know: that no
+// controller has come for it, or that it has been rolled back since.
+func (t target) inHindsight(p Progress) Progress {
+	if p.Commit != "" {
+		own := t.Record(t.env).Of(t.release.Bundle)
+		p.RolledBack = own != nil && own.RolledBack
+	}
+	return orNotStarted(p, t.release.Bundle, t.Pipeline.Environment(t.env), t.now)
+}
+
 // isHead reports whether nothing has been written or found here since the release.
 func (t target) isHead() bool {
 	head := t.Record(t.env).Head()

@@ -8,9 +8,18 @@ import (
 	"github.com/sluice-cd/sluice/internal/kube/access"
 )
 
-// OverviewSources are behind [Service.Pipelines].
+// OverviewSources are behind [Service.Overview].
 func OverviewSources(namespace string) []access.Source {
-	return access.Sources(v1alpha1.GroupVersion, namespace, nil, "Pipeline")
+	sources := access.Sources(v1alpha1.GroupVersion, namespace, nil, "Pipeline")
+	for _, phase := range []v1alpha1.BundlePhase{v1alpha1.BundleAvailable, v1alpha1.BundlePromoting} {
+		sources = append(sources, access.Sources(v1alpha1.GroupVersion, namespace, client.MatchingFields{v1alpha1.FieldPhase: string(phase)}, "Bundle")...)
+	}
+	return sources
+}
+
+// EnvironmentSources are behind [Service.Across] and [Service.Changes].
+func EnvironmentSources(namespace string) []access.Source {
+	return append(OverviewSources(namespace), access.Sources(v1alpha1.GroupVersion, namespace, nil, "Ledger")...)
 }
 
 // PipelineSources are behind the views of one Pipeline and its promotions.

@@ -31,8 +31,7 @@ type request struct {
 // action is something that a person can do to a Pipeline.
 type action struct {
 	label string
-	// needs is the verb and resource that the API server will ask for.
-	needs [2]string
+	needs need
 	// status is the API's answer, or zero if only the UI has the action.
 	status int
 	// drastic actions are shown as such.
@@ -40,20 +39,25 @@ type action struct {
 	do      func(context.Context, *ops.Service, request) (any, error)
 }
 
+// need is the verb and resource that the API server will ask for, and a role that has them.
+type need struct{ verb, resource, role string }
+
 var (
-	createActions = [2]string{"create", "promotionactions"}
-	createBundles = [2]string{"create", "bundles"}
+	createActions  = need{"create", "promotionactions", "sluice-editor"}
+	createBundles  = need{"create", "bundles", "sluice-releaser"}
+	patchPipelines = need{"patch", "pipelines", "sluice-editor"}
 )
 
 var actions = map[string]action{
-	"approve":  {"Approve", [2]string{"approve", "pipelines"}, http.StatusCreated, false, onRelease((*ops.Service).Approve)},
+	"approve":  {"Approve", need{"approve", "pipelines", "sluice-approver"}, http.StatusCreated, false, onRelease((*ops.Service).Approve)},
 	"promote":  {"Promote", createActions, http.StatusCreated, false, onRelease((*ops.Service).Promote)},
 	"retry":    {"Retry", createActions, http.StatusCreated, false, onRelease((*ops.Service).Retry)},
 	"abort":    {"Abort", createActions, http.StatusCreated, true, onRelease((*ops.Service).Abort)},
-	"override": {"Override", [2]string{"create", "gateoverrides"}, http.StatusCreated, true, override},
+	"override": {"Override", need{"create", "gateoverrides", "sluice-overrider"}, http.StatusCreated, true, override},
 	"rollback": {"Roll back", createBundles, http.StatusCreated, true, rollback},
-	"pause":    {"Pause", [2]string{"patch", "pipelines"}, http.StatusOK, false, setPaused(true)},
-	"resume":   {"Resume", [2]string{"patch", "pipelines"}, http.StatusOK, false, setPaused(false)},
+	"forward":  {"Roll forward", createBundles, 0, false, rollback},
+	"pause":    {"Pause", patchPipelines, http.StatusOK, false, setPaused(true)},
+	"resume":   {"Resume", patchPipelines, http.StatusOK, false, setPaused(false)},
 	"release":  {"Release", createBundles, 0, false, release},
 }
 

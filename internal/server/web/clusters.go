@@ -32,9 +32,9 @@ func clustersPage(ctx context.Context, v *visit) (page, error) {
 		return page{}, err
 	}
 	view := clustersView{scope: scope, Now: v.now}
-	p := page{template: "clusters", Title: "Clusters", Section: "clusters", Namespace: v.query("namespace"), View: &view}
+	p := page{template: "clusters", Title: "Clusters", Section: "clusters", View: &view}
 	if scope.Unchosen {
-		return p, nil
+		return view.around(p), nil
 	}
 	apps, err := v.tenancy.Apps(ctx, scope.Namespace)
 	if err != nil {
@@ -47,7 +47,8 @@ func clustersPage(ctx context.Context, v *visit) (page, error) {
 	}
 	view.Hosts, p.sources = hosts.Items, append(tenancyops.Sources(scope.Namespace, apps.Items), kpsshops.Sources(scope.Namespace)...)
 	view.place(clusters.Items, apps.Items)
-	return p, nil
+	view.found(len(clusters.Items) + len(apps.Items) + len(hosts.Items))
+	return view.around(p), nil
 }
 
 // place puts each app with its cluster, and the clusters that need a person first.

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -19,8 +20,8 @@ type offer struct {
 	// About completes the label for those who cannot see where the button is.
 	About   string
 	Drastic bool
-	// Denied names the right that the caller lacks.
-	Denied string
+	// Locked is true where the caller lacks the right. The form then says which.
+	Locked bool
 }
 
 // Primary reports whether the action is the usual way forward.
@@ -32,18 +33,35 @@ func (o offer) Primary() bool {
 // request names, so nobody approves a release that came after they looked.
 func (v *visit) offer(ctx context.Context, name string, r request) offer {
 	a := actions[name]
-	o := offer{
-		Name: name, Label: a.label, Drastic: a.drastic, About: strings.TrimSpace(r.Pipeline.Name + " " + r.Environment),
-		Href: withQuery(pipelinePath(r.Pipeline)+"/"+name, "environment", r.Environment, "bundle", r.Bundle, "gate", r.Gate),
+	return offer{
+		Name: name, Label: a.label, Drastic: a.drastic, About: strings.TrimSpace(r.Pipeline.Name + " " + r.Environment), Locked: v.denial(ctx, a, r) != "",
+		Href: withQuery(pipelinePath(r.Pipeline)+"/"+name, "environment", r.Environment, "bundle", r.Bundle, "gate", r.Gate, "to", r.To),
 	}
-	needed := right{verb: a.needs[0], resource: a.needs[1], object: types.NamespacedName{Namespace: r.Pipeline.Namespace}}
-	if needed.verb != "create" {
-		needed.object.Name = r.Pipeline.Name
+}
+
+// denial names the right that the caller lacks for an action and the role that has it, or is empty.
+func (v *visit) denial(ctx context.Context, a action, r request) string {
+	needed := []right{{verb: a.needs.verb, resource: a.needs.resource, object: r.Pipeline}}
+	if a.needs.verb == "create" {
+		needed[0].object.Name = ""
 	}
-	if !v.may(ctx, needed) {
-		o.Denied = fmt.Sprintf("You may not %s %s in %s", needed.verb, needed.resource, r.Pipeline.Namespace)
+	if namespace, name, ok := strings.Cut(r.Gate, "/"); ok {
+		gate := right{verb: "override", resource: "policygates", object: types.NamespacedName{Namespace: namespace, Name: name}}
+		if namespace == "" {
+			gate.resource = "changewindows"
+		}
+		needed = append(needed, gate)
 	}
-	return o
+	for _, one := range needed {
+		if !v.may(ctx, one) {
+			where := "in the whole cluster"
+			if one.object.Namespace != "" {
+				where = "in namespace " + one.object.Namespace
+			}
+			return fmt.Sprintf("You may not %s %s %s. The ClusterRole %s grants that.", one.verb, one.resource, where, a.needs.role)
+		}
+	}
+	return ""
 }
 
 // formView asks a person to confirm an action. It is a page of its own, which
@@ -58,7 +76,12 @@ type formView struct {
 	Environments  []string
 	// Blocked are the gates that would hold the release up even so.
 	Blocked []string
-	Problem string
+	// Undoing is set if the named Bundle is a rollback. Drops are the rollbacks that wait
+	// in the environment, and would give way to it.
+	Undoing *ops.Rollback
+	Drops   []ops.Release
+	// Denied says why the caller may not do this.
+	Denied, Problem string
 }
 
 func formRequest(r *http.Request, values url.Values) request {
@@ -86,7 +109,10 @@ func formPage(ctx context.Context, v *visit, r request, problem string) (page, e
 	}
 	form := formView{request: r, Name: name, Label: a.label, Drastic: a.drastic, Path: v.URL.Path, Back: r.back(), Problem: problem}
 	if i := slices.IndexFunc(board.Bundles, func(b ops.Bundle) bool { return b.Name == r.Bundle }); i >= 0 {
-		form.Version = board.Bundles[i].Version
+		form.Version, form.Undoing = board.Bundles[i].Version, board.Bundles[i].Rollback
+	}
+	if problem == "" {
+		form.Denied = v.denial(ctx, a, r)
 	}
 	for _, stop := range board.Stops {
 		form.Environments = append(form.Environments, stop.Name)
@@ -94,18 +120,27 @@ func formPage(ctx context.Context, v *visit, r request, problem string) (page, e
 			form.describe(stop)
 		}
 	}
-	if name == "rollback" {
+	if form.Restores() {
 		if form.Rollback, err = v.RollbackOptions(ctx, r.Pipeline, r.Environment); err != nil {
 			return page{}, err
 		}
-		if !slices.ContainsFunc(form.Rollback.Earlier, func(a ops.Arrival) bool { return a.Entry == r.To }) {
-			form.To = form.Rollback.Usual
-		}
+		form.To = cmp.Or(form.Rollback.Listed[r.To], form.Rollback.Usual)
 	}
 	return page{template: "form", Title: a.label + " · " + r.Pipeline.Name, Section: "pipelines", Namespace: r.Pipeline.Namespace, View: form}, nil
 }
 
+// Restores reports whether the action creates a rollback, in either direction.
+func (f formView) Restores() bool { return f.Name == "rollback" || f.Name == "forward" }
+
+// Ambiguous reports whether another of the choices has the same version, and other artifacts.
+func (f formView) Ambiguous(choice ops.Arrival) bool {
+	return slices.ContainsFunc(f.Rollback.Earlier, func(other ops.Arrival) bool { return other.Version == choice.Version && other.Entry != choice.Entry })
+}
+
 func (f *formView) describe(stop ops.Stop) {
+	if f.Name != "abort" {
+		f.Drops = stop.Drops
+	}
 	for _, g := range stop.Gates {
 		if g.Closed() {
 			f.Blocked = append(f.Blocked, g.Name)
@@ -148,7 +183,9 @@ func (h *Handler) submitAction(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	failure := h.report(w, r, err)
-	form, formErr := h.build(v, func(ctx context.Context, v *visit) (page, error) { return formPage(ctx, v, asked, failure.Message) })
+	form, formErr := h.build(v, func(ctx context.Context, v *visit) (page, error) {
+		return formPage(ctx, v, asked, withoutCommands(failure.Message))
+	})
 	if formErr != nil {
 		h.failPage(w, r, err)
 		return

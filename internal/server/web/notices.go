@@ -3,104 +3,103 @@ package web
 import (
 	"context"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/promotion/ops"
 	"github.com/sluice-cd/sluice/internal/promotion/proposal"
 )
 
 // notice is something that is stuck: what, why, and what a person can do.
 type notice struct {
+	ops.Notice
 	look
-	Pipeline    types.NamespacedName
-	Environment string
-	// Release is nil where the fault is the Pipeline's.
-	Release       *ops.Release
-	Message, Href string
-	Offers        []offer
-	// Others counts further environments in which the release waits for the same cause.
-	Others int
-	// Live is true if the release is the one that the environment has.
-	Live bool
+	// Href is empty where the Pipeline does not exist.
+	Href, RollbackHref string
+	Age                *moment
+	Offers             []offer
+	// Others counts further environments in which the release waits for the same cause,
+	// and Older the earlier releases that wait for it here.
+	Others, Older int
 	// OnItsPage is true on the Pipeline's own page.
 	OnItsPage bool
 	// OpensAt is set where time alone is known to open the gates.
 	OpensAt *moment
 }
 
-// rank puts a failure that is live before one that wrote nothing.
-func (n notice) rank() int {
-	if n.Tone == bad && n.Live {
-		return urgency[bad] + 1
-	}
-	return urgency[n.Tone]
+func (n notice) pipeline() types.NamespacedName {
+	return types.NamespacedName{Namespace: n.Namespace, Name: n.Pipeline}
 }
 
-// urgency ranks the tones of what is stuck. The others are not.
-var urgency = map[string]int{bad: 3, asking: 2, caution: 1}
+// Key tells the notice from the others of a page.
+func (n notice) Key() string { return n.pipeline().String() + "/" + n.Bundle + "/" + n.Environment }
 
-// noticesOf returns what is stuck in a Pipeline, most urgent first. A pause is
-// left out: it is on purpose, and is shown on the Pipeline itself.
-func noticesOf(name types.NamespacedName, problem *ops.Cause, environments []ops.Environment) []notice {
-	var notices []notice
-	if problem != nil && problem.Stalled {
-		notices = append(notices, notice{look: notReady, Pipeline: name, Message: problem.Message, Href: pipelinePath(name)})
-	}
-	for _, env := range environments {
-		for _, r := range []*ops.Release{env.Latest(), env.Incoming} {
-			if r == nil || urgency[lookOf(r.Progress).Tone] == 0 || lookOf(r.Progress) == paused {
-				continue
-			}
-			n := notice{
-				look: lookOf(r.Progress), Pipeline: name, Environment: env.Name, Release: r, Message: why(r.Progress),
-				Href: promotionPath(name, r.Bundle, env.Name), Live: r == env.Latest(),
-			}
-			if i := slices.IndexFunc(notices, n.repeats); i >= 0 {
-				notices[i].Others++
-			} else {
-				notices = append(notices, n)
-			}
+// noticesOf readies one Pipeline's notices for a page, and keeps their order.
+func noticesOf(all []ops.Notice, now time.Time) (notices []notice) {
+	for _, one := range all {
+		n := newNotice(one, now)
+		switch i := slices.IndexFunc(notices, n.repeats); {
+		case i < 0:
+			notices = append(notices, n)
+		case notices[i].Bundle == n.Bundle:
+			notices[i].Others++
+		default:
+			n.Older = notices[i].Older + 1
+			notices[i] = n
 		}
 	}
-	byUrgency(notices)
 	return notices
 }
 
-// repeats reports whether one gate holds up a whole wave. What has a button is
-// never merged, since a button is for one environment.
-func (n notice) repeats(other notice) bool {
-	return n.Tone == caution && other.look == n.look && other.Release.Bundle == n.Release.Bundle && other.Message == n.Message
-}
-
-// why is the message, but for one that gives a command line where a page has a button.
-func why(p ops.Progress) string {
-	if p.Reason == proposal.ReasonWaitingForApproval {
-		return "the change is ready, and waits for someone to approve it"
+func newNotice(about ops.Notice, now time.Time) notice {
+	n := notice{Notice: about, look: lookOf(about.Progress)}
+	switch name := n.pipeline(); {
+	case n.Bundle == "":
+		n.look, n.Href = notReady, pipelinePath(name)
+	case n.Reason == promotion.ReasonPipelineNotFound:
+	case n.Environment == "":
+		n.Href = withQuery(pipelinePath(name), "bundle", n.Bundle)
+	default:
+		n.Href = promotionPath(name, n.Bundle, n.Environment)
 	}
-	return p.Message
+	if n.Kind == ops.NoticeWaiting {
+		n.Tone = caution
+	}
+	if n.UndoneBy != "" {
+		n.RollbackHref = promotionPath(n.pipeline(), n.UndoneBy, n.Environment)
+	}
+	if !n.Since.IsZero() {
+		n.Age = new(momentOf(now, n.Since))
+	}
+	return n
 }
 
-func byUrgency(notices []notice) {
-	slices.SortStableFunc(notices, func(a, b notice) int { return b.rank() - a.rank() })
+// repeats reports whether one cause holds up a whole wave, or a queue of releases. What has
+// a button is never merged, since a button is for one release in one environment.
+func (n notice) repeats(other notice) bool {
+	plain := func(n notice) bool {
+		return n.Kind == ops.NoticeWaiting && n.Reason != promotion.ReasonHeldBack && n.Rollback == nil
+	}
+	return plain(n) && plain(other) && other.Message == n.Message && (other.Bundle == n.Bundle || other.Environment == n.Environment)
 }
 
 // addOffers gives each notice the actions that answer it.
 func (v *visit) addOffers(ctx context.Context, notices []notice) {
 	for i := range notices {
 		n := &notices[i]
-		if n.Release == nil {
-			continue
-		}
-		at := request{Pipeline: n.Pipeline, Environment: n.Environment}
-		if n.Release.State == ops.StateFailed && n.Live {
+		at := request{Pipeline: n.pipeline(), Environment: n.Environment}
+		if n.Kind == ops.NoticeFailed && (n.Written || n.Rollback != nil) {
 			n.Offers = append(n.Offers, v.offer(ctx, "rollback", at))
 		}
-		at.Bundle = n.Release.Bundle
-		if n.Release.State == ops.StateFailed {
+		switch at.Bundle = n.Bundle; {
+		case n.Kind == ops.NoticeFailed:
 			n.Offers = append(n.Offers, v.offer(ctx, "retry", at))
-		} else if n.Release.Reason == proposal.ReasonWaitingForApproval {
+		case n.Reason == proposal.ReasonWaitingForApproval:
 			n.Offers = append(n.Offers, v.offer(ctx, "approve", at))
+		case n.Reason == promotion.ReasonHeldBack:
+			n.Offers = append(n.Offers, v.offer(ctx, "promote", at))
 		}
 	}
 }

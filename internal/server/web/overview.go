@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -41,7 +40,7 @@ type filter struct {
 
 // row is one Pipeline of the overview.
 type row struct {
-	ops.Pipeline
+	ops.Standing
 	Href  string
 	Cells []cell
 	// More counts the environments that have no cell.
@@ -54,38 +53,38 @@ type row struct {
 type cell struct {
 	ops.Environment
 	Href, Tone string
+	// Stuck needs attention, and is neither the latest release nor the incoming one.
+	Stuck *ops.Release
 }
 
 func overviewPage(ctx context.Context, v *visit) (page, error) {
-	pipelines, scope, err := inScope(ctx, v, v.Pipelines)
+	pipelines, scope, err := inScope(ctx, v, v.Overview)
 	if err != nil {
 		return page{}, err
 	}
-	view := overviewView{scope: scope, Now: v.now, Search: v.query("q"), Show: v.query("show"), Total: len(pipelines.Items)}
+	view := overviewView{scope: scope, Now: v.now, Search: v.query("q"), Show: v.query("show"), Total: len(pipelines)}
+	view.found(view.Total)
 	var rows []row
-	for _, pipeline := range pipelines.Items {
+	for _, pipeline := range pipelines {
 		if matches(pipeline, view.Search) {
-			rows = append(rows, newRow(pipeline))
+			rows = append(rows, newRow(pipeline, v.now))
 		}
 	}
 	slices.SortStableFunc(rows, func(a, b row) int { return b.rank() - a.rank() })
-	rows = view.filter(rows, v.query("namespace"))
+	rows = view.filter(rows, view.Asked)
 
 	for _, r := range rows {
 		view.Notices = append(view.Notices, r.notices...)
 	}
-	byUrgency(view.Notices)
+	slices.SortStableFunc(view.Notices, func(a, b notice) int { return b.Urgency() - a.Urgency() })
 	if view.Show == "attention" {
 		view.Notices, view.MoreNotices = first(view.Notices, maxRows)
 	} else {
 		view.Notices, view.MoreNotices = first(view.Notices, maxNotices)
 	}
 	v.addOffers(ctx, view.Notices)
-	view.Rows, view.MoreRows = first(rows, maxRows)
-	return page{
-		template: "overview", sources: ops.OverviewSources(scope.Namespace),
-		Title: "Pipelines", Section: "pipelines", Namespace: v.query("namespace"), View: view,
-	}, nil
+	view.Rows, view.MoreRows = first(slices.DeleteFunc(rows, func(r row) bool { return r.Missing }), maxRows)
+	return view.around(page{template: "overview", sources: ops.OverviewSources(scope.Namespace), Title: "Pipelines", Section: "pipelines", View: view}), nil
 }
 
 // filter counts the rows under each filter, and returns those of the chosen one.
@@ -113,39 +112,14 @@ func first[T any](items []T, limit int) ([]T, int) {
 	return items[:min(len(items), limit)], max(len(items)-limit, 0)
 }
 
-// matches reports whether each word is in a name, a version or a state.
-func matches(pipeline ops.Pipeline, search string) bool {
-	words := []string{pipeline.Namespace + "/" + pipeline.Name}
-	if pipeline.Paused {
-		words = append(words, paused.Label)
-	}
-	if pipeline.Stalled {
-		words = append(words, notReady.Label)
-	}
-	for _, env := range pipeline.Environments {
-		words = append(words, env.Name)
-		for _, r := range []*ops.Release{env.Live, env.Written, env.Incoming} {
-			if r != nil {
-				words = append(words, r.Version, lookOf(r.Progress).Label)
-			}
-		}
-	}
-	text := strings.ToLower(strings.Join(words, " "))
-	return !slices.ContainsFunc(strings.Fields(strings.ToLower(search)), func(word string) bool { return !strings.Contains(text, word) })
-}
-
-func newRow(pipeline ops.Pipeline) row {
+func newRow(pipeline ops.Standing, now time.Time) row {
 	name := types.NamespacedName{Namespace: pipeline.Namespace, Name: pipeline.Name}
-	r := row{Pipeline: pipeline, Href: pipelinePath(name), notices: noticesOf(name, &pipeline.Cause, pipeline.Environments)}
+	r := row{Standing: pipeline, Href: pipelinePath(name), notices: noticesOf(pipeline.Notices, now)}
 	for _, env := range pipeline.Environments {
-		c := cell{Environment: env, Href: r.Href, Tone: quiet}
-		if newest := cmp.Or(env.Incoming, env.Latest()); newest != nil {
-			c.Href, c.Tone = promotionPath(name, newest.Bundle, env.Name), lookOf(newest.Progress).Tone
-		}
-		if env.Written != nil && lookOf(env.Written.Progress).Tone == bad {
-			c.Tone = bad
-		}
-		r.moving = r.moving || c.Tone == busy || env.Written != nil && lookOf(env.Written.Progress).Tone == busy
+		c := newCell(name, env, pipeline.Notices, now)
+		r.moving = r.moving || slices.ContainsFunc([]*ops.Release{env.Written, env.Incoming}, func(r *ops.Release) bool {
+			return r != nil && lookOf(r.Progress).Tone == busy
+		})
 		r.Cells = append(r.Cells, c)
 	}
 	if len(r.Cells) > maxCells {
@@ -153,6 +127,21 @@ func newRow(pipeline ops.Pipeline) row {
 		r.Cells = mostTelling(r.Cells, maxCells-1)
 	}
 	return r
+}
+
+// newCell leads to the environment's most urgent notice, or else to its newest release.
+func newCell(pipeline types.NamespacedName, env ops.Environment, notices []ops.Notice, now time.Time) cell {
+	c := cell{Environment: env, Href: pipelinePath(pipeline), Tone: quiet}
+	if i := slices.IndexFunc(notices, func(n ops.Notice) bool { return n.Environment == env.Name }); i >= 0 {
+		n := newNotice(notices[i], now)
+		c.Href, c.Tone = n.Href, n.Tone
+		if !slices.ContainsFunc([]*ops.Release{env.Latest(), env.Incoming}, func(r *ops.Release) bool { return r != nil && r.Bundle == n.Bundle }) {
+			c.Stuck = &n.Release
+		}
+	} else if newest := cmp.Or(env.Incoming, env.Latest()); newest != nil {
+		c.Href, c.Tone = promotionPath(pipeline, newest.Bundle, env.Name), lookOf(newest.Progress).Tone
+	}
+	return c
 }
 
 // mostTelling keeps the cells that are stuck, then those that move, then the ends.
@@ -178,5 +167,5 @@ func (r row) rank() int {
 	if len(r.notices) == 0 {
 		return 0
 	}
-	return r.notices[0].rank()
+	return r.notices[0].Urgency()
 }

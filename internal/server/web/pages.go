@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"embed"
@@ -35,15 +36,19 @@ type page struct {
 	template string
 	// sources are watched to keep the page up to date. With none it stays as it is.
 	sources []access.Source
+	// status is zero for OK.
+	status int
+	// chosen is true where Namespace is the one in the page's field, and worth remembering.
+	chosen bool
 
 	Title string
 	// Section is the tab of the navigation that the page belongs to.
 	Section string
 	// Namespace is the one that the page is about, or empty for all.
 	Namespace string
-	// Reload has the browser ask for the page again at once.
-	Reload bool
-	View   any
+	// Reload has the browser ask for the page again at once, and Retry after a while.
+	Reload, Retry bool
+	View          any
 
 	// These are filled in for the layout.
 	User string
@@ -51,7 +56,7 @@ type page struct {
 }
 
 // Live reports whether the page keeps itself up to date.
-func (p page) Live() bool { return len(p.sources) > 0 }
+func (p page) Live() bool { return len(p.sources) > 0 && p.status < http.StatusBadRequest }
 
 // visit is one caller's request for a page. A stream draws many pages for one visit.
 type visit struct {
@@ -59,8 +64,6 @@ type visit struct {
 	*http.Request
 	now    time.Time
 	rights map[right]bool
-	// namespaces are those that the caller may list, once that has been asked.
-	namespaces []string
 }
 
 // right is a verb on one of Sluice's resources.
@@ -93,6 +96,9 @@ func (h *Handler) routeUI() {
 	h.mux.Handle("GET /pipelines/{namespace}/{pipeline}/bundles/{bundle}/{environment}", h.page(promotionPage))
 	h.mux.Handle("GET /pipelines/{namespace}/{pipeline}/{action}", h.page(actionPage))
 	h.mux.HandleFunc("POST /pipelines/{namespace}/{pipeline}/{action}", h.submitAction)
+	h.mux.Handle("GET /environments", h.page(environmentPage))
+	h.mux.Handle("GET /environments/{environment}", h.page(environmentPage))
+	h.mux.Handle("GET /environments/{environment}/timeline", h.page(timelinePage))
 	h.mux.Handle("GET /clusters", h.page(clustersPage))
 
 	h.mux.HandleFunc("GET /sign-in", h.followLink)
@@ -115,7 +121,7 @@ func (h *Handler) visit(r *http.Request) (*visit, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &visit{caller: who, Request: r, rights: map[right]bool{}}, checkNamespaces(r)
+	return &visit{caller: who, Request: r, rights: map[right]bool{}}, checkNamespace(r.PathValue("namespace"))
 }
 
 func (h *Handler) page(build pageFunc) http.HandlerFunc {
@@ -132,10 +138,10 @@ func (h *Handler) page(build pageFunc) http.HandlerFunc {
 		case p.Live() && r.Header.Get("Accept") == "text/event-stream":
 			h.stream(w, v, p, build)
 		default:
-			if namespace := v.query("namespace"); namespace != "" {
-				setCookie(w, r, "namespace", namespace)
+			if p.chosen && p.Namespace != "" {
+				setCookie(w, r, "namespace", p.Namespace)
 			}
-			h.write(w, r, http.StatusOK, p)
+			h.write(w, r, cmp.Or(p.status, http.StatusOK), p)
 		}
 	}
 }
@@ -153,10 +159,11 @@ func (h *Handler) failPage(w http.ResponseWriter, r *http.Request, err error) {
 	p := h.report(w, r, err)
 	// While the issuer is away, a token of the cluster's is still a way in.
 	if p.Status == http.StatusUnauthorized || errors.Is(err, errNoSignOn) {
-		h.write(w, r, p.Status, h.signInPage(r, p))
+		h.write(w, r, p.Status, h.signInPage(w, r, p))
 		return
 	}
 	failure := problemPage(p)
+	failure.Retry = r.Method == http.MethodGet && p.Status >= http.StatusInternalServerError
 	if p.Status != http.StatusTooManyRequests {
 		// Whoever lacks a right may want to sign in as someone else.
 		if who, err := h.bySession(r); err == nil {

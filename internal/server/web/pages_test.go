@@ -1,46 +1,82 @@
 package web
 
 import (
+	"errors"
+	"fmt"
+	"html/template"
+	"io"
 	"slices"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/manifest/diff"
 	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/promotion/ops"
-	"github.com/sluice-cd/sluice/internal/promotion/proposal"
 )
 
-func TestNoticesComeByUrgency(t *testing.T) {
-	failed := &ops.Release{Progress: ops.Progress{Phase: v1alpha1.StepFailed, State: ops.StateFailed}}
-	waiting := func(reason string) *ops.Release {
-		return &ops.Release{Progress: ops.Progress{State: ops.StateWaiting, Cause: ops.Cause{Reason: reason}}}
+func TestNoticesWithOneCauseAndNoButtonAreMerged(t *testing.T) {
+	notice := func(kind ops.NoticeKind, bundle, env string) ops.Notice {
+		return ops.Notice{Kind: kind, Environment: env, Release: ops.Release{Bundle: bundle, Progress: ops.Progress{Cause: ops.Cause{Message: string(kind)}}}}
 	}
-	notices := noticesOf(types.NamespacedName{}, nil, []ops.Environment{
-		{Name: "gated", Incoming: waiting(promotion.ReasonGateBlocked)},
-		{Name: "gated-too", Incoming: waiting(promotion.ReasonGateBlocked)},
-		{Name: "paused", Incoming: waiting(promotion.ReasonPaused)},
-		{Name: "reviewed", Incoming: waiting(proposal.ReasonWaitingForApproval)},
-		{Name: "unwritten", Incoming: failed},
-		{Name: "broken", Live: failed},
-	})
 	var got []string
-	for _, n := range notices {
-		got = append(got, n.Environment)
+	for _, n := range noticesOf([]ops.Notice{
+		notice(ops.NoticeApproval, "a", "eu"), notice(ops.NoticeApproval, "a", "us"),
+		notice(ops.NoticeWaiting, "b", "eu"), notice(ops.NoticeWaiting, "b", "us"), notice(ops.NoticeWaiting, "c", "eu"), notice(ops.NoticeWaiting, "c", "us"),
+	}, time.Time{}) {
+		got = append(got, fmt.Sprint(n.Bundle, n.Environment, n.Others, n.Older))
 	}
-	if want := []string{"broken", "unwritten", "reviewed", "gated"}; !slices.Equal(got, want) || notices[3].Others != 1 {
-		t.Errorf("got %q, want %q with one more behind the gate", got, want)
+	if want := []string{"aeu0 0", "aus0 0", "ceu1 1"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
 func TestSearchFindsAPipelinesOwnState(t *testing.T) {
-	for search, pipeline := range map[string]ops.Pipeline{"paused": {Paused: true}, "not ready": {Cause: ops.Cause{Stalled: true}}} {
-		if !matches(pipeline, search) || matches(ops.Pipeline{}, search) {
-			t.Errorf("%q does not tell the Pipeline in that state from another", search)
+	pipelines := map[string]ops.Pipeline{"paused": {Paused: true}, "not ready": {Cause: ops.Cause{Stalled: true}}, "ready": {Ready: true}}
+	for search := range pipelines {
+		for state, pipeline := range pipelines {
+			if got := matches(ops.Standing{Pipeline: pipeline}, search); got != (search == state) {
+				t.Errorf("%q finds a Pipeline that is %s: %t", search, state, got)
+			}
 		}
+	}
+}
+
+func TestALongVersionKeepsItsEnd(t *testing.T) {
+	const version = "2030.01.05-nightly-build-4711"
+	if got := clip(14, version); got != "2030.01…d-4711" {
+		t.Errorf("clipped to %q", got)
+	}
+	if got := halves(version); len(got) != 2 || got[0]+got[1] != version || got[1] != "ild-4711" {
+		t.Errorf("split into %q", got)
+	}
+}
+
+func TestAPageLeavesOutOnlySluicesOwnCommands(t *testing.T) {
+	paused := (&promotion.Snapshot{Name: types.NamespacedName{Namespace: "team", Name: "shop"}}).Paused()
+	if got := why(ops.Progress{Cause: ops.Cause{Reason: paused.Reason, Message: paused.Message}}); got != "the Pipeline is paused" {
+		t.Errorf("a pause reads %q", got)
+	}
+	const own = "ask the lead: sluice approve is not enough"
+	for _, reason := range []string{promotion.ReasonGateBlocked, promotion.ReasonAborted} {
+		if got := why(ops.Progress{Cause: ops.Cause{Reason: reason, Message: own}}); got != own {
+			t.Errorf("%s: a person's words became %q", reason, got)
+		}
+	}
+}
+
+func TestTheTimelineTurnsPagesBetweenSeconds(t *testing.T) {
+	// Two changes share the second at which a page would end.
+	changes := []ops.Change{{At: time.Unix(0, 0).UTC()}, {At: time.Unix(1, 0).UTC()}}
+	for i := range int64(maxChanges) {
+		changes = append(changes, ops.Change{At: time.Unix(1+i, 0).UTC()})
+	}
+	view := timelineView{environmentHead: environmentHead{Name: "prod", Timeline: true}}
+	view.add(changes)
+	if got := len(view.Days[0].Changes); got != maxChanges+1 || view.Earlier != "/environments/prod/timeline?until=1970-01-01T00%3A00%3A00" {
+		t.Errorf("got %d changes, and then %s", got, view.Earlier)
 	}
 }
 
@@ -64,5 +100,14 @@ func TestAStageNamesOnlyThePartialWaits(t *testing.T) {
 	p := newPicture(types.NamespacedName{}, []ops.Stop{stop("eu"), stop("us"), stop("all", "us", "eu"), stop("eu-only", "eu")})
 	if len(p.Stages) != 2 || p.Stages[0][0].Branches || p.Stages[1][0].Branches || !p.Stages[1][1].Branches {
 		t.Errorf("got the stages %+v, want two, in which only eu-only branches", p.Stages)
+	}
+}
+
+func TestEveryTemplateCanBeEscaped(t *testing.T) {
+	for _, page := range templates().Templates() {
+		// With no view it may fail later, with another kind of error.
+		if fault, ok := errors.AsType[*template.Error](page.Execute(io.Discard, nil)); ok {
+			t.Error(fault)
+		}
 	}
 }

@@ -27,6 +27,8 @@ type pictureNode struct {
 	ops.Stop
 	look
 	Href string
+	// Why is the shown release's cause.
+	Why string
 	// Arriving is the shown release's version, unless that is the live one.
 	Arriving string
 	// After names what the node waits for, for those who cannot see the lines.
@@ -58,6 +60,7 @@ func newPicture(name types.NamespacedName, stops []ops.Stop) picture {
 		node := pictureNode{Point: place.Point, Stop: stop, look: look{"No release", "ring", quiet}, After: strings.Join(stop.Upstream, ", ")}
 		if shown := stop.Shown; shown != nil {
 			node.look, node.Href = lookOf(shown.Progress), promotionPath(name, shown.Bundle, stop.Name)
+			node.Why = why(shown.Progress)
 			if stop.Live == nil || stop.Live.Bundle != shown.Bundle {
 				node.Arriving = shown.Version
 			}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sluice-cd/sluice/internal/kube/access"
+	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/promotion/ops"
 )
 
@@ -75,12 +76,10 @@ func pipelinePage(ctx context.Context, v *visit) (page, error) {
 	}
 	view.Offers = []offer{v.offer(ctx, "release", request{Pipeline: name}), v.offer(ctx, toggle, request{Pipeline: name})}
 
-	var environments []ops.Environment
 	for _, stop := range board.Stops {
-		environments = append(environments, stop.Environment)
 		view.Environments = append(view.Environments, v.environmentRow(ctx, name, stop))
 	}
-	view.Notices = slices.Concat(noticesOf(name, board.Problem, environments), unstarted(name, board.Waits))
+	view.Notices = noticesOf(board.Notices, v.now)
 	v.addOffers(ctx, view.Notices)
 	view.refineNotices()
 	view.addPast(name, history.Items, focus, v.query("history") == "all")
@@ -93,23 +92,11 @@ func (view *pipelineView) refineNotices() {
 		n := &view.Notices[i]
 		n.OnItsPage = true
 		for _, stop := range view.Stops {
-			if stop.Name == n.Environment && stop.Shown != nil && stop.Shown.Bundle == n.Release.Bundle {
+			if stop.Name == n.Environment && stop.Shown != nil && stop.Shown.Bundle == n.Bundle {
 				n.OpensAt = opening(view.Now, stop.Gates)
 			}
 		}
 	}
-}
-
-// unstarted returns the Bundles that cannot start, which no environment shows.
-func unstarted(name types.NamespacedName, waits []ops.Wait) []notice {
-	var notices []notice
-	for _, wait := range waits {
-		if wait.Environment == "" && wait.Stalled {
-			href := withQuery(pipelinePath(name), "bundle", wait.Bundle)
-			notices = append(notices, notice{look: lookOf(wait.Progress), Pipeline: name, Release: &wait.Release, Message: wait.Message, Href: href})
-		}
-	}
-	return notices
 }
 
 func (v *visit) environmentRow(ctx context.Context, name types.NamespacedName, stop ops.Stop) environmentRow {
@@ -128,24 +115,34 @@ func (v *visit) environmentRow(ctx context.Context, name types.NamespacedName, s
 		promote.Label += " " + clip(16, next.Version)
 		row.Offers = append(row.Offers, promote)
 	}
-	if stop.RollbackTo != nil {
-		row.Offers = append(row.Offers, v.offer(ctx, "rollback", request{Pipeline: name, Environment: stop.Name}))
-	}
+	row.Offers = append(row.Offers, v.waysBack(ctx, name, stop)...)
 	return row
 }
 
+// waysBack returns the buttons that restore what an environment has had before.
+func (v *visit) waysBack(ctx context.Context, name types.NamespacedName, stop ops.Stop) (offers []offer) {
+	if to := stop.ForwardTo; to != nil {
+		offers = append(offers, v.offer(ctx, "forward", request{Pipeline: name, Environment: stop.Name, To: to.Entry}))
+	}
+	if stop.RollbackTo != nil {
+		offers = append(offers, v.offer(ctx, "rollback", request{Pipeline: name, Environment: stop.Name}))
+	}
+	return offers
+}
+
 var eventLooks = map[ops.EventType]look{
-	ops.EventCreated:    {"Released", "plus", quiet},
-	ops.EventPromoted:   {"Promoted", "person", asking},
-	ops.EventApproved:   {"Approved", "person", asking},
-	ops.EventMerged:     {"Merged", "person", asking},
-	ops.EventRetried:    {"Retried", "person", asking},
-	ops.EventRolledBack: {"Rolled back to", "undo", caution},
-	ops.EventOverridden: {"Overridden", "unlock", caution},
-	ops.EventAborted:    {"Aborted", "cross", bad},
-	ops.EventFound:      {"Found in Git", "person", caution},
-	ops.EventPaused:     paused,
-	ops.EventResumed:    {"Resumed", "person", asking},
+	ops.EventCreated:           {"Released", "plus", quiet},
+	ops.EventPromoted:          {"Requested promotion of", "person", asking},
+	ops.EventApproved:          {"Approved", "person", asking},
+	ops.EventMerged:            {"Merged", "person", asking},
+	ops.EventRetried:           {"Requested retry of", "person", asking},
+	ops.EventRollbackRequested: {"Requested rollback to", "person", asking},
+	ops.EventRolledBack:        {"Rolled back to", "undo", caution},
+	ops.EventOverridden:        {"Overridden", "unlock", caution},
+	ops.EventAborted:           {"Requested abort of", "person", asking},
+	ops.EventFound:             {"Found in Git", "person", caution},
+	ops.EventPaused:            paused,
+	ops.EventResumed:           {"Resumed", "person", asking},
 }
 
 func (view *pipelineView) addPast(name types.NamespacedName, history []ops.Event, focus string, all bool) {
@@ -159,11 +156,15 @@ func (view *pipelineView) addPast(name types.NamespacedName, history []ops.Event
 		row := eventRow{Event: event, Look: eventLooks[event.Type], Href: withQuery(view.Href, "bundle", event.Bundle)}
 		if event.State == ops.StateWaitingForMerge {
 			row.Look = look{"Proposed", "clock", quiet}
+		} else if event.Reason == promotion.ReasonAborted {
+			row.Look = aborted
 		} else if event.Type == ops.EventPromotion {
 			row.Look = namedLook(event.State)
 		}
-		if event.Type == ops.EventPromotion && row.Look.Tone != bad {
+		if event.Type == ops.EventPromotion && row.Look.Tone != bad && event.State != ops.StateSuperseded {
 			row.Message = ""
+		} else if event.Type == ops.EventPromotion {
+			row.Message = why(ops.Progress{Cause: ops.Cause{Reason: event.Reason, Message: event.Message}})
 		}
 		if event.Environment != "" && event.Bundle != "" {
 			row.Href = promotionPath(name, event.Bundle, event.Environment)

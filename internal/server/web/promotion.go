@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/promotion/ops"
 )
 
@@ -17,8 +18,8 @@ type promotionView struct {
 	ops.PromotionDetail
 	Now          time.Time
 	PipelineHref string
-	// HolderHref leads to the release that this one waits behind.
-	HolderHref string
+	// HolderHref leads to the release that this one waits behind, and RollbackHref to the one that undoes it.
+	HolderHref, RollbackHref string
 	// OpensAt is set where time alone opens the gates.
 	OpensAt *moment
 	Offers  []offer
@@ -67,8 +68,12 @@ func promotionPage(ctx context.Context, v *visit) (page, error) {
 		view.HolderHref = promotionPath(name, detail.Holder.Bundle, detail.Environment)
 	}
 	at := request{Pipeline: name, Environment: detail.Environment, Bundle: detail.Bundle}
-	if v.canUndo(ctx, name, detail) {
-		view.Offers = append(view.Offers, v.offer(ctx, "rollback", request{Pipeline: name, Environment: detail.Environment}))
+	if undoing := detail.UndoneBy; undoing != nil {
+		view.RollbackHref = promotionPath(name, undoing.Bundle, detail.Environment)
+	}
+	view.Offers = v.rollbackOffers(ctx, name, detail)
+	if detail.Reason == promotion.ReasonPaused {
+		view.Offers = append(view.Offers, v.offer(ctx, "resume", request{Pipeline: name}))
 	}
 	for _, verb := range detail.Actions {
 		if verb != ops.VerbOverride {
@@ -94,33 +99,36 @@ func promotionPage(ctx context.Context, v *visit) (page, error) {
 	return page{template: "promotion", sources: ops.PipelineSources(name), Title: title, Section: "pipelines", View: view}, nil
 }
 
-// canUndo reports whether the release is the live one, with an earlier one to go back to.
-func (v *visit) canUndo(ctx context.Context, name types.NamespacedName, detail ops.PromotionDetail) bool {
+// rollbackOffers lead back from the release if it is the live one, and forward to it if a
+// rollback has gone back from it.
+func (v *visit) rollbackOffers(ctx context.Context, name types.NamespacedName, detail ops.PromotionDetail) []offer {
 	if detail.Commit == "" {
-		return false
+		return nil
 	}
-	board, err := v.Board(ctx, name, "")
-	return err == nil && slices.ContainsFunc(board.Stops, func(stop ops.Stop) bool {
-		return stop.Name == detail.Environment && stop.Latest() != nil && stop.Latest().Bundle == detail.Bundle && stop.RollbackTo != nil
-	})
+	board, _ := v.Board(ctx, name, "") // The page is of use without these buttons.
+	for _, stop := range board.Stops {
+		switch {
+		case stop.Name != detail.Environment:
+		case stop.Latest() != nil && stop.Latest().Bundle == detail.Bundle:
+			return v.waysBack(ctx, name, stop)
+		case stop.ForwardTo != nil && stop.ForwardTo.Bundle == detail.Bundle:
+			stop.RollbackTo = nil
+			return v.waysBack(ctx, name, stop)
+		}
+	}
+	return nil
 }
 
 func (v *visit) offerOverride(ctx context.Context, at request, g ops.GateCheck) offer {
 	at.Gate = g.ID()
 	o := v.offer(ctx, "override", at)
 	o.About = "gate " + g.Name
-	needed := right{verb: "override", resource: "policygates", object: types.NamespacedName{Namespace: g.Namespace, Name: g.Name}}
-	if g.Namespace == "" {
-		needed.resource = "changewindows"
-	}
-	if !v.may(ctx, needed) {
-		o.Denied = "You may not override gate " + g.Name
-	}
 	return o
 }
 
 // newStepRow gives the running step the look of the whole, which says what it waits for.
 func newStepRow(step ops.Step, whole look) stepRow {
+	step.Message = withoutCommands(step.Message)
 	row := stepRow{Step: step, Look: namedLook(step.State)}
 	switch {
 	case step.State == v1alpha1.StateRunning && whole.Tone != busy:

@@ -1,77 +1,23 @@
 package web
 
 import (
-	"context"
-	"crypto/rand"
-	"crypto/sha256"
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"net/url"
 	"strings"
-	"sync"
-	"time"
-
-	"k8s.io/apimachinery/pkg/util/cache"
-	"k8s.io/utils/clock"
 
 	"github.com/sluice-cd/sluice/internal/server/ratelimit"
 )
 
 const (
-	linkLife, sessionLife = time.Hour, 24 * time.Hour
-	maxLinks              = 256
-
 	// A browser keeps 4 KiB in a cookie, and a token with many groups is longer.
 	cookieParts, cookiePartSize = 4, 3800
 )
 
 var errSignedOut = refusal(http.StatusUnauthorized, "")
-
-// links holds the one-time codes and the sessions that they became, by their hashes.
-type links struct {
-	mu              sync.Mutex
-	codes, sessions *cache.LRUExpireCache
-}
-
-func newLinks(clock clock.Clock) *links {
-	return &links{codes: cache.NewLRUExpireCacheWithClock(maxLinks, clock), sessions: cache.NewLRUExpireCacheWithClock(maxLinks, clock)}
-}
-
-func hash(secret string) [sha256.Size]byte { return sha256.Sum256([]byte(secret)) }
-
-// redeem trades a code for a session, once.
-func (l *links) redeem(code string) (session string, ok bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	who, ok := l.codes.Get(hash(code))
-	if !ok {
-		return "", false
-	}
-	l.codes.Remove(hash(code))
-	session = rand.Text()
-	l.sessions.Add(hash(session), who, sessionLife)
-	return session, true
-}
-
-// Link returns a path that signs one browser in with the Handler's own
-// credentials. It works once, within an hour.
-func (h *Handler) Link(ctx context.Context) (string, error) {
-	if !h.options.Links {
-		return "", errors.New("this server does not lend its credentials")
-	}
-	who, err := h.callers.connect(ctx, h.callers.own)
-	if err != nil {
-		return "", err
-	}
-	if h.options.Namespace != "" {
-		who.home = h.options.Namespace
-	}
-	code := rand.Text()
-	h.links.codes.Add(hash(code), who, linkLife)
-	return "/sign-in?code=" + code, nil
-}
 
 // cookieName has the port in it, since browsers share a host's cookies among its ports.
 func cookieName(r *http.Request, purpose string) string {
@@ -108,7 +54,7 @@ func setCookie(w http.ResponseWriter, r *http.Request, purpose, value string) {
 // startSession replaces whatever session the browser had, and goes on to a page. A token stays
 // in the browser and not here, so that every replica knows it and a restart loses nothing.
 func (h *Handler) startSession(w http.ResponseWriter, r *http.Request, session, token, next string) {
-	h.links.sessions.Remove(hash(cookie(r, "session")))
+	ended := h.links.end(cookie(r, "session"))
 	setCookie(w, r, "session", session)
 	setCookie(w, r, "namespace", "")
 	for part := range cookieParts {
@@ -116,7 +62,7 @@ func (h *Handler) startSession(w http.ResponseWriter, r *http.Request, session, 
 		setCookie(w, r, fmt.Sprint("token", part), token[:size])
 		token = token[size:]
 	}
-	if err := h.endSignOn(w, r); err != nil {
+	if err := cmp.Or(h.endSignOn(w, r), ended); err != nil {
 		h.failPage(w, r, err)
 		return
 	}
@@ -137,8 +83,8 @@ func (h *Handler) signedIn(r *http.Request) (*caller, error) {
 	if key := h.signOnKey(r); key != "" {
 		return h.byKey(r, key)
 	}
-	if who, ok := h.links.sessions.Get(hash(cookie(r, "session"))); ok {
-		return who.(*caller), nil
+	if who := h.links.owner(cookie(r, "session")); who != nil {
+		return who, nil
 	}
 	var token string
 	for part := range cookieParts {
@@ -158,8 +104,11 @@ func (h *Handler) followLink(w http.ResponseWriter, r *http.Request) {
 	code := r.URL.Query().Get("code")
 	// A link checker's HEAD must not use the link up.
 	if r.Method == http.MethodGet {
-		if session, ok := h.links.redeem(code); ok {
-			h.startSession(w, r, session, "", "/")
+		if session, err := h.links.redeem(code); err != nil {
+			h.failPage(w, r, err)
+			return
+		} else if session != "" {
+			h.startSession(w, r, session, "", takeWanted(w, r))
 			return
 		}
 	}
@@ -224,7 +173,7 @@ type signInView struct {
 	Problem string
 }
 
-func (h *Handler) signInPage(r *http.Request, p *problem) page {
+func (h *Handler) signInPage(w http.ResponseWriter, r *http.Request, p *problem) page {
 	next := localPath(r.PostFormValue("next"))
 	if r.Method == http.MethodGet && r.URL.Path != "/sign-in" {
 		next = r.URL.RequestURI()
@@ -233,6 +182,9 @@ func (h *Handler) signInPage(r *http.Request, p *problem) page {
 	// A browser holds the cookie back from a link on another site, such as a chat.
 	// It sends it once this page has asked for the address itself.
 	form.Reload = r.Method == http.MethodGet && r.Header.Get("Sec-Fetch-Site") == "cross-site"
+	if h.options.Links && r.Method == http.MethodGet && next != "/" && len(next) <= maxNext && !form.Reload {
+		http.SetCookie(w, wantedCookie(r, next))
+	}
 	return form
 }
 

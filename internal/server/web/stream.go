@@ -17,8 +17,9 @@ const (
 	// streamLife has the browser show its cookie again from time to time.
 	streamLife = 5 * time.Minute
 	// A page is also drawn again after this long, for its ages and for what cannot
-	// be watched. That keeps proxies from closing the stream, too.
-	refreshInterval = 20 * time.Second
+	// be watched. That keeps proxies from closing the stream, and is how the script
+	// knows that the page is fresh: its patience must be longer.
+	refreshInterval = 15 * time.Second
 	// After drawing, a stream rests this long and restFactor times what the drawing
 	// took, so a busy cluster or a large page costs a bounded share of a core.
 	minRest, restFactor = 200 * time.Millisecond, 4
@@ -66,7 +67,7 @@ func (h *Handler) stream(w http.ResponseWriter, v *visit, p page, build pageFunc
 			h.options.Log.Error(err, "Could not draw a page", "route", v.Pattern)
 			return
 		}
-		if events.send(main) != nil || !await(ctx, nil, rest) || !await(ctx, changed, refreshInterval) {
+		if events.send(main) != nil || !await(ctx, nil, rest) || !await(ctx, changed, refreshInterval-rest) {
 			return
 		}
 		began := time.Now()
@@ -105,13 +106,13 @@ type eventWriter struct {
 }
 
 // send writes a page as a JSON string, in which no text can end the event. For a
-// page that has not changed it writes a comment.
+// page that has not changed it writes an event that says so.
 func (e *eventWriter) send(main template.HTML) error {
 	control := http.NewResponseController(e.w)
 	if err := control.SetWriteDeadline(time.Now().Add(writeTimeout)); err != nil {
 		return err
 	}
-	event := bytes.NewBufferString(":")
+	event := bytes.NewBufferString("event: same\ndata:\n")
 	if main != e.last {
 		event = bytes.NewBufferString("data: ")
 		encoder := json.NewEncoder(event)

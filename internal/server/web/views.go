@@ -28,12 +28,16 @@ var views = map[string]view{
 	"bundles":   queried((*ops.Service).Bundles),
 	"steps":     queried((*ops.Service).Promotions),
 	"gates":     queried((*ops.Service).Gates),
+	"notices":   queried((*ops.Service).Notices),
 	"clusters":  inNamespace(tenancyOf, (*tenancyops.Service).Clusters),
 	"apps":      inNamespace(tenancyOf, (*tenancyops.Service).Apps),
 	"hosts":     inNamespace(poolOf, (*kpsshops.Service).Hosts),
 	"metrics":   atEnvironment((*ops.Service).Metrics),
 	"policy":    atEnvironment((*ops.Service).Policy),
 	"diff":      {[]string{"namespace", "from", "to"}, compareBundles},
+
+	"environments/{environment}":         ofEnvironment((*ops.Service).Across),
+	"environments/{environment}/changes": ofEnvironment((*ops.Service).Changes),
 
 	onePipeline:                {nil, pipelineStatus},
 	onePipeline + "/explain":   ofPipeline((*ops.Service).Explain),
@@ -70,6 +74,12 @@ func atEnvironment[T any](list func(*ops.Service, context.Context, ops.Query, st
 			return nil, err
 		}
 		return list(who.Service, ctx, query, r.URL.Query().Get("environment"))
+	}}
+}
+
+func ofEnvironment[T any](list func(*ops.Service, context.Context, string, string) (T, error)) view {
+	return view{[]string{"namespace"}, func(ctx context.Context, who *caller, r *http.Request) (any, error) {
+		return list(who.Service, ctx, r.URL.Query().Get("namespace"), r.PathValue("environment"))
 	}}
 }
 

@@ -43,6 +43,8 @@ type Options struct {
 	// Links allows [Handler.Link]. It is for a server on loopback: pages are then
 	// refused under any other host name.
 	Links bool
+	// SessionFile, if set, keeps the sessions of those who came by a link over a restart.
+	SessionFile string
 	// Namespace is where those who came by a link start, unless they may see all.
 	Namespace string
 	// RateLimit is the requests a second that one caller may keep up. Zero means
@@ -79,7 +81,7 @@ func New(config *rest.Config, options Options) (*Handler, error) {
 		return nil, fmt.Errorf("connecting to %s: %w", config.Host, err)
 	}
 	h := &Handler{
-		options: options, callers: callers, links: newLinks(options.Clock),
+		options: options, callers: callers, links: newLinks(options.Clock, options.SessionFile),
 		strangers: ratelimit.New(options.RateLimit), users: ratelimit.New(options.RateLimit), readers: ratelimit.New(options.RateLimit),
 	}
 	if options.Tokens {

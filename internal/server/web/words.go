@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"html/template"
 	"net/url"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -12,7 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/kube/placement"
 	"github.com/sluice-cd/sluice/internal/promotion"
+	"github.com/sluice-cd/sluice/internal/promotion/halt"
 	"github.com/sluice-cd/sluice/internal/promotion/ops"
 	"github.com/sluice-cd/sluice/internal/promotion/proposal"
 	"github.com/sluice-cd/sluice/internal/promotion/verify"
@@ -26,6 +30,7 @@ var functions = template.FuncMap{
 	"moment":    momentOf,
 	"span":      span,
 	"clip":      clip,
+	"halves":    halves,
 	"sentence":  sentence,
 	"webURL":    isWebURL,
 	"withQuery": withQuery,
@@ -47,10 +52,15 @@ const (
 	quiet   = "quiet"
 )
 
+// urgency ranks the tones of what is stuck. The others are not.
+var urgency = map[string]int{bad: 3, asking: 2, caution: 1}
+
 var (
-	blocked  = look{"Blocked by gate", "lock", caution}
-	paused   = look{"Paused", "pause", caution}
-	notReady = look{"Not ready", "alert", bad}
+	rolledBack = look{"Rolled back", "undo", caution}
+	aborted    = look{"Aborted", "cross", bad}
+	blocked    = look{"Blocked by gate", "lock", caution}
+	paused     = look{"Paused", "pause", caution}
+	notReady   = look{"Not ready", "alert", bad}
 
 	// looks are by the names of states, of every kind that has them.
 	looks = map[string]look{
@@ -91,6 +101,11 @@ var (
 		promotion.ReasonPaused:             paused,
 		promotion.ReasonHeldBack:           {"Held back", "pause", caution},
 		promotion.ReasonWaitingForUpstream: {"Not reached", "ring", quiet},
+		promotion.ReasonQueued:             {"Queued", "clock", quiet},
+		ops.ReasonNotStarted:               {"Not started", "clock", caution},
+		placement.ReasonNotFound:           {"No cluster", "alert", caution},
+		placement.ReasonNotReady:           {"Awaits cluster", "clock", caution},
+		halt.ReasonRetrying:                {"Retrying", "alert", caution},
 		proposal.ReasonWaitingForApproval:  {"Needs approval", "person", asking},
 		proposal.ReasonMerging:             {"Merging", "spin", busy},
 		verify.ReasonBaking:                {"Baking", "spin", busy},
@@ -106,6 +121,14 @@ func namedLook(state any) look {
 }
 
 func lookOf(p ops.Progress) look {
+	switch {
+	case p.RolledBack && p.State == ops.StateFailed:
+		return look{"Failed, rolled back", "undo", bad}
+	case p.RolledBack:
+		return rolledBack
+	case p.Reason == promotion.ReasonAborted:
+		return aborted
+	}
 	if l, ok := reasonLooks[p.Reason]; ok && !p.Phase.Finished() && !p.Stalled {
 		return l
 	}
@@ -114,15 +137,34 @@ func lookOf(p ops.Progress) look {
 
 // bundleLook is that of the environment which holds the Bundle up, if one does.
 func bundleLook(b ops.Bundle) look {
+	if i := slices.IndexFunc(b.Environments, func(env ops.BundleEnvironment) bool { return env.RolledBack }); i >= 0 {
+		return lookOf(b.Environments[i].Progress)
+	}
 	if b.Phase.Finished() {
 		return namedLook(b.Phase)
 	}
 	for _, env := range b.Environments {
-		if env.Reason == b.Reason && env.Phase != v1alpha1.StepVerified {
+		if (env.Reason == b.Reason || env.Reason == ops.ReasonNotStarted) && env.Phase != v1alpha1.StepVerified {
 			return lookOf(env.Progress)
 		}
 	}
-	return look{"Queued", "clock", quiet}
+	if b.Stalled {
+		return namedLook(ops.StateStalled)
+	}
+	return reasonLooks[promotion.ReasonQueued]
+}
+
+// advice is the part of a message that gives a command line for one of a page's buttons.
+var advice = regexp.MustCompile(`(?:(?:; [^;:]*)?:|;) sluice (?:approve|explain|promote|resume|retry|rollback) [^;]*`)
+
+func withoutCommands(message string) string { return advice.ReplaceAllString(message, "") }
+
+// why is a cause as a page gives it. What a gate's owner or whoever aborted wrote stays whole.
+func why(p ops.Progress) string {
+	if p.Reason == promotion.ReasonGateBlocked || p.Reason == promotion.ReasonAborted {
+		return p.Message
+	}
+	return withoutCommands(p.Message)
 }
 
 func gateLook(g ops.GateCheck) look {
@@ -203,6 +245,16 @@ func clip(limit int, text string) string {
 		return text
 	}
 	return strings.TrimRight(string(runes[:limit/2]), ".") + "…" + strings.TrimLeft(string(runes[len(runes)-(limit-1)/2:]), ".")
+}
+
+// halves splits off the end of a long version, which stays in sight when the rest is cut.
+func halves(version string) []string {
+	const end = 8
+	runes := []rune(version)
+	if len(runes) <= end+4 {
+		return []string{version}
+	}
+	return []string{string(runes[:len(runes)-end]), string(runes[len(runes)-end:])}
 }
 
 // sentence starts a message with a capital, unless it starts with a name or code.

@@ -1,58 +1,15 @@
 // Every page and action works without this script. It adds live updates, dialogs,
 // search as you type, and the choice of a theme.
-import { morph } from "./morph.js";
+import { keepFocus } from "./focus.js";
+import { follow } from "./live.js";
+import { parse } from "./morph.js";
 
 const main = document.getElementById("main");
 const dialog = document.getElementById("dialog");
-const connection = document.getElementById("connection");
 const toast = document.getElementById("toast");
 
-const retryDelay = 3000;
 const typingDelay = 200;
 const toastLife = 5000;
-
-const parse = (html) => new DOMParser().parseFromString(html, "text/html");
-
-let events, retry;
-
-// follow opens the page's stream. A hidden tab has none, since a browser keeps few
-// connections to one host.
-function follow() {
-  events?.close();
-  clearTimeout(retry);
-  if (!main.hasAttribute("data-live") || document.hidden) return;
-  events = new EventSource(location.pathname + location.search);
-  events.onmessage = ({ data }) => {
-    const focused = document.activeElement;
-    morph(main, parse(JSON.parse(data)).body);
-    // A row that has moved loses the focus on the way.
-    if (focused !== document.activeElement && focused?.isConnected) focused.focus({ preventScroll: true });
-    setConnection("live", "Live");
-  };
-  events.onerror = () => {
-    events.close();
-    // The server ends a sound stream now and then. That is not worth a word.
-    if (connection.className === "live") {
-      connection.className = "renewing";
-      retry = setTimeout(follow, typingDelay);
-      return;
-    }
-    setConnection("stale", "Not live");
-    retry = setTimeout(recover, retryDelay);
-  };
-}
-
-// recover tells a server that is away from one that no longer shows this page.
-async function recover() {
-  const answer = await fetch(location.href, { method: "HEAD" }).catch(() => null);
-  if ([401, 403, 404].includes(answer?.status) && !dialog.open) location.reload();
-  else follow();
-}
-
-function setConnection(state, words) {
-  connection.className = state;
-  if (connection.textContent !== words) connection.textContent = words;
-}
 
 let toastTimer;
 
@@ -79,12 +36,24 @@ function complain(form, words) {
   form.querySelector(".buttons").before(alert);
 }
 
+let returnFocus;
+
 document.addEventListener("click", async (event) => {
-  const link = event.target.closest("a[data-action], dialog [data-close]");
+  const link = event.target.closest("a[data-action], a[data-locked], dialog [data-close]");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  if (!link.dataset.action) return dialog.close();
+  if (dialog.contains(link)) return dialog.close();
+  returnFocus = keepFocus(link);
   if (!(await fetch(link.href).then(showForm, () => false))) location.assign(link.href);
+});
+
+dialog.addEventListener("close", () => returnFocus?.());
+
+// Links that look like buttons answer to Space as buttons do.
+document.addEventListener("keydown", (event) => {
+  if (event.key !== " " || !event.target.matches("a.button")) return;
+  event.preventDefault();
+  if (!event.repeat) event.target.click();
 });
 
 dialog.addEventListener("submit", async (event) => {
@@ -139,6 +108,3 @@ document.getElementById("theme").addEventListener("click", () => {
   dataset.theme = dark ? "light" : "dark";
   localStorage.setItem("sluice-theme", dataset.theme);
 });
-
-document.addEventListener("visibilitychange", follow);
-follow();

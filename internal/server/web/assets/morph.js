@@ -1,3 +1,5 @@
+export const parse = (html) => new DOMParser().parseFromString(html, "text/html");
+
 // morph makes an element's children like another's, and keeps every node that it
 // can. So focus, selection, scroll positions and typed text outlive an update.
 export function morph(target, source) {
