@@ -15,6 +15,15 @@ func chartVersions(refs []chart.Ref) (set artifact.Set) {
 	return set
 }
 
+// releasedCharts returns a version of each chart that the Pipeline's Bundles carry. Charts are looked for
+// only by name, and an environment's version must be known before a release comes, to compare it with others.
+func (k Look) releasedCharts() (set artifact.Set) {
+	for _, r := range k.Snapshot.Releases {
+		set = set.Fill(chartVersions(r.Artifacts().Charts()))
+	}
+	return set
+}
+
 // inflated returns the versions that the sources give some charts, with the branch layout. A
 // rendered branch has a chart's objects and not its pin, and a first release needs something to go back to.
 func (k Look) inflated(ctx context.Context, set artifact.Set) (artifact.Set, error) {

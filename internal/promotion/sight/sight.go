@@ -81,12 +81,12 @@ func (k Look) Compare(ctx context.Context) (l *v1alpha1.Ledger, news bool, err e
 		news = news || len(record.Entries) > before
 	}
 
-	if unknown := k.Coming.Where(artifact.Versioned).Without(record.State(), artifact.SameSlot); len(unknown) > 0 && head != nil {
+	if unknown := k.Coming.Where(artifact.Versioned).Fill(k.releasedCharts()).Without(record.State(), artifact.SameSlot); len(unknown) > 0 && head != nil {
 		pinned, err := replacedIn(ctx, k.Env, head, unknown)
 		if err != nil {
 			return l, false, err
 		}
-		inflated, err := k.inflated(ctx, unknown.Without(pinned, artifact.SameSlot))
+		inflated, err := k.inflated(ctx, unknown.Among(k.Coming, artifact.SameSlot).Without(pinned, artifact.SameSlot))
 		if err != nil {
 			return l, false, err
 		}
