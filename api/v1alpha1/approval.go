@@ -5,7 +5,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Approval lets a change that waits on a branch be merged, where there is no forge.
+// Approval lets a change land that waits with approval: manual, or on a branch with no forge.
 // Creating one needs the RBAC verb "approve" on the Pipeline.
 //
 // +kubebuilder:object:root=true

@@ -8,7 +8,7 @@ import (
 
 // Environment is one stop of a Pipeline.
 // +kubebuilder:validation:XValidation:rule="!has(self.steps) || self.?review.?failOn.orValue('none') == 'none' || self.steps.exists(s, s.uses == 'review')",message="steps must include review, since review.failOn is set"
-// +kubebuilder:validation:XValidation:rule="!has(self.steps) || !has(self.approval) || self.approval == 'auto' || (self.steps.exists(s, s.uses == 'open-pr') && self.steps.exists(s, s.uses == 'wait-for-merge'))",message="steps must include open-pr and wait-for-merge, since approval asks for a pull request"
+// +kubebuilder:validation:XValidation:rule="!has(self.steps) || !has(self.approval) || self.approval in ['auto', 'manual'] || (self.steps.exists(s, s.uses == 'open-pr') && self.steps.exists(s, s.uses == 'wait-for-merge'))",message="steps must include open-pr and wait-for-merge, since approval asks for a pull request"
 type Environment struct {
 	// Name is unique in the Pipeline.
 	Name EnvironmentName `json:"name"`
@@ -40,13 +40,18 @@ type Environment struct {
 	// +kubebuilder:default=auto
 	Approval ApprovalMode `json:"approval,omitempty"`
 
+	// Approvals asks for several people, or for someone other than the release's
+	// creator. It needs an approval other than auto.
+	// +optional
+	Approvals *Approvals `json:"approvals,omitempty"`
+
 	// Supersede says whether a newer Bundle may replace one that waits here.
 	// +optional
 	// +kubebuilder:default=unlessApproved
 	Supersede SupersedePolicy `json:"supersede,omitempty"`
 
-	// WaitForMergeTimeout closes a pull request that has been open this long, and
-	// fails the promotion. The default is to wait for ever.
+	// WaitForMergeTimeout fails a promotion that has waited this long for a merge or
+	// an approval, and closes its pull request. The default is to wait for ever.
 	// +optional
 	WaitForMergeTimeout Duration `json:"waitForMergeTimeout,omitempty"`
 
@@ -138,21 +143,50 @@ func (e *Environment) Dir() string {
 }
 
 // ApprovalMode is how a change reaches the branch.
-// +kubebuilder:validation:Enum=auto;pr-review;pr-auto
+// +kubebuilder:validation:Enum=auto;manual;pr-review;pr-auto
 type ApprovalMode string
 
 // The approval modes.
 const (
 	// ApprovalAuto pushes to the branch.
 	ApprovalAuto ApprovalMode = "auto"
+	// ApprovalManual waits for an Approval, and then pushes to the branch.
+	ApprovalManual ApprovalMode = "manual"
 	// ApprovalPRReview opens a pull request for a person.
 	ApprovalPRReview ApprovalMode = "pr-review"
 	// ApprovalPRAuto opens a pull request and merges it when the forge allows.
 	ApprovalPRAuto ApprovalMode = "pr-auto"
 )
 
+// Known reports whether the mode is one of those above.
+func (m ApprovalMode) Known() bool {
+	return m == ApprovalAuto || m == ApprovalManual || m.ByPullRequest()
+}
+
 // ByPullRequest reports whether the change waits on a branch of its own.
 func (m ApprovalMode) ByPullRequest() bool { return m == ApprovalPRReview || m == ApprovalPRAuto }
+
+// Approvals says who must approve a release. On a forge they are the pull request's
+// reviewers who have write access, and elsewhere the users who create an Approval.
+type Approvals struct {
+	// Count is how many different people must approve.
+	// +optional
+	// +kubebuilder:default=1
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=10
+	Count int32 `json:"count,omitempty"`
+
+	// ExcludeCreator does not count the user who created the Bundle.
+	// +optional
+	ExcludeCreator bool `json:"excludeCreator,omitempty"`
+
+	// ForgeAccounts gives, for each Kubernetes user who creates Bundles, the forge's name
+	// for the same person, so that ExcludeCreator can tell them from a reviewer. A user
+	// that is no person, such as CI's service account, has the empty string.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=256
+	ForgeAccounts map[string]string `json:"forgeAccounts,omitempty"`
+}
 
 // SupersedePolicy says whether a newer Bundle may replace one that waits.
 // +kubebuilder:validation:Enum=unlessApproved;always;never

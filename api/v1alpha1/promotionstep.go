@@ -126,7 +126,8 @@ type PromotionStepStatus struct {
 	// +optional
 	PullRequest *PullRequest `json:"pullRequest,omitempty"`
 
-	// Bypassed names the gates that were closed when the pull request was merged.
+	// Bypassed names the gates that were closed when the pull request was merged. It
+	// has "approvals" if too few people had approved.
 	// +optional
 	Bypassed []string `json:"bypassed,omitempty"`
 

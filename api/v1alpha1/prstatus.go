@@ -88,13 +88,18 @@ type PRStatusStatus struct {
 	// Approved is true while it has an approval and nobody asks for changes.
 	// +optional
 	Approved bool `json:"approved"`
-	// ApprovalCount counts the reviewers whose latest review approves.
+	// ApprovalCount counts the reviewers who have write access, and whose latest review approves.
 	// +optional
 	ApprovalCount int32 `json:"approvalCount"`
 	// Reviewers are the first 20 of those, by name.
 	// +optional
 	// +kubebuilder:validation:MaxItems=20
 	Reviewers []Reviewer `json:"reviewers,omitempty"`
+	// Uncounted names the first 20 who approve, and are not known to have write access.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=20
+	Uncounted []string `json:"uncounted,omitempty"`
 }
 
 // Reviewer is someone whose latest review of a pull request approves.

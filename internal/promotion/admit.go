@@ -29,9 +29,9 @@ func stalled(reason, message string) *Block {
 	return &Block{Outcome: condition.Outcome{State: condition.Stalled, Reason: reason, Message: message}}
 }
 
-// Admit returns why the release may not be written to the environment now, or
-// nil. It reads the Pipeline and the gates themselves, not the Graph or a gate's
-// recorded answer, so it is the last word before a write.
+// Admit returns why the release's change to the environment may not be made or proposed
+// now, or nil. It reads the Pipeline and the gates themselves, not the Graph or a gate's
+// recorded answer. [Snapshot.MayLand] has the last word before the change lands.
 func (s *Snapshot) Admit(r *Release, env string, now time.Time) *Block {
 	route, block := s.Route(r)
 	if block != nil {
@@ -52,7 +52,8 @@ func (s *Snapshot) Admit(r *Release, env string, now time.Time) *Block {
 	if block := cmp.Or(s.heldBack(r, env), s.maySkip(r, route, now)); block != nil {
 		return block
 	}
-	return s.Pass(r, env, s.GatesFor(r, env, v1alpha1.GatePreDeploy), now)
+	entrance, _ := s.gatesBefore(r, env)
+	return s.Pass(r, env, entrance, now)
 }
 
 // Paused returns the block of a paused Pipeline.

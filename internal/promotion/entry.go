@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -88,10 +87,7 @@ func (r *Release) Decisions(env string) (decisions []v1alpha1.LedgerDecision) {
 		}
 	}
 	if pr := r.PullRequest(env); pr != nil && pr.Status.Merged {
-		at, bypass := *cmp.Or(pr.Status.MergedAt, &pr.CreationTimestamp), ""
-		if len(step.Status.Bypassed) > 0 {
-			bypass = "past the closed gates " + strings.Join(step.Status.Bypassed, ", ")
-		}
+		at, bypass := *cmp.Or(pr.Status.MergedAt, &pr.CreationTimestamp), DescribeBypass(step.Status.Bypassed)
 		for _, reviewer := range pr.Status.Reviewers {
 			add(v1alpha1.DecisionApproved, reviewer.Name, reviewer.Comment, at)
 		}

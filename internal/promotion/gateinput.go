@@ -126,40 +126,6 @@ func liveAt(step *v1alpha1.PromotionStep) time.Time {
 	return live
 }
 
-// Approved reports whether someone has approved the release's change to an environment.
-func (r *Release) Approved(env string) bool {
-	if pr := r.PullRequest(env); pr != nil && pr.Spec.Number != 0 {
-		return pr.Status.Approved
-	}
-	return len(r.Approvers(env)) > 0
-}
-
-func (r *Release) approvals(env string) int {
-	if pr := r.PullRequest(env); pr != nil && pr.Spec.Number != 0 {
-		return int(pr.Status.ApprovalCount)
-	}
-	return len(r.Approvers(env))
-}
-
-// Approvers returns who has made an Approval for the release at an environment, sorted.
-func (r *Release) Approvers(env string) []string {
-	var names []string
-	for _, approval := range r.Approvals {
-		if r.counts(approval, env) {
-			names = append(names, Actor(approval.Spec.CreatedBy))
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
-// counts reports whether an Approval is for the release at an environment. Admission
-// checked the right to approve for the Pipeline that it names.
-func (r *Release) counts(approval *v1alpha1.Approval, env string) bool {
-	spec := &approval.Spec
-	return spec.Environment == env && (spec.Pipeline == "" || spec.Pipeline == r.Bundle.Spec.Pipeline)
-}
-
 // PullRequest returns the state of the present attempt's pull request, or nil.
 func (r *Release) PullRequest(env string) *v1alpha1.PRStatus {
 	step := r.Steps[env]

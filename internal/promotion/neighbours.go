@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
@@ -17,6 +18,7 @@ func (s *Snapshot) Apart(env string) (apart []*v1alpha1.Plan) {
 	route, err := s.Validate()
 	for _, other := range s.Pipeline.Spec.Environments {
 		alike := err == nil && own != nil && cmp.Or(other.Approval, v1alpha1.ApprovalAuto) == cmp.Or(own.Approval, v1alpha1.ApprovalAuto) &&
+			equality.Semantic.DeepEqual(other.Approvals, own.Approvals) &&
 			sets.New(route.Upstream[env]...).Equal(sets.New(route.Upstream[other.Name]...)) && s.sameGates(env, other.Name)
 		// An environment that has lost its name in the course of a promotion is not its own neighbour.
 		renamed := own == nil && slices.ContainsFunc(s.Releases, func(r *Release) bool {

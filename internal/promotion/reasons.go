@@ -16,6 +16,8 @@ const (
 	ReasonGateOpen           = "GateOpen"
 	ReasonGateOverridden     = "GateOverridden"
 	ReasonInvalidGate        = "InvalidGate"
+	ReasonWaitingForApproval = "WaitingForApproval"
+	ReasonCreatorUnknown     = "CreatorUnknown"
 	ReasonSkipNotPermitted   = "SkipNotPermitted"
 	ReasonNotARollback       = "NotARollback"
 	ReasonHeldBack           = "HeldBack"

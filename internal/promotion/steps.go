@@ -32,9 +32,10 @@ const (
 
 // The steps that Sluice adds to any list, where the environment calls for them.
 const (
-	StepPushSource = "git-push-source"
-	StepBake       = "bake"
-	StepFinalGates = "post-deploy-gates"
+	StepWaitForApproval = "wait-for-approval"
+	StepPushSource      = "git-push-source"
+	StepBake            = "bake"
+	StepFinalGates      = "post-deploy-gates"
 )
 
 func find(steps []v1alpha1.Step, names ...string) int {
@@ -53,6 +54,7 @@ func Steps(plan *v1alpha1.Plan, bundle *v1alpha1.BundleSpec) []v1alpha1.Step {
 			steps = slices.Insert(steps, at, v1alpha1.Step{Uses: name})
 		}
 	}
+	add(StepWaitForApproval, env.Approval == v1alpha1.ApprovalManual, find(steps, StepGitPush))
 	if plan.Layout() == v1alpha1.LayoutBranch {
 		render := StepKustomizeBuild
 		if env.Update.Strategy == v1alpha1.UpdateHelm {
@@ -77,7 +79,7 @@ func defaultSteps(env *v1alpha1.Environment, bundle *v1alpha1.BundleSpec) []v1al
 	// A rollback of images may also have config commits to take out.
 	add(StepConfigMerge, bundle.ConfigRef != nil || bundle.Provenance.RollbackOf != "")
 	add(string(env.Update.Strategy)+"-set-image", len(bundle.Images)+len(bundle.Charts) > 0)
-	add(StepReview, FailsOnReview(env) || byPullRequest)
+	add(StepReview, FailsOnReview(env) || ShownFirst(env))
 	add(StepGitCommit, true)
 	add(StepGitPush, true)
 	add(StepOpenPR, byPullRequest)
@@ -112,6 +114,11 @@ func SameChange(a, b *v1alpha1.Plan, bundle *v1alpha1.BundleSpec) bool {
 // Proposes reports whether a change to an environment waits on a branch of its own.
 func Proposes(env *v1alpha1.Environment) bool {
 	return env.Approval.ByPullRequest() || find(env.Steps, StepOpenPR) >= 0
+}
+
+// ShownFirst reports whether people can read and approve a change to an environment before it lands.
+func ShownFirst(env *v1alpha1.Environment) bool {
+	return env.Approval == v1alpha1.ApprovalManual || Proposes(env)
 }
 
 // FailsOnReview reports whether a review's findings can stop a promotion.

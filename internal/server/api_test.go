@@ -12,7 +12,6 @@ import (
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/promotion"
-	"github.com/sluice-cd/sluice/internal/promotion/proposal"
 	"github.com/sluice-cd/sluice/internal/server/web"
 	"github.com/sluice-cd/sluice/internal/testkit"
 	"github.com/sluice-cd/sluice/internal/testkit/scenario"
@@ -173,11 +172,11 @@ func TestEveryActionAndViewOfTheAPI(t *testing.T) {
 	call(t, "POST", tm.api()+"/override", `{"environment": "prod", "gate": "never", "reason": "why not"}`, viewer).
 		want(http.StatusForbidden, `verb \"override\" on PolicyGate `+tm.Namespace+"/never", "sluice-overrider")
 	act("override", `{"environment": "prod", "gate": "never", "reason": "incident 12", "for": "30m"}`).want(http.StatusCreated, "expiresAt")
-	tm.AwaitAt(first, "prod", proposal.ReasonWaitingForApproval)
+	tm.AwaitAt(first, "prod", promotion.ReasonWaitingForApproval)
 	act("abort", prod).want(http.StatusCreated)
 	tm.AwaitAt(first, "prod", promotion.ReasonAborted)
 	act("retry", prod).want(http.StatusCreated)
-	tm.AwaitAt(first, "prod", proposal.ReasonWaitingForApproval)
+	tm.AwaitAt(first, "prod", promotion.ReasonWaitingForApproval)
 	act("approve", prod).want(http.StatusCreated, tm.Namespace+":lead")
 	tm.Await(first, v1alpha1.BundleVerified)
 	tm.WantTag("prod", "1.0")

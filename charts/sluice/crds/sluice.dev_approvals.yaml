@@ -33,7 +33,7 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          Approval lets a change that waits on a branch be merged, where there is no forge.
+          Approval lets a change land that waits with approval: manual, or on a branch with no forge.
           Creating one needs the RBAC verb "approve" on the Pipeline.
         properties:
           apiVersion:

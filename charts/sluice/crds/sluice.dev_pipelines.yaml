@@ -111,9 +111,36 @@ spec:
                       description: Approval is how a change reaches the branch.
                       enum:
                       - auto
+                      - manual
                       - pr-review
                       - pr-auto
                       type: string
+                    approvals:
+                      description: |-
+                        Approvals asks for several people, or for someone other than the release's
+                        creator. It needs an approval other than auto.
+                      properties:
+                        count:
+                          default: 1
+                          description: Count is how many different people must approve.
+                          format: int32
+                          maximum: 10
+                          minimum: 1
+                          type: integer
+                        excludeCreator:
+                          description: ExcludeCreator does not count the user who
+                            created the Bundle.
+                          type: boolean
+                        forgeAccounts:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            ForgeAccounts gives, for each Kubernetes user who creates Bundles, the forge's name
+                            for the same person, so that ExcludeCreator can tell them from a reviewer. A user
+                            that is no person, such as CI's service account, has the empty string.
+                          maxProperties: 256
+                          type: object
+                      type: object
                     autoRollback:
                       description: AutoRollback tunes onHealthFailure.
                       properties:
@@ -617,8 +644,8 @@ spec:
                           == ''helm'')'
                     waitForMergeTimeout:
                       description: |-
-                        WaitForMergeTimeout closes a pull request that has been open this long, and
-                        fails the promotion. The default is to wait for ever.
+                        WaitForMergeTimeout fails a promotion that has waited this long for a merge or
+                        an approval, and closes its pull request. The default is to wait for ever.
                       maxLength: 32
                       pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$
                       type: string
@@ -639,8 +666,8 @@ spec:
                   - message: steps must include open-pr and wait-for-merge, since
                       approval asks for a pull request
                     rule: '!has(self.steps) || !has(self.approval) || self.approval
-                      == ''auto'' || (self.steps.exists(s, s.uses == ''open-pr'')
-                      && self.steps.exists(s, s.uses == ''wait-for-merge''))'
+                      in [''auto'', ''manual''] || (self.steps.exists(s, s.uses ==
+                      ''open-pr'') && self.steps.exists(s, s.uses == ''wait-for-merge''))'
                 maxItems: 100
                 minItems: 1
                 type: array

@@ -171,8 +171,9 @@ spec:
                 description: Branch is where the commit landed.
                 type: string
               bypassed:
-                description: Bypassed names the gates that were closed when the pull
-                  request was merged.
+                description: |-
+                  Bypassed names the gates that were closed when the pull request was merged. It
+                  has "approvals" if too few people had approved.
                 items:
                   type: string
                 type: array

@@ -194,8 +194,8 @@ spec:
             description: PRStatusStatus is the state of a pull request.
             properties:
               approvalCount:
-                description: ApprovalCount counts the reviewers whose latest review
-                  approves.
+                description: ApprovalCount counts the reviewers who have write access,
+                  and whose latest review approves.
                 format: int32
                 type: integer
               approved:
@@ -327,6 +327,14 @@ spec:
                   type: object
                 maxItems: 20
                 type: array
+              uncounted:
+                description: Uncounted names the first 20 who approve, and are not
+                  known to have write access.
+                items:
+                  type: string
+                maxItems: 20
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         required:
         - spec

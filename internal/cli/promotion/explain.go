@@ -97,6 +97,9 @@ func printWait(out *terminal.Stream, wait ops.Wait, now time.Time) {
 	if wait.PullRequest != nil {
 		printPullRequest(out, wait.PullRequest)
 	}
+	if approvals := wait.Approvals; approvals != nil {
+		printApprovals(out, approvals)
+	}
 	if bake := wait.Bake; bake != nil && !bake.EndsAt.IsZero() {
 		out.Printf("    Bake: ends %s, in %s, if the release stays healthy\n", moment(bake.EndsAt), timeLeft(max(0, bake.EndsAt.Sub(now))))
 	}
@@ -121,6 +124,20 @@ func printPullRequest(out *terminal.Stream, pr *ops.PullRequest) {
 		out.Printf(" by %s", pr.MergedBy)
 	case pr.Approvals > 0:
 		out.Printf(", approvals: %d", pr.Approvals)
+	}
+	if len(pr.Uncounted) > 0 {
+		out.Printf("; not counted, for lack of write access: %s", strings.Join(pr.Uncounted, ", "))
+	}
+	out.Printf("\n")
+}
+
+func printApprovals(out *terminal.Stream, approvals *ops.Approvals) {
+	out.Printf("    Approvals: %d of %d", len(approvals.By), approvals.Needed)
+	if len(approvals.By) > 0 {
+		out.Printf(", by %s", strings.Join(approvals.By, ", "))
+	}
+	if approvals.Excluded != "" {
+		out.Printf("; %s created the release, and does not count", approvals.Excluded)
 	}
 	out.Printf("\n")
 }

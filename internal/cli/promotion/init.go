@@ -64,7 +64,7 @@ The exit status is 1 if no environments are found.`,
 	flags.StringVar(&o.filter.Image, "image", "", "the `REPOSITORY` of the application's image (default: the one used most)")
 	flags.StringVar(&o.filter.App, "app", "", "choose the application that has this `TEXT` as its name, or in its path")
 	flags.BoolVar(&o.all, "all", false, "print a Pipeline for each application, and the roles that their health checks need")
-	flags.StringSliceVar(&o.approvals, "approval", nil, "an environment's approval, as `ENV=MODE` with auto, pr-review or pr-auto; prod also stands for prod-eu")
+	flags.StringSliceVar(&o.approvals, "approval", nil, "an environment's approval, as `ENV=MODE` with auto, manual, pr-review or pr-auto; prod also stands for prod-eu")
 	flags.BoolVar(&o.Rollback, "rollback", false, "roll back a release that fails its health check")
 	flags.BoolVar(&o.NoHealth, "no-health", false, "check no health, as for a trial on a copy that nothing syncs")
 	return cmd
@@ -90,8 +90,8 @@ func (o *initOptions) complete() error {
 	for _, given := range o.approvals {
 		name, text, _ := strings.Cut(given, "=")
 		mode := v1alpha1.ApprovalMode(text)
-		if name == "" || mode != v1alpha1.ApprovalAuto && !mode.ByPullRequest() {
-			return command.Usagef("--approval takes ENV=auto, ENV=pr-review or ENV=pr-auto, not %q", given)
+		if name == "" || !mode.Known() {
+			return command.Usagef("--approval takes ENV=auto, ENV=manual, ENV=pr-review or ENV=pr-auto, not %q", given)
 		}
 		o.Approvals[name] = mode
 	}

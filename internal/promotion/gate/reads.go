@@ -48,6 +48,15 @@ func findReads(tree *ast.AST) []read {
 	return reads
 }
 
+// ReadsReviews reports whether a rule may read the reviews of the release's change to an
+// environment. One that works out the environment's name may. One that does not compile does not.
+func ReadsReviews(rule v1alpha1.GateRule, env string) bool {
+	p, err := compiled(rule)
+	return err == nil && slices.ContainsFunc(p.reads, func(r read) bool {
+		return r.root.name == "bundle" && len(r.keys) > 0 && r.keys[0] == types.String("pr") && (len(r.keys) == 1 || r.keys[1] == types.String(env))
+	})
+}
+
 // extend takes in the field or constant key that follows, if one does.
 func (r *read) extend() bool {
 	parent, ok := r.node.Parent()

@@ -3,7 +3,6 @@ package ops
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -62,28 +61,6 @@ type Acted struct {
 	ExpiresAt time.Time `json:"expiresAt,omitzero"`
 	// Withdrew is true of an abort that met a waiting retry, and so leaves the earlier verdict.
 	Withdrew bool `json:"-"`
-}
-
-// Approve lets a change be merged where there is no forge. On a forge it is a
-// [access.ConflictError] that says which pull request to merge.
-func (s *Service) Approve(ctx context.Context, request ActionRequest) (Acted, error) {
-	t, by, err := s.aim(ctx, request, approving)
-	if err != nil {
-		return Acted{}, err
-	}
-	if slices.Contains(t.release.Approvers(t.env), by) {
-		return Acted{}, access.Conflict("you have approved %s for %s already", t, t.env)
-	}
-	approval := &v1alpha1.Approval{
-		ObjectMeta: t.recordMeta(VerbApprove),
-		Spec:       v1alpha1.ApprovalSpec{Pipeline: t.Name.Name, Decision: t.decision(by)},
-	}
-	annotate(approval, promotion.AnnotationReason, request.Reason)
-	acted, err := s.record(ctx, t, VerbApprove, by, approval, fmt.Sprintf("Approved %s for %s.", t, t.env))
-	if s.lacks(ctx, err, VerbApprove, "pipelines", t.Name) {
-		err = access.Forbidden(`cannot approve: you need the verb "approve" on Pipeline %s in namespace %s; the ClusterRole sluice-approver grants it`, t.Name.Name, t.Name.Namespace)
-	}
-	return acted, err
 }
 
 // Retry starts a failed promotion again.

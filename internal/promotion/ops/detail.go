@@ -59,6 +59,8 @@ type PullRequest struct {
 	Approvals int    `json:"approvals"`
 	// Approvers are the forge's reviewers, or with no forge those who made an Approval.
 	Approvers []string `json:"approvers,omitempty"`
+	// Uncounted approve too, and are not known to have write access.
+	Uncounted []string `json:"uncounted,omitempty"`
 	MergedBy  string   `json:"mergedBy,omitempty"`
 }
 
@@ -132,6 +134,7 @@ func (t target) pullRequest() *PullRequest {
 	if tracked := t.release.PullRequest(t.env); tracked != nil {
 		state = tracked.Status
 	}
+	view.Uncounted = state.Uncounted
 	for _, reviewer := range state.Reviewers {
 		view.Approvers = append(view.Approvers, reviewer.Name)
 	}

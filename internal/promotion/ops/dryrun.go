@@ -55,6 +55,8 @@ type Preview struct {
 	Labels  []string `json:"labels,omitempty"`
 	// Gates answer as if the release had only just passed what is upstream.
 	Gates []GateCheck `json:"gates"`
+	// Approvals says who would have to approve, where the environment names them.
+	Approvals string `json:"approvals,omitempty"`
 	// Held is set where something other than a gate would make it wait.
 	Held *Cause `json:"held,omitempty"`
 	// Failure is what the promotion would fail with.
@@ -152,6 +154,9 @@ func preview(ctx context.Context, services change.Services, t target) Preview {
 		if promotion.Proposes(t.Pipeline.Environment(t.env)) {
 			view.Title, view.Labels = built.Wording.Title, built.Wording.Labels
 		}
+	}
+	if env := t.Pipeline.Environment(t.env); env.Approvals != nil || env.Approval == v1alpha1.ApprovalManual {
+		view.Approvals = promotion.DescribeApprovals(env.Approvals)
 	}
 	t = t.arriving(nil)
 	view.Gates = []GateCheck{}

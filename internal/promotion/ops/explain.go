@@ -43,6 +43,7 @@ type Wait struct {
 	// Holder is the other release that has the environment until its verdict.
 	Holder      *Release     `json:"holder,omitempty"`
 	PullRequest *PullRequest `json:"pullRequest,omitempty"`
+	Approvals   *Approvals   `json:"approvals,omitempty"`
 	Bake        *Bake        `json:"bake,omitempty"`
 	// Gates are those that the release meets there, before and after it is written.
 	Gates []GateCheck `json:"gates"`
@@ -162,7 +163,7 @@ func (t target) wait(lane promotion.Lane) Wait {
 	case t.awaitsRetry() && len(t.Hidden) == 0:
 		wait.Message, _ = promotion.WithRetry(t.release.Steps[t.env], lane.Block(t.release))
 	}
-	wait.Progress, wait.Gates = t.inHindsight(wait.Progress), t.gates()
+	wait.Progress, wait.Gates, wait.Approvals = t.inHindsight(wait.Progress), t.gates(), t.approvals()
 	return wait
 }
 

@@ -117,7 +117,7 @@ func stuck(p Progress) NoticeKind {
 	switch p.Reason {
 	case promotion.ReasonGateBypassed:
 		return NoticeStalled
-	case proposal.ReasonWaitingForApproval, proposal.ReasonWaitingForMerge:
+	case promotion.ReasonWaitingForApproval, proposal.ReasonWaitingForMerge:
 		return NoticeApproval
 	case promotion.ReasonGateBlocked, promotion.ReasonHeldBack, promotion.ReasonQueued, halt.ReasonRetrying, ReasonUnseen, ReasonNotStarted:
 		return NoticeWaiting

@@ -10,7 +10,6 @@ import (
 	"github.com/sluice-cd/sluice/internal/kube/access"
 	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/promotion/ledger"
-	"github.com/sluice-cd/sluice/internal/remote/forge/forges"
 )
 
 // target is one release at one of its Pipeline's environments, at one moment.
@@ -137,26 +136,6 @@ func (t target) undecided() error {
 		return access.Conflict("%s will not reach %s: %s", t, t.env, progress.Message)
 	}
 	return t.onRoute()
-}
-
-func (t target) mayApprove() error {
-	if err := t.undecided(); err != nil {
-		return err
-	}
-	plan := t.Plan(t.env)
-	merges := func(step v1alpha1.Step) bool { return step.Uses == promotion.StepWaitForMerge }
-	provider := forges.ProviderOf(plan.Git)
-	switch progress, _ := t.progress(); {
-	case t.step().Written():
-		return access.Conflict("%s is written to %s already", t, t.env)
-	case progress.PRURL != "":
-		return access.Conflict("%s is reviewed on the forge; to approve it, merge %s", t, progress.PRURL)
-	case !slices.ContainsFunc(promotion.Steps(plan, &t.release.Bundle.Spec), merges) || plan.Environment.Approval == v1alpha1.ApprovalPRAuto:
-		return access.Conflict("%s asks for no approval; see what %s waits for with: sluice explain %s -n %s", t.env, t, t.Name.Name, t.Name.Namespace)
-	case provider != v1alpha1.ProviderGit:
-		return access.Conflict("%s is reviewed on %s, and its pull request for %s is not open yet", t, provider, t.env)
-	}
-	return nil
 }
 
 func (t target) lastFailed() *promotion.Release {

@@ -52,6 +52,8 @@ type Evidence struct {
 	Reviewed, Checked bool
 	Findings          []v1alpha1.Finding
 	Diff              string
+	// Approvals is nil where Sluice counts no reviews.
+	Approvals *v1alpha1.Approvals
 	// Proof is nil for a release with no images.
 	Proof *v1alpha1.EditProof
 }
@@ -105,6 +107,9 @@ func (e Evidence) text(answers []gateAnswer, now time.Time) string {
 		doc.say("**The edit was not proved**, so check the changed files: %s", code(proof.Message))
 	} else if proof != nil && proof.Message != "" {
 		doc.say("**Left out of the edit:** %s", code(proof.Message))
+	}
+	if rule := e.Approvals; rule != nil {
+		doc.say("**Approvals needed before the merge:** %s, with write access.", promotion.DescribeApprovals(rule))
 	}
 	for _, a := range answers {
 		if a.Override != nil {

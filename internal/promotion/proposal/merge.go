@@ -60,8 +60,8 @@ func (p *Proposal) AwaitMerge(ctx context.Context) (string, error) {
 
 // attend looks after a change that is still open.
 func (p *Proposal) attend(ctx context.Context, tracked *v1alpha1.PRStatus) (string, error) {
-	pr := p.PullRequest
-	block := p.Snapshot.Admit(p.Release, p.env().Name, p.Clock.Now())
+	pr, now := p.PullRequest, p.Clock.Now()
+	block := p.Snapshot.MayLand(p.Release, p.env().Name, now)
 	if pr.Number == 0 {
 		return p.attendBranch(ctx, block)
 	}
@@ -72,7 +72,7 @@ func (p *Proposal) attend(ctx context.Context, tracked *v1alpha1.PRStatus) (stri
 	// The forge's word is about the commit that it saw, which may have been rebuilt since.
 	current := tracked.Status.ObservedGeneration == tracked.Generation
 	var foreign error
-	if current && block == nil {
+	if current && (block == nil || p.Snapshot.Admit(p.Release, p.env().Name, now) == nil) {
 		switch err := p.mend(ctx, host, tracked.Status); {
 		case git.KindOf(err) == git.BranchNotOurs:
 			// A person has to merge it now, and may need the gates' status for that.
@@ -118,7 +118,7 @@ func (p *Proposal) attend(ctx context.Context, tracked *v1alpha1.PRStatus) (stri
 // is when time may close a gate, which a merge queue must then be told at once.
 func (p *Proposal) mergeItself(ctx context.Context, host forge.Forge, closes time.Time) (string, error) {
 	pr := p.PullRequest
-	if err := p.Driver.Admit(ctx); err != nil {
+	if err := p.Driver.MayLand(ctx); err != nil {
 		return "", err
 	}
 	outcome := condition.Outcome{State: condition.Working, Reason: ReasonMerging, Message: "merging " + pr.URL}
@@ -176,16 +176,11 @@ func mergePause(waited time.Duration) time.Duration { return min(waited/10, 3*ti
 
 // attendBranch lands a change that has no forge, once it is approved.
 func (p *Proposal) attendBranch(ctx context.Context, block *promotion.Block) (string, error) {
-	approvers := strings.Join(p.Release.Approvers(p.env().Name), ", ")
 	if block != nil {
 		return "", block
 	}
-	if approvers == "" && p.env().Approval != v1alpha1.ApprovalPRAuto {
-		return "", halt.Wait(ReasonWaitingForApproval, fmt.Sprintf("waiting for approval: sluice approve %s --env %s -n %s, or merge branch %s",
-			p.Change.Pipeline.Name, p.env().Name, p.Change.Pipeline.Namespace, p.PullRequest.Branch), time.Time{})
-	}
-
-	landing, err := p.Change.LandApproved(ctx, p.PullRequest, approvers, p.Driver.Rebuild, p.Driver.Admit)
+	approvers := strings.Join(p.Snapshot.Tally(p.Release, p.env().Name).Counted, ", ")
+	landing, err := p.Change.LandApproved(ctx, p.PullRequest, approvers, p.Driver.Rebuild, p.Driver.MayLand)
 	if err != nil {
 		return "", err
 	}
@@ -195,7 +190,8 @@ func (p *Proposal) attendBranch(ctx context.Context, block *promotion.Block) (st
 	return landing.String(), p.Driver.Track(ctx)
 }
 
-// noteBypass records the gates that were closed when someone merged the change.
+// noteBypass records the gates that were closed when someone merged the change, and
+// whether it lacked approvals.
 func (p *Proposal) noteBypass(state v1alpha1.PRStatusStatus) {
 	at := p.Clock.Now()
 	if state.MergedAt != nil && state.MergedAt.Add(time.Second).Before(at) {
@@ -206,6 +202,9 @@ func (p *Proposal) noteBypass(state v1alpha1.PRStatusStatus) {
 		if !p.Snapshot.Ask(p.Release, p.env().Name, g, at).Open {
 			p.Bypassed = append(p.Bypassed, promotion.GateID(g.Namespace, g.Name))
 		}
+	}
+	if p.env().Approvals != nil && p.Snapshot.AwaitApprovals(p.Release, p.env().Name) != nil {
+		p.Bypassed = append(p.Bypassed, promotion.BypassedApprovals)
 	}
 }
 
@@ -223,7 +222,7 @@ func (p *Proposal) merged(ctx context.Context, commit, by string) (string, error
 		message += " by " + by
 	}
 	if len(p.Bypassed) > 0 {
-		message += ", past the closed gates " + strings.Join(p.Bypassed, ", ")
+		message += ", " + promotion.DescribeBypass(p.Bypassed)
 	}
 	// The release is live whether or not the branch goes.
 	if err := deleteBranch(ctx, repo, pr.Branch, p.Change.Trailers.Identity); err != nil {

@@ -22,9 +22,8 @@ import (
 
 // The reasons that a pull request gives.
 const (
-	ReasonWaitingForMerge    = "WaitingForMerge"
-	ReasonMerging            = "Merging"
-	ReasonWaitingForApproval = "WaitingForApproval"
+	ReasonWaitingForMerge = "WaitingForMerge"
+	ReasonMerging         = "Merging"
 	// ReasonRemovedFromQueue stalls what the forge's merge queue has given up on.
 	ReasonRemovedFromQueue = "RemovedFromQueue"
 	// ReasonRetargeted is a PRStatus's reason for counting as closed what has been
@@ -50,8 +49,10 @@ type Record struct {
 
 // Driver is what a proposal needs from the promotion that it belongs to.
 type Driver interface {
-	// Admit returns an error if the write may not be made at this moment.
+	// Admit returns an error if the change may not be proposed at this moment, and
+	// MayLand if it may not be merged.
 	Admit(ctx context.Context) error
+	MayLand(ctx context.Context) error
 	// Announce stores a pull request before its branch is pushed.
 	Announce(ctx context.Context, pr *v1alpha1.PullRequest) error
 	// Track has the pull request followed, and read again at once.
@@ -157,5 +158,7 @@ func (p *Proposal) gateAnswers() []gateAnswer {
 }
 
 func (p *Proposal) body(answers []gateAnswer) string {
-	return p.Driver.Evidence().text(answers, p.Clock.Now())
+	evidence := p.Driver.Evidence()
+	evidence.Approvals = p.env().Approvals
+	return evidence.text(answers, p.Clock.Now())
 }

@@ -29,7 +29,7 @@ func newBuilder(env *change.Environment, h history, status *v1alpha1.PromotionSt
 	c := newChange(env, h, status)
 	steps := listOf(env.Plan, c.Bundle)
 	return &builder{
-		change: c, history: h, steps: steps, showsDiff: steps.has(promotion.StepOpenPR),
+		change: c, history: h, steps: steps, showsDiff: promotion.ShownFirst(&env.Plan.Environment),
 		editorsOf: func(bundle *v1alpha1.Bundle) []change.Editor { return listOf(env.Plan, bundle).editors() },
 	}
 }

@@ -11,18 +11,22 @@ import (
 )
 
 // passFinalGates withholds the verdict, and so all that is downstream, until the
-// gates that a merge bypassed and the post-deploy gates are open. The first may
-// take as long as they like; the second have the health timeout.
+// gates and approvals that a merge bypassed and the post-deploy gates let it go. The
+// first may take as long as they like; the last have the health timeout.
 func passFinalGates(_ context.Context, in *input) (result, error) {
 	now, env := in.clock.Now(), &in.change.Plan.Environment
 	bypassed, postDeploy := in.finalGates()
-	if block := in.snapshot.Pass(in.release, env.Name, bypassed, now); block != nil {
+	past, block := "a gate", in.snapshot.Pass(in.release, env.Name, bypassed, now)
+	if block == nil && in.release.MergedUnapproved(env.Name) {
+		past, block = "its approvals", in.snapshot.AwaitApprovals(in.release, env.Name)
+	}
+	if block != nil {
 		held := halt.Hold(block)
-		held.Reason, held.Message = promotion.ReasonGateBypassed, "merged past a gate, so the release goes no further: "+block.Message
+		held.Reason, held.Message = promotion.ReasonGateBypassed, "merged past "+past+", so the release goes no further: "+block.Message
 		return result{restart: true}, held
 	}
 
-	block := in.snapshot.Pass(in.release, env.Name, postDeploy, now)
+	block = in.snapshot.Pass(in.release, env.Name, postDeploy, now)
 	if block == nil {
 		return result{message: "every gate is open"}, nil
 	}

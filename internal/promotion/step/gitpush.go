@@ -15,7 +15,7 @@ func gitPush(ctx context.Context, in *input) (result, error) {
 		message, err := p.Push(ctx)
 		return result{message: message, proposal: &p.Record}, err
 	}
-	landing, err := in.change.Land(ctx, in.driver.Admit, in.resumed)
+	landing, err := in.change.Land(ctx, in.driver.MayLand, in.resumed)
 	return result{message: landing.String(), landed: landing}, err
 }
 

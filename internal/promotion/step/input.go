@@ -57,7 +57,9 @@ type result struct {
 
 // recorder is the [Driver] as steps see it.
 type recorder interface {
+	// Admit comes before a change is proposed, and MayLand before it reaches its branch.
 	Admit(ctx context.Context) error
+	MayLand(ctx context.Context) error
 	Track(ctx context.Context) error
 	// checkpoint stores a result now, ahead of something that must not be forgotten.
 	checkpoint(ctx context.Context, r result) error

@@ -58,7 +58,7 @@ func (p *pass) run(ctx context.Context) error {
 	// Gates come and go, so their step joins the list only when it is needed.
 	final := v1alpha1.Step{Uses: promotion.StepFinalGates}
 	if len(p.status.Steps) == len(steps) {
-		if bypassed, postDeploy := p.in.finalGates(); len(bypassed)+len(postDeploy) == 0 {
+		if bypassed, postDeploy := p.in.finalGates(); len(bypassed)+len(postDeploy) == 0 && !p.in.release.MergedUnapproved(p.in.history.env) {
 			return nil
 		}
 		p.status.Steps = append(p.status.Steps, pending(final)...)
@@ -150,10 +150,16 @@ func (p *pass) keep(r result) {
 	}
 }
 
-// Admit first records the files that the change writes, since gates judge those.
-func (p *pass) Admit(ctx context.Context) error {
+func (p *pass) Admit(ctx context.Context) error { return p.confirm(ctx, (*promotion.Snapshot).Admit) }
+
+func (p *pass) MayLand(ctx context.Context) error {
+	return p.confirm(ctx, (*promotion.Snapshot).MayLand)
+}
+
+// confirm first records the files that the change writes, since gates judge those.
+func (p *pass) confirm(ctx context.Context, rule Rule) error {
 	p.keep(result{})
-	return p.Driver.Admit(ctx)
+	return p.Confirm(ctx, rule)
 }
 
 func (p *pass) checkpoint(ctx context.Context, r result) error {

@@ -39,12 +39,15 @@ type fixture struct {
 	runner *step.Runner
 	promo  *step.Promotion
 	status *v1alpha1.PromotionStepStatus
-	// refusal is the answer of Admit, and judged the paths that were on record then.
+	// refusal is the answer of Confirm, and judged the paths that were on record then.
 	refusal error
 	judged  []string
 }
 
-func (f *fixture) Admit(context.Context) error      { f.judged = f.status.Paths; return f.refusal }
+func (f *fixture) Confirm(context.Context, step.Rule) error {
+	f.judged = f.status.Paths
+	return f.refusal
+}
 func (f *fixture) Checkpoint(context.Context) error { return nil }
 func (f *fixture) Track(context.Context) error      { return nil }
 func (f *fixture) Wake()                            {}

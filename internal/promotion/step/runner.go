@@ -13,6 +13,7 @@ package step
 import (
 	"context"
 	"errors"
+	"time"
 
 	"k8s.io/utils/clock"
 
@@ -64,11 +65,14 @@ type Promotion struct {
 	Found func(context.Context, *v1alpha1.Ledger) (newer *v1alpha1.Ledger)
 }
 
+// Rule says why a release may not go on at an environment, or returns nil.
+type Rule func(s *promotion.Snapshot, r *promotion.Release, env string, now time.Time) *promotion.Block
+
 // Driver is what steps need from the controller that runs them.
 type Driver interface {
-	// Admit returns an error, usually a [promotion.Block], if the write may not
-	// be made at this moment.
-	Admit(ctx context.Context) error
+	// Confirm returns an error, usually the rule's block, if a write may not be made
+	// at this moment.
+	Confirm(ctx context.Context, rule Rule) error
 	// Checkpoint stores Status now, ahead of something that must not be forgotten.
 	Checkpoint(ctx context.Context) error
 	// Track has Status.PullRequest followed, and read again at once.

@@ -76,6 +76,7 @@ var table = []row{
 	{name: promotion.StepApply, stage: applying, run: apply, pausable: true, grace: hookTime},
 	{name: promotion.StepHealthCheck, stage: checking, run: healthCheck, patient: true, phase: v1alpha1.StepHealthChecking},
 	{name: promotion.StepIntegrationTest, stage: anywhere, configure: integrationTest, pausable: true},
+	{name: promotion.StepWaitForApproval, stage: unlisted, run: waitForApproval, patient: true, phase: v1alpha1.StepWaitingForMerge},
 	{name: promotion.StepPushSource, stage: unlisted, run: pushSource, pausable: true},
 	{name: promotion.StepBake, stage: unlisted, run: bake, patient: true},
 	{name: promotion.StepFinalGates, stage: unlisted, run: passFinalGates, patient: true, phase: v1alpha1.StepHealthChecking},

@@ -72,6 +72,15 @@ func checkList(env *v1alpha1.Environment) error {
 	if env.Bake != nil && (env.HealthType() == v1alpha1.HealthNone || len(steps) > 0 && !has(promotion.StepHealthCheck)) {
 		return errors.New("bake needs a health check")
 	}
+	switch rule := env.Approvals; {
+	case env.Approval == v1alpha1.ApprovalManual && promotion.Proposes(env):
+		return fmt.Errorf("approval: manual opens no pull request, so steps cannot include %s", promotion.StepOpenPR)
+	case rule == nil:
+	case !promotion.ShownFirst(env):
+		return errors.New("approvals needs approval: manual, pr-review or pr-auto")
+	case len(rule.ForgeAccounts) > 0 && (!rule.ExcludeCreator || !promotion.Proposes(env)):
+		return errors.New("approvals.forgeAccounts needs excludeCreator and a pull request")
+	}
 	if len(steps) == 0 {
 		return nil
 	}

@@ -32,6 +32,8 @@ type Driver interface {
 	Get(ctx context.Context, number int64) (PullRequest, error)
 	// Reviews lists the verdicts, oldest first. Mere comments are left out.
 	Reviews(ctx context.Context, number int64) ([]Review, error)
+	// MayWrite reports whether a reviewer is known to have write access.
+	MayWrite(ctx context.Context, review Review) (bool, error)
 	Update(ctx context.Context, number int64, title, body string) error
 	Close(ctx context.Context, number int64) error
 	Comment(ctx context.Context, number int64, text string) error
@@ -66,7 +68,11 @@ type Summary struct {
 
 // Review is a verdict. With neither field set it withdraws the reviewer's last one.
 type Review struct {
-	Reviewer          string
+	Reviewer string
+	// Account is the forge's ID of the reviewer, where the name does not serve as one.
+	Account string
+	// Official is the forge's own word that the review counts, where it gives one.
+	Official          bool
 	Approves, Objects bool
 	// Comment is what was written with it. GitLab's approvals have none.
 	Comment string
@@ -143,13 +149,23 @@ func (c client) Get(ctx context.Context, number int64) (PullRequest, error) {
 	}
 	latest, objections := map[string]Review{}, false
 	for _, review := range slices.Concat(pull.Verdicts, reviews) {
-		latest[review.Reviewer] = review
+		latest[review.Reviewer+"\n"+review.Account] = review
 	}
 	pull.Verdicts = nil
 	for _, name := range slices.Sorted(maps.Keys(latest)) {
 		review := latest[name]
-		if objections = objections || review.Objects; review.Approves {
-			pull.Approvals = append(pull.Approvals, review)
+		if !review.Approves && !review.Objects {
+			continue
+		}
+		switch counts, err := c.driver.MayWrite(ctx, review); {
+		case err != nil:
+			return PullRequest{}, explain(ctx, err)
+		case review.Objects:
+			objections = objections || counts
+		case counts:
+			pull.Approvals = append(pull.Approvals, Review{Reviewer: review.Reviewer, Approves: true, Comment: review.Comment})
+		default:
+			pull.Uncounted = append(pull.Uncounted, review.Reviewer)
 		}
 	}
 	pull.Approved = len(pull.Approvals) > 0 && !objections

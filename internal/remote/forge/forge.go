@@ -98,10 +98,13 @@ type PullRequest struct {
 	MergeCommit, MergedBy string
 	MergedAt              time.Time
 
-	// Approved means that someone approves and nobody asks for changes.
+	// Approved means that someone approves and nobody asks for changes. Here and in
+	// Approvals, only those count who may write to the repository.
 	Approved bool
 	// Approvals are the latest verdicts that approve, by reviewer's name.
 	Approvals []Review
+	// Uncounted names the others who approve, sorted.
+	Uncounted []string
 	// Verdicts is for a [Driver] whose forge sends them with the pull request. [Forge.Get] leaves it nil.
 	Verdicts []Review
 }

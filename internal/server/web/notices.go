@@ -9,7 +9,6 @@ import (
 
 	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/promotion/ops"
-	"github.com/sluice-cd/sluice/internal/promotion/proposal"
 )
 
 // notice is something that is stuck: what, why, and what a person can do.
@@ -96,7 +95,7 @@ func (v *visit) addOffers(ctx context.Context, notices []notice) {
 		switch at.Bundle = n.Bundle; {
 		case n.Kind == ops.NoticeFailed:
 			n.Offers = append(n.Offers, v.offer(ctx, "retry", at))
-		case n.Reason == proposal.ReasonWaitingForApproval:
+		case n.Reason == promotion.ReasonWaitingForApproval:
 			n.Offers = append(n.Offers, v.offer(ctx, "approve", at))
 		case n.Reason == promotion.ReasonHeldBack:
 			n.Offers = append(n.Offers, v.offer(ctx, "promote", at))

@@ -106,7 +106,7 @@ var (
 		placement.ReasonNotFound:           {"No cluster", "alert", caution},
 		placement.ReasonNotReady:           {"Awaits cluster", "clock", caution},
 		halt.ReasonRetrying:                {"Retrying", "alert", caution},
-		proposal.ReasonWaitingForApproval:  {"Needs approval", "person", asking},
+		promotion.ReasonWaitingForApproval: {"Needs approval", "person", asking},
 		proposal.ReasonMerging:             {"Merging", "spin", busy},
 		verify.ReasonBaking:                {"Baking", "spin", busy},
 	}

@@ -46,7 +46,17 @@ func Bitbucket(t testing.TB) *Server {
 			reply(w, status, body)
 		})
 	}
+	f.routes.HandleFunc("GET /2.0/workspaces/{owner}/permissions/repositories/{name}", func(w http.ResponseWriter, r *http.Request) {
+		status, body := f.dispatch(w, r, r.PathValue("owner")+"/"+r.PathValue("name"), bitbucketPermissions)
+		reply(w, status, body)
+	})
 	return s
+}
+
+// bitbucketPermissions knows the filter by a user's UUID.
+func bitbucketPermissions(c *call) (int, any) {
+	name := strings.TrimSuffix(strings.TrimPrefix(c.URL.Query().Get("q"), `user.uuid = "{`), `}"`)
+	return http.StatusOK, object{"values": []object{{"user": object{"uuid": "{" + name + "}"}, "permission": permissionOf(name)}}}
 }
 
 // bitbucketLogin takes an access token from git under one username, and in the API under none.

@@ -231,7 +231,7 @@ func (g *giteaProcess) addUser(name string, flags ...string) (string, error) {
 func (g *giteaProcess) addTeam() error {
 	api := g.as(Alice)
 	_, _, err := api.CreateOrg(sdk.CreateOrgOption{Name: Owner})
-	for _, name := range []string{Bob, Carol} {
+	for _, name := range []string{Bob, Carol, Stranger} {
 		_, _, errUser := api.AdminCreateUser(sdk.CreateUserOption{Username: name, Email: name + "@example.com", Password: rand.Text(), MustChangePassword: new(false)})
 		err = errors.Join(err, errUser)
 	}

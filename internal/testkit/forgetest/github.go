@@ -24,6 +24,7 @@ func GitHub(t testing.TB) *Server {
 	for route, handle := range map[string]handler{
 		"GET ":                                     githubRepository,
 		"GET /branches/{branch...}":                getBranch,
+		"GET /collaborators/{user}/permission":     githubPermission,
 		"GET /pulls":                               githubList,
 		"POST /pulls":                              githubCreate,
 		"GET /pulls/{number}":                      func(c *call) (int, any) { return http.StatusOK, githubPull(c.pull) },
@@ -176,6 +177,10 @@ func githubMerge(c *call) (int, any) {
 		return problem(http.StatusMethodNotAllowed, err.Error())
 	}
 	return http.StatusOK, object{"sha": c.pull.mergeCommit, "merged": true}
+}
+
+func githubPermission(c *call) (int, any) {
+	return http.StatusOK, object{"permission": permissionOf(c.PathValue("user"))}
 }
 
 func githubReviews(c *call) (int, any) {

@@ -31,6 +31,7 @@ func GitLab(t testing.TB) *Server {
 		"POST /statuses/{sha}":                   gitlabSetStatus,
 		"GET /repository/commits/{sha}/statuses": gitlabStatuses,
 		"GET /repository/branches":               gitlabBranches,
+		"GET /members/all/{user}":                gitlabMember,
 		"GET /pipelines":                         gitlabPipelines,
 	} {
 		f.routes.HandleFunc(strings.Replace(route, " ", " /api/v4/projects/{project}", 1), func(w http.ResponseWriter, r *http.Request) {
@@ -151,10 +152,22 @@ func gitlabMerge(c *call) (int, any) {
 	return http.StatusOK, gitlabRequest(c.project, c.pull)
 }
 
+// gitlabIDs has each user's name at their ID.
+var gitlabIDs = []string{"", Alice, Bob, Carol, Stranger, Bot}
+
+// gitlabMember knows only members, of whom one with write access is a Developer.
+func gitlabMember(c *call) (int, any) {
+	id, err := strconv.Atoi(c.PathValue("user"))
+	if err != nil || id < 1 || id >= len(gitlabIDs) || permissionOf(gitlabIDs[id]) == "read" {
+		return problem(http.StatusNotFound, "404 Not found")
+	}
+	return http.StatusOK, object{"id": id, "username": gitlabIDs[id], "access_level": 30}
+}
+
 func gitlabUsers(p *pull, verdict Verdict, state string) []object {
 	users := []object{}
 	for _, name := range p.reviewers(verdict) {
-		users = append(users, object{"user": object{"username": name}, "state": state})
+		users = append(users, object{"user": object{"id": slices.Index(gitlabIDs, name), "username": name}, "state": state})
 	}
 	return users
 }

@@ -14,6 +14,8 @@ const (
 	Alice = "alice"
 	Bob   = "bob"
 	Carol = "carol"
+	// Stranger can read the repository and review, as anyone can a public one.
+	Stranger = "stranger"
 )
 
 // Method is a way to merge.

@@ -155,3 +155,13 @@ func RunCI(t testing.TB, r *Repo, number int64) {
 	}
 	project.setStatus(shelf, "test", Status{State: "success"})
 }
+
+func permissionOf(user string) string {
+	switch user {
+	case Alice:
+		return "admin"
+	case Stranger:
+		return "read"
+	}
+	return "write"
+}

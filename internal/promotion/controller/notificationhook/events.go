@@ -61,14 +61,14 @@ func stepEvents(step *v1alpha1.PromotionStep) (events []occurrence) {
 		add(v1alpha1.EventPromotionStalled, stalledSince(step))
 	}
 	// An attempt asks once, however often a gate, a pause or an outage comes between.
-	if step.Phase().Running() && step.Status.PullRequest != nil {
+	if step.Phase().Running() && (step.Status.PullRequest != nil || step.Status.Plan != nil && step.Status.Plan.Environment.Approval == v1alpha1.ApprovalManual) {
 		began := step.Status.StartedAt
 		if i := slices.IndexFunc(step.Status.Steps, func(s v1alpha1.StepStatus) bool { return s.State == v1alpha1.StateRunning }); i >= 0 {
 			began = step.Status.Steps[i].StartedAt
 		}
 		e := add(v1alpha1.EventApprovalNeeded, began)
 		e.ID = newID(e.Event, string(step.UID), fmt.Sprint(step.Status.Attempt))
-		e.dormant = outcome.Reason != proposal.ReasonWaitingForMerge && outcome.Reason != proposal.ReasonWaitingForApproval
+		e.dormant = outcome.Reason != proposal.ReasonWaitingForMerge && outcome.Reason != promotion.ReasonWaitingForApproval
 	}
 	return events
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/kube/condition"
+	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/promotion/artifact"
 	"github.com/sluice-cd/sluice/internal/promotion/ledger"
 	"github.com/sluice-cd/sluice/internal/promotion/proposal"
@@ -96,7 +97,7 @@ func TestAnAttemptAsksForApprovalOnce(t *testing.T) {
 	d.want("another outage", "Promotion.Stalled", waits(condition.Stalled, "ForgeUnavailable"))
 	d.want("a failure is no stall", "PromotionStep.Failed", d.set(step, v1alpha1.StepFailed, condition.Stalled, "Rejected"))
 	step.Status.Attempt++
-	d.want("a retry with no forge", "Approval.Needed", waits(condition.Working, proposal.ReasonWaitingForApproval))
+	d.want("a retry with no forge", "Approval.Needed", waits(condition.Working, promotion.ReasonWaitingForApproval))
 	d.want("the verdict", "Environment.Verified", d.set(step, v1alpha1.StepVerified, condition.Ready, "Verified"))
 	d.want("no news", "", step)
 }

@@ -14,7 +14,9 @@ import (
 // stop ends an attempt from outside, unless its change turns out to have landed.
 // Where the remote cannot say, it is ended: a bad URL must not make it endless.
 func (d *driver) stop(ctx context.Context, phase v1alpha1.StepPhase, outcome condition.Outcome) (step.Result, error) {
-	if d.current.Phase() == v1alpha1.StepPromoting && !d.current.Written() && d.current.Status.Plan != nil && d.Runner.Landed(ctx, d.promotion(true)) {
+	// With no pull request, the push follows the wait for approval in the same pass.
+	pushes := d.current.Phase() == v1alpha1.StepPromoting || d.current.Phase().Running() && d.current.Status.PullRequest == nil
+	if pushes && !d.current.Written() && d.current.Status.Plan != nil && d.Runner.Landed(ctx, d.promotion(true)) {
 		d.landedAnyway = true
 		return step.Result{Phase: d.current.Phase()}, nil
 	}

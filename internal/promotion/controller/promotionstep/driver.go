@@ -125,9 +125,9 @@ func (d *driver) found(ctx context.Context, l *v1alpha1.Ledger) (newer *v1alpha1
 	return newer
 }
 
-// Admit asks the API server, not the cache: a pause, a gate or a deletion that
+// Confirm asks the API server, not the cache: a pause, a gate or a deletion that
 // was acknowledged before this call stops the push.
-func (d *driver) Admit(ctx context.Context) error {
+func (d *driver) Confirm(ctx context.Context, rule step.Rule) error {
 	if _, err := d.Store.LiveMetadata(ctx, "Bundle", client.ObjectKeyFromObject(d.release.Bundle)); err != nil {
 		return err
 	}
@@ -135,7 +135,7 @@ func (d *driver) Admit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if block := snapshot.Admit(d.release, d.lane.environment, d.Clock.Now()); block != nil {
+	if block := rule(snapshot, d.release, d.lane.environment, d.Clock.Now()); block != nil {
 		return block
 	}
 	if !equality.Semantic.DeepEqual(snapshot.Plan(d.lane.environment), d.current.Status.Plan) {
@@ -147,7 +147,7 @@ func (d *driver) Admit(ctx context.Context) error {
 // Checkpoint stores the status if it has changed.
 func (d *driver) Checkpoint(ctx context.Context) error {
 	if d.current.Written() && d.current.Phase() == v1alpha1.StepWaitingForMerge {
-		d.settle(v1alpha1.StepPromoting, condition.Outcome{Reason: promotion.ReasonPromoting, Message: "merged"})
+		d.settle(v1alpha1.StepPromoting, condition.Outcome{Reason: promotion.ReasonPromoting, Message: "landed"})
 	}
 	// The client decodes the server's answer into what it is given, and steps hold
 	// pointers into current.

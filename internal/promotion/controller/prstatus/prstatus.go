@@ -116,7 +116,7 @@ func (r *Reconciler) read(ctx context.Context, pr *v1alpha1.PRStatus, pipeline *
 		CommonStatus: pr.Status.CommonStatus,
 		Open:         state.Open, Merged: state.Merged, Closed: !state.Open && !state.Merged, Conflicted: state.Conflicted,
 		HeadCommit: state.HeadSHA, CheckRun: state.CheckRun, MergeGroups: state.MergeGroups, MergeCommit: state.MergeCommit, MergedBy: state.MergedBy,
-		Approved: state.Approved, ApprovalCount: int32(len(state.Approvals)),
+		Approved: state.Approved, ApprovalCount: int32(len(state.Approvals)), Uncounted: state.Uncounted[:min(len(state.Uncounted), maxReviewers)],
 	}
 	for _, review := range state.Approvals[:min(len(state.Approvals), maxReviewers)] {
 		pr.Status.Reviewers = append(pr.Status.Reviewers, v1alpha1.Reviewer{Name: review.Reviewer, Comment: condition.Clip(review.Comment, maxComment)})

@@ -36,7 +36,7 @@ func (s Settings) Configure(apps []*App) error {
 			return fmt.Errorf("there is no environment %q; there are %s", key, strings.Join(namesOf(all), ", "))
 		}
 		for _, env := range named {
-			if fit := env.fit(key); fit > closest[env] || fit == closest[env] && s.Approvals[key] == v1alpha1.ApprovalPRReview {
+			if fit := env.fit(key); fit > closest[env] || fit == closest[env] && (s.Approvals[key] == v1alpha1.ApprovalPRReview || s.Approvals[key] == v1alpha1.ApprovalManual) {
 				env.Approval, closest[env] = s.Approvals[key], fit
 			}
 		}

@@ -52,7 +52,7 @@ func (c *conversion) secretRef(holder fields, at string) {
 
 func (c *conversion) environment(env fields, at string) {
 	env.rename("approvalMode", "approval")
-	if mode := v1alpha1.ApprovalMode(env.text("approval")); env["approval"] != nil && mode != v1alpha1.ApprovalAuto && !mode.ByPullRequest() {
+	if mode := v1alpha1.ApprovalMode(env.text("approval")); env["approval"] != nil && !mode.Known() {
 		c.warn(at+".approval", "approval %q is not known, and becomes pr-review", mode)
 		env["approval"] = string(v1alpha1.ApprovalPRReview)
 	}

@@ -76,8 +76,12 @@ func (c *conversion) pipeline(ctx context.Context, name string, from origin, rou
 			manual = append(manual, stop.Name)
 		}
 		checked[stop.Name] = p.checksResult
-		if !automatic || followsVerification(stop, stages) || slices.ContainsFunc(stop.After, func(name string) bool { return checked[name] }) {
+		switch {
+		case followsVerification(stop, stages) || slices.ContainsFunc(stop.After, func(name string) bool { return checked[name] }),
+			!automatic && p.env.Approval.ByPullRequest():
 			p.env.Approval = v1alpha1.ApprovalPRReview
+		case !automatic:
+			p.env.Approval = v1alpha1.ApprovalManual
 		}
 		if p.env.Layout == v1alpha1.LayoutBranch {
 			rendered = append(rendered, stop.Name)
@@ -107,7 +111,7 @@ func (c *conversion) pipeline(ctx context.Context, name string, from origin, rou
 			c.warn(first, "spec", "Pipeline %s, in %s: %s", name, strings.Join(environments, ", "), remark)
 		}
 	}
-	warnOf(manual, "no policy among these files turns on auto-promotion, so approval is pr-review")
+	warnOf(manual, "no policy among these files turns on auto-promotion, so each release waits for approval")
 	warnOf(rendered, "Sluice renders to the branch env/<name>, in renderedPath or else path, and commits the edit to the sources too; have Argo CD read there, and delete the files that Kargo rendered, which would stay")
 	warnOf(unnamed, "no Application is named, so Sluice checks the rendered workloads in its own cluster; set health if they run elsewhere")
 	c.warn(first, "spec", "credentials do not carry over; name a Secret in git.secretRef of Pipeline %s, and in its Subscriptions if the registry is private", name)

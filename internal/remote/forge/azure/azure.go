@@ -104,6 +104,10 @@ func (d *driver) Get(ctx context.Context, number int64) (forge.PullRequest, erro
 // Reviews has nothing to add to Get.
 func (*driver) Reviews(context.Context, int64) ([]forge.Review, error) { return nil, nil }
 
+// MayWrite takes a vote for its own proof: only a member of the project can cast one, who
+// may contribute to pull requests. Reading further rights needs a token that can change them.
+func (*driver) MayWrite(context.Context, forge.Review) (bool, error) { return true, nil }
+
 func (d *driver) Update(ctx context.Context, number int64, title, body string) error {
 	return d.call(ctx, http.MethodPatch, d.pull(number), object{"title": title, "description": body}, nil)
 }

@@ -26,6 +26,8 @@ type driver struct {
 	rest forge.REST
 	// repository is its address in the API, and name its workspace and slug.
 	repository, name string
+	// permissions is the address of its users' permissions.
+	permissions string
 	// hashes has the whole of each short one that has been seen.
 	hashes *lru.Cache
 	// tasks has, by pull request, the ID of a merge that was left running.
@@ -33,7 +35,11 @@ type driver struct {
 }
 
 func open(client *http.Client, api, repository string) (forge.Driver, error) {
-	return &driver{rest: forge.REST{Client: client}, repository: api + "/repositories/" + escape(repository), name: repository, hashes: lru.New(1024)}, nil
+	workspace, slug, _ := strings.Cut(escape(repository), "/")
+	return &driver{
+		rest: forge.REST{Client: client}, repository: api + "/repositories/" + escape(repository), name: repository,
+		permissions: api + "/workspaces/" + workspace + "/permissions/repositories/" + slug, hashes: lru.New(1024),
+	}, nil
 }
 
 // escape keeps a path's slashes.

@@ -15,7 +15,7 @@ import (
 )
 
 type user struct {
-	Nickname string
+	UUID, Nickname string
 	// DisplayName is all that an access token has.
 	DisplayName string `json:"display_name"`
 }
@@ -93,13 +93,10 @@ func (d *driver) Get(ctx context.Context, number int64) (forge.PullRequest, erro
 		// It keeps no time of the merge, which is the last update unless someone has commented since.
 		MergedBy: p.ClosedBy.name(), MergedAt: p.UpdatedOn,
 	}
-	// Objections come last, since two people can have one nickname.
-	for _, state := range []string{"approved", "changes_requested"} {
-		for _, who := range p.Participants {
-			if who.State == state {
-				found.Verdicts = append(found.Verdicts, forge.Review{Reviewer: who.User.name(), Approves: state == "approved", Objects: state != "approved"})
-			}
-		}
+	for _, who := range p.Participants {
+		found.Verdicts = append(found.Verdicts, forge.Review{
+			Reviewer: who.User.name(), Account: who.User.UUID, Approves: who.State == "approved", Objects: who.State == "changes_requested",
+		})
 	}
 	var errHead, errMerge error
 	found.HeadSHA, errHead = d.whole(ctx, p.Source.Commit)
@@ -121,6 +118,27 @@ func (d *driver) conflicts(ctx context.Context, number int64) (bool, error) {
 
 // Reviews has nothing to add to Get.
 func (*driver) Reviews(context.Context, int64) ([]forge.Review, error) { return nil, nil }
+
+// MayWrite reads the reviewer's effective permission. Only a token with the repository's
+// admin scope may, so with any other nobody is known to have one.
+func (d *driver) MayWrite(ctx context.Context, review forge.Review) (bool, error) {
+	var page struct {
+		Values []struct {
+			User       user
+			Permission string
+		}
+	}
+	_, err := d.rest.Call(ctx, http.MethodGet, d.permissions+"?"+url.Values{"q": {fmt.Sprintf("user.uuid = %q", review.Account)}}.Encode(), nil, &page)
+	if forge.ReasonOf(err) == forge.PermissionDenied {
+		return false, nil
+	}
+	for _, granted := range page.Values {
+		if granted.User.UUID == review.Account {
+			return granted.Permission == "write" || granted.Permission == "admin", nil
+		}
+	}
+	return false, err
+}
 
 // Update sends back what Bitbucket would otherwise drop.
 func (d *driver) Update(ctx context.Context, number int64, title, body string) error {

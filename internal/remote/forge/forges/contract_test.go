@@ -23,8 +23,12 @@ func TestContract(t *testing.T) {
 	} {
 		for name, test := range map[string]func(*fixture){
 			"adoption": testAdoption, "reviews": testReviews, "faults": testFaults, "merges": testMerges,
-			"protection": testProtection, "conflict": testConflict, "heads": testHeads,
+			"protection": testProtection, "conflict": testConflict, "heads": testHeads, "strangers": testStrangers,
 		} {
+			// Only a member of the project can vote there.
+			if provider == "azuredevops" && name == "strangers" {
+				continue
+			}
 			t.Run(provider+"/"+name, func(t *testing.T) {
 				t.Parallel()
 				test(newFixture(t, start(t)))
@@ -111,6 +115,17 @@ func testReviews(f *fixture) {
 	ok(f, f.forge.Update(f.Context(), number, "Another title", "The start.\n"+strings.Repeat("`@everyone`\n", 7000)))
 	equal(f, "approvals after an update", len(f.get(number).Approvals), 1)
 	equal(f, "a long body is cut between lines", strings.HasSuffix(f.repo.Pull(f, number).Body, "`@everyone`\n\n... The forge takes no more text."), true)
+}
+
+// Anyone may review on a public repository.
+func testStrangers(f *fixture) {
+	number := f.ensure(f.branch("topic", "version")).Number
+	f.repo.Review(f, number, forgetest.Stranger, forgetest.Approve)
+	pull := f.get(number)
+	equal(f, "a stranger's approval", []any{pull.Approved, len(pull.Approvals), pull.Uncounted}, []any{false, 0, []string{forgetest.Stranger}})
+	f.repo.Review(f, number, forgetest.Bob, forgetest.Approve)
+	f.repo.Review(f, number, forgetest.Stranger, forgetest.RequestChanges)
+	equal(f, "approved over a stranger's objection", f.get(number).Approved, true)
 }
 
 func testFaults(f *fixture) {

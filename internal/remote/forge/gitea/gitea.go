@@ -180,10 +180,16 @@ func (d *driver) Reviews(ctx context.Context, number int64) ([]forge.Review, err
 	for _, r := range all {
 		approves, objects := r.State == sdk.ReviewStateApproved, r.State == sdk.ReviewStateRequestChanges
 		if r.Reviewer != nil && (approves || objects) {
-			reviews = append(reviews, forge.Review{Reviewer: r.Reviewer.UserName, Approves: approves && !r.Dismissed, Objects: objects && !r.Dismissed, Comment: r.Body})
+			reviews = append(reviews, forge.Review{Reviewer: r.Reviewer.UserName, Official: r.Official, Approves: approves && !r.Dismissed, Objects: objects && !r.Dismissed, Comment: r.Body})
 		}
 	}
 	return reviews, err
+}
+
+// MayWrite goes by Gitea's word, since only an administrator may ask for another's rights.
+// A review is official if its author has write access, or is on the branch's list of approvers.
+func (*driver) MayWrite(_ context.Context, review forge.Review) (bool, error) {
+	return review.Official, nil
 }
 
 func (d *driver) Update(ctx context.Context, number int64, title, body string) error {

@@ -5,6 +5,7 @@ package github
 import (
 	"context"
 	"net/http"
+	"net/url"
 	"strings"
 
 	sdk "github.com/google/go-github/v93/github"
@@ -105,6 +106,18 @@ func (d *driver) Reviews(ctx context.Context, number int64) ([]forge.Review, err
 		}
 	}
 	return reviews, err
+}
+
+// MayWrite reads the base permission, in which a maintainer writes and a triager reads.
+func (d *driver) MayWrite(ctx context.Context, review forge.Review) (bool, error) {
+	if review.Reviewer == "" { // The account has been deleted.
+		return false, nil
+	}
+	level, _, err := d.api.Repositories.GetPermissionLevel(ctx, d.owner, d.name, url.PathEscape(review.Reviewer))
+	if forge.StatusOf(err) == http.StatusNotFound {
+		return false, nil
+	}
+	return level.GetPermission() == "admin" || level.GetPermission() == "write", err
 }
 
 func (d *driver) Update(ctx context.Context, number int64, title, body string) error {

@@ -117,7 +117,7 @@ func (d *driver) Reviews(ctx context.Context, number int64) ([]forge.Review, err
 	}
 	var reviews []forge.Review
 	for _, approver := range value(approvals).ApprovedBy {
-		reviews = append(reviews, forge.Review{Reviewer: value(value(approver).User).Username, Approves: true})
+		reviews = append(reviews, verdictOf(value(approver).User, true))
 	}
 	if len(reviews) == 0 {
 		return nil, nil // An objection would change nothing.
@@ -125,10 +125,27 @@ func (d *driver) Reviews(ctx context.Context, number int64) ([]forge.Review, err
 	reviewers, _, err := d.api.MergeRequests.GetMergeRequestReviewers(d.project, number, sdk.WithContext(ctx))
 	for _, reviewer := range reviewers {
 		if r := value(reviewer); r.State == "requested_changes" {
-			reviews = append(reviews, forge.Review{Reviewer: value(r.User).Username, Objects: true})
+			reviews = append(reviews, verdictOf(r.User, false))
 		}
 	}
 	return reviews, err
+}
+
+func verdictOf(user *sdk.BasicUser, approves bool) forge.Review {
+	return forge.Review{Reviewer: value(user).Username, Account: strconv.FormatInt(value(user).ID, 10), Approves: approves, Objects: !approves}
+}
+
+// MayWrite asks for the role that the reviewer has in the project, also through a group.
+func (d *driver) MayWrite(ctx context.Context, review forge.Review) (bool, error) {
+	id, err := strconv.ParseInt(review.Account, 10, 64)
+	if err != nil {
+		return false, err
+	}
+	member, _, err := d.api.ProjectMembers.GetInheritedProjectMember(d.project, id, sdk.WithContext(ctx))
+	if forge.StatusOf(err) == http.StatusNotFound {
+		return false, nil
+	}
+	return value(member).AccessLevel >= sdk.DeveloperPermissions, err
 }
 
 func (d *driver) Comment(ctx context.Context, number int64, text string) error {
