@@ -152,6 +152,9 @@ type LedgerEntry struct {
 	// SourceCommit is the edit on the source branch, with the branch layout.
 	// +optional
 	SourceCommit string `json:"sourceCommit,omitempty"`
+	// Shared says which shared files were rendered, with the branch layout.
+	// +optional
+	Shared *SharedFiles `json:"shared,omitempty"`
 	// Paths are the first few of the files that the promotion wrote.
 	// +optional
 	Paths []string `json:"paths,omitempty"`

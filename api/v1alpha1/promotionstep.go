@@ -105,6 +105,10 @@ type PromotionStepStatus struct {
 	// +optional
 	SourceCommit string `json:"sourceCommit,omitempty"`
 
+	// Shared says which shared files were rendered, with the branch layout.
+	// +optional
+	Shared *SharedFiles `json:"shared,omitempty"`
+
 	// Paths are the files that the change writes, with symbolic links resolved.
 	// +optional
 	Paths []string `json:"paths,omitempty"`
@@ -218,6 +222,16 @@ func (p *Plan) DeployedDir() string {
 		return p.Environment.Dir()
 	}
 	return path.Clean(string(p.Environment.RenderedPath))
+}
+
+// SharedFiles is a state of all that lies outside an environment's own folder, such as a base.
+type SharedFiles struct {
+	// Commit is the commit of the source branch at which they were read.
+	Commit string `json:"commit"`
+	// Except are those in which releases set the environment's versions. Like its own
+	// folder, they were read at the head.
+	// +optional
+	Except []string `json:"except,omitempty"`
 }
 
 // EditProof is what rendering an environment before and after an edit has shown.

@@ -300,6 +300,24 @@ spec:
                       description: Sequence is the Bundle's.
                       format: int64
                       type: integer
+                    shared:
+                      description: Shared says which shared files were rendered, with
+                        the branch layout.
+                      properties:
+                        commit:
+                          description: Commit is the commit of the source branch at
+                            which they were read.
+                          type: string
+                        except:
+                          description: |-
+                            Except are those in which releases set the environment's versions. Like its own
+                            folder, they were read at the head.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - commit
+                      type: object
                     sourceCommit:
                       description: SourceCommit is the edit on the source branch,
                         with the branch layout.

@@ -500,6 +500,24 @@ spec:
                 description: Restores names the Ledger's entry that this promotion
                   brings back, if it is a rollback.
                 type: string
+              shared:
+                description: Shared says which shared files were rendered, with the
+                  branch layout.
+                properties:
+                  commit:
+                    description: Commit is the commit of the source branch at which
+                      they were read.
+                    type: string
+                  except:
+                    description: |-
+                      Except are those in which releases set the environment's versions. Like its own
+                      folder, they were read at the head.
+                    items:
+                      type: string
+                    type: array
+                required:
+                - commit
+                type: object
               sourceCommit:
                 description: SourceCommit is the edit on the source branch, with the
                   branch layout.

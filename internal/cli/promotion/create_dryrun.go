@@ -50,7 +50,7 @@ func printPreview(out *terminal.Stream, run ops.DryRun, env ops.Preview) {
 	if env.Held != nil {
 		out.Paragraph("  It would wait: ", env.Held.Message)
 	}
-	for _, line := range [][2]string{{"Needs the approval of", env.Approvals}, {"Commit", env.Subject}, {"Pull request", env.Title}, {"Labels", strings.Join(env.Labels, ", ")}} {
+	for _, line := range [][2]string{{"Needs the approval of", env.Approvals}, {"Shared files of", change.Short(env.SharedCommit)}, {"Commit", env.Subject}, {"Pull request", env.Title}, {"Labels", strings.Join(env.Labels, ", ")}} {
 		if line[1] != "" {
 			out.Paragraph("  "+line[0]+": ", line[1])
 		}

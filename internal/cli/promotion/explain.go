@@ -94,6 +94,9 @@ func printWait(out *terminal.Stream, wait ops.Wait, now time.Time) {
 	if holder := wait.Holder; holder != nil {
 		out.Printf("    Bundle %s (%s) holds %s and is %s: %s\n", holder.Bundle, holder.Version, where, progress.State(holder.State), holder.Message)
 	}
+	if wait.SharedCommit != "" {
+		out.Printf("    Shared files: as of commit %s\n", progress.Commit(wait.SharedCommit))
+	}
 	if wait.PullRequest != nil {
 		printPullRequest(out, wait.PullRequest)
 	}

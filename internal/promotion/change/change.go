@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/kube/condition"
 	"github.com/sluice-cd/sluice/internal/manifest/chart"
 	"github.com/sluice-cd/sluice/internal/manifest/image"
+	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/remote/git"
 )
 
@@ -59,9 +60,9 @@ const (
 // Versions returns the charts and the images that were set.
 func (e Effect) Versions() []string { return append(chart.Strings(e.Charts), ImageStrings(e.Used)...) }
 
-// Proof sums the effect up. It is nil where no version was set.
+// Proof sums the effect up. It is nil where nothing was set or left out.
 func (e Effect) Proof() *v1alpha1.EditProof {
-	if len(e.Versions()) == 0 {
+	if len(e.Versions())+len(e.Notes) == 0 {
 		return nil
 	}
 	message := strings.Join(slices.Concat(e.Unproved, e.Notes), "; ")
@@ -80,6 +81,8 @@ type Record struct {
 	Paths    []string
 	Diff     string
 	Findings []v1alpha1.Finding
+	// Shared is set once the branch layout has a commit to make.
+	Shared *v1alpha1.SharedFiles
 }
 
 // Change is one release's change to an environment, as it is built in memory.
@@ -88,6 +91,7 @@ type Change struct {
 	Release
 	Record
 	Trailers Trailers
+	Staging  promotion.Staging
 	// WrittenBefore says that the promotion has pushed the change already, to its
 	// branch in an earlier attempt or to that of a pull request.
 	WrittenBefore bool
@@ -97,6 +101,10 @@ type Change struct {
 
 // work is what [Change.Open] starts afresh.
 type work struct {
+	// head is the source branch. The draft starts from that, or with the branch layout
+	// from the environment's own files there, among the shared ones.
+	head   *git.View
+	shared v1alpha1.SharedFiles
 	// draft has the edits so far. They are kept in edits, to be made again on
 	// whichever commit the branch's writer builds on.
 	draft  *git.Draft
@@ -117,7 +125,13 @@ func (c *Change) Open(ctx context.Context, maxAge time.Duration) (string, error)
 	if err != nil {
 		return "", err
 	}
-	view, err := repo.Head(ctx, c.Plan.Git.Branch, c.layout.maxAge(maxAge))
+	if c.head, err = repo.Head(ctx, c.Plan.Git.Branch, c.layout.maxAge(maxAge)); err != nil {
+		return "", err
+	}
+	if c.shared, err = c.layout.sharedFiles(ctx, c); err != nil {
+		return "", err
+	}
+	view, err := c.stage(ctx, c.head, c.shared)
 	if err != nil {
 		return "", err
 	}

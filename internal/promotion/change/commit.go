@@ -62,6 +62,7 @@ func (c *Change) Commit(ctx context.Context, needs Needs) error {
 	}
 	c.noteEffect()
 	c.notePaths(slices.Concat(c.draft.Changed(), slices.Sorted(maps.Keys(c.output))))
+	c.noteShared()
 	c.commit = c.layout.commit(c)
 	if needs.Answers == nil {
 		return nil

@@ -49,6 +49,12 @@ const (
 	// ReasonSourceBehind says that the source branch lacks a live release's edit, and
 	// that Sluice cannot make it there.
 	ReasonSourceBehind = "SourceBehind"
+	// ReasonSharedFiles says that a config commit changes shared files, and cannot bring that change.
+	ReasonSharedFiles = "SharedFiles"
+	// ReasonSourcesDoNotBuild says that an environment's own files do not go with the release's shared ones.
+	ReasonSourcesDoNotBuild = "SourcesDoNotBuild"
+	// ReasonSharedCommitGone says that the source branch has lost the commit of those.
+	ReasonSharedCommitGone = "SharedCommitGone"
 )
 
 // Services are the outside systems that environments are read from. They are safe

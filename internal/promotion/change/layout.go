@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/manifest/render"
 	"github.com/sluice-cd/sluice/internal/promotion/halt"
@@ -29,13 +31,17 @@ type layout interface {
 
 	// maxAge returns how old a view of the sources may be, given what the steps allow.
 	maxAge(allowed time.Duration) time.Duration
+	// sharedFiles returns those that a change renders. It is zero where they are whatever the branch has.
+	sharedFiles(ctx context.Context, c *Change) (v1alpha1.SharedFiles, error)
+	// carry fails unless the change brings what a config commit does to shared files.
+	carry(ctx context.Context, c *Change, commit configCommit) error
 	// outputDir returns the folder for rendered files, given the one asked for.
 	outputDir(asked string) (string, error)
 	// addRendered makes what a change's sources render to the rendered files of a folder.
 	addRendered(ctx context.Context, c *Change, dir string, build func(fs.FS) (map[string][]byte, error)) error
 	// liveSources returns the sources of what the environment has now, and liveObjects
 	// its objects. What cannot be rendered counts as none: the change may be what mends it.
-	liveSources(ctx context.Context, c *Change, sourced []string) (fs.FS, error)
+	liveSources(ctx context.Context, c *Change, sourced []Sourced) (fs.FS, error)
 	liveObjects(ctx context.Context, c *Change) (Rendering, error)
 	// commit describes a change's commit to the branch.
 	commit(c *Change) git.Change
@@ -72,6 +78,14 @@ func (d directoryLayout) holder(files fs.FS) string {
 
 func (directoryLayout) maxAge(allowed time.Duration) time.Duration { return allowed }
 
+func (directoryLayout) sharedFiles(context.Context, *Change) (v1alpha1.SharedFiles, error) {
+	return v1alpha1.SharedFiles{}, nil
+}
+
+func (directoryLayout) carry(_ context.Context, _ *Change, commit configCommit) error {
+	return commit.refusal("a change to shared files is live in every environment as soon as it is on the branch, so there is nothing to promote; to stage one, use layout: branch")
+}
+
 func (d directoryLayout) outputDir(asked string) (string, error) {
 	dir := path.Clean(cmp.Or(asked, path.Join("rendered", d.Pipeline.Name, d.env.Name)))
 	if dir == d.env.Dir() {
@@ -90,7 +104,7 @@ func (directoryLayout) addRendered(ctx context.Context, c *Change, dir string, b
 	})
 }
 
-func (directoryLayout) liveSources(_ context.Context, c *Change, _ []string) (fs.FS, error) {
+func (directoryLayout) liveSources(_ context.Context, c *Change, _ []Sourced) (fs.FS, error) {
 	return c.draft.Base(), nil
 }
 
@@ -145,6 +159,25 @@ func (branchLayout) holder(fs.FS) string { return "" }
 // The files are rendered once, and not again on the writer's head.
 func (branchLayout) maxAge(time.Duration) time.Duration { return 0 }
 
+func (branchLayout) sharedFiles(ctx context.Context, c *Change) (v1alpha1.SharedFiles, error) {
+	return c.chooseShared(ctx)
+}
+
+// Sluice writes no config to shared files: it only moves on to a commit that has it.
+func (b branchLayout) carry(ctx context.Context, c *Change, commit configCommit) error {
+	if brought, err := b.repo.IsAncestor(ctx, commit.id, c.shared.Commit); brought || err != nil {
+		return err
+	}
+	// It may have been squashed or rebased.
+	if missing, err := Proposed(commit.shared).MissingFrom(ctx, c.draft); missing == "" || err != nil {
+		return err
+	}
+	if why := c.Staging.Kept; why != "" {
+		return commit.refusal(fmt.Sprintf("this Bundle %s, so %s keeps the shared files of commit %s; release it through every environment", why, b.env.Name, Short(c.shared.Commit)))
+	}
+	return commit.refusal(fmt.Sprintf("branch %s lacks that change at commit %s, where shared files are read; merge it, and release it again", c.head.Branch, Short(c.shared.Commit)))
+}
+
 func (b branchLayout) outputDir(asked string) (string, error) {
 	if asked != "" {
 		return "", errors.New("with.outputPath is for the directory layout; the branch layout writes to the environment's renderedPath")
@@ -157,10 +190,25 @@ func (branchLayout) addRendered(_ context.Context, c *Change, _ string, build fu
 	return err
 }
 
-// A promotion ships all that the source branch has gained since the last.
-func (b branchLayout) liveSources(ctx context.Context, c *Change, sourced []string) (fs.FS, error) {
-	for _, commit := range sourced {
-		if view, err := b.repo.At(ctx, c.draft.Base().Branch, commit); git.KindOf(err) != git.CommitNotFound {
+// Sourced is what an earlier promotion with the branch layout was made from.
+type Sourced struct {
+	// Commit is its edit on the source branch.
+	Commit string
+	Shared v1alpha1.SharedFiles
+}
+
+func (b branchLayout) sourcesOf(ctx context.Context, branch string, sourced Sourced) (*git.View, error) {
+	view, err := b.repo.At(ctx, branch, sourced.Commit)
+	if err != nil {
+		return nil, err
+	}
+	return b.stage(ctx, view, sourced.Shared)
+}
+
+// A promotion ships all that its sources have gained since the last.
+func (b branchLayout) liveSources(ctx context.Context, c *Change, sourced []Sourced) (fs.FS, error) {
+	for _, earlier := range sourced {
+		if view, err := b.sourcesOf(ctx, c.head.Branch, earlier); git.KindOf(err) != git.CommitNotFound {
 			return view, err
 		}
 	}
@@ -201,6 +249,7 @@ func (b branchLayout) approved(ctx context.Context, c *Change, pr *v1alpha1.Pull
 func (b branchLayout) commitOf(c *Change, files map[string][]byte) git.Change {
 	commit := c.ofSources()
 	commit.Branch = b.branch()
+	commit.Body += item("shared files of", ptr.Deref(c.Shared, v1alpha1.SharedFiles{}).Commit)
 	commit.Edit = func(_ context.Context, draft *git.Draft) error {
 		return replaceRendered(draft, b.Plan.DeployedDir(), files)
 	}
@@ -213,7 +262,7 @@ func (branchLayout) paths(committed, recorded []string) []string {
 }
 
 func (b branchLayout) withoutConfig(ctx context.Context, l *Landed, landed *git.View) (*git.Draft, error) {
-	view, err := b.repo.At(ctx, b.Plan.Git.Branch, l.SourceCommit)
+	view, err := b.sourcesOf(ctx, b.Plan.Git.Branch, Sourced{l.SourceCommit, ptr.Deref(l.Shared, v1alpha1.SharedFiles{})})
 	if err != nil {
 		return nil, err
 	}

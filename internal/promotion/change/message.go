@@ -40,10 +40,10 @@ func (c *Change) ofSources() git.Change {
 	author := ptr.Deref(c.Plan.Git.Author, v1alpha1.GitAuthor{})
 	return git.Change{
 		Branch:   c.draft.Base().Branch,
-		Edit:     c.redo,
+		Edit:     c.redoStaged,
 		Author:   git.Author{Name: cmp.Or(author.Name, "Sluice"), Email: cmp.Or(author.Email, "sluice@sluice.invalid")},
 		Subject:  c.Wording().Subject,
-		Body:     commitBody(c.effect, &c.Bundle.Spec) + item("keeps the live Bundles", strings.Join(c.caughtUp, ", ")),
+		Body:     commitBody(c.effect, &c.Bundle.Spec) + item("keeps the live Bundles", strings.Join(c.caughtUp, ", ")) + item("left out:", strings.Join(c.effect.Notes, "; ")),
 		Trailers: c.Trailers.Identity,
 		Notes:    c.Trailers.Notes,
 	}

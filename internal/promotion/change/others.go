@@ -110,11 +110,12 @@ func (c *Change) checkRoute(ctx context.Context, plans []*v1alpha1.Plan) error {
 		if len(unused) == 0 {
 			return nil
 		}
-		r, err := v.read(ctx, c.draft)
+		files := c.filesOf(v)
+		r, err := v.read(ctx, files)
 		if err != nil {
 			return err
 		}
-		unusedThere := v.subject(ctx, c.draft, false).Unused(c.draft, r.Reading, c.Images)
+		unusedThere := v.subject(ctx, files, false).Unused(files, r.Reading, c.Images)
 		unused = slices.DeleteFunc(unused, func(ref image.Ref) bool { return !slices.Contains(unusedThere, ref) })
 		inUse = append(inUse, v.usable(r)...)
 	}
@@ -123,4 +124,13 @@ func (c *Change) checkRoute(ctx context.Context, plans []*v1alpha1.Plan) error {
 	}
 	slices.Sort(inUse)
 	return halt.Fail(ReasonImageNotUsed, fmt.Errorf("no environment on the release's route uses %s; in use are %s", proof.List(unused), proof.List(slices.Compact(inUse))))
+}
+
+// filesOf returns the files in which an environment of the route is read. A staged draft
+// has only its own environment's folder as it is now.
+func (c *Change) filesOf(v view) *git.Draft {
+	if v.Environment == c.Environment || c.SharedCommit() == "" {
+		return c.draft
+	}
+	return c.head.Draft()
 }

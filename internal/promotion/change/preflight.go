@@ -68,11 +68,13 @@ type Preview struct {
 	Findings []v1alpha1.Finding
 	Proof    *v1alpha1.EditProof
 	Wording  convention.Wording
+	// SharedCommit is that of the shared files, with the branch layout.
+	SharedCommit string
 }
 
 // Preview returns the change as far as it has been built.
 func (c *Change) Preview() (preview Preview, err error) {
-	preview = Preview{Rendered: c.Diff, Findings: c.Findings, Proof: c.effect.Proof(), Wording: c.Wording()}
+	preview = Preview{Rendered: c.Diff, Findings: c.Findings, Proof: c.effect.Proof(), Wording: c.Wording(), SharedCommit: c.shared.Commit}
 	if c.draft == nil {
 		return preview, nil
 	}

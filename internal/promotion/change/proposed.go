@@ -24,10 +24,14 @@ func ReadProposed(ctx context.Context, repo *git.Repo, commit *git.View) (Propos
 	if err != nil {
 		return nil, err
 	}
-	changes := make(Proposed, len(paths))
+	return readChanges(parent, commit, paths)
+}
+
+func readChanges(from, to fs.FS, paths []string) ([]fileChange, error) {
+	changes := make([]fileChange, len(paths))
 	for i, name := range paths {
-		before, errBefore := readIfPresent(parent, name)
-		after, errAfter := readIfPresent(commit, name)
+		before, errBefore := readIfPresent(from, name)
+		after, errAfter := readIfPresent(to, name)
 		if err := cmp.Or(errBefore, errAfter); err != nil {
 			return nil, err
 		}

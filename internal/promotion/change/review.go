@@ -29,9 +29,9 @@ const (
 )
 
 // Review records the findings that are new in the change, and stops it for
-// those that review.failOn names. sourced has the commits of the source branch
-// that earlier releases were rendered from, the latest first.
-func (c *Change) Review(ctx context.Context, sourced []string) (string, error) {
+// those that review.failOn names. sourced has what earlier releases were
+// rendered from, the latest first.
+func (c *Change) Review(ctx context.Context, sourced []Sourced) (string, error) {
 	failOn := cmp.Or(ptr.Deref(c.env.Review, v1alpha1.Review{}).FailOn, "none")
 	findings, err := c.newFindings(ctx, sourced)
 	switch {
@@ -63,7 +63,7 @@ func (c *Change) Review(ctx context.Context, sourced []string) (string, error) {
 	return fmt.Sprintf("new findings: %d", len(findings)), nil
 }
 
-func (c *Change) newFindings(ctx context.Context, sourced []string) ([]review.Finding, error) {
+func (c *Change) newFindings(ctx context.Context, sourced []Sourced) ([]review.Finding, error) {
 	// What cannot be rendered has not been reviewed, and must not look clean.
 	after, err := c.build(c.env.Update.Strategy, c.draft)
 	if err != nil {

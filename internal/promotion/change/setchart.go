@@ -64,11 +64,11 @@ func (c *Change) checkChartsOnRoute(ctx context.Context, route []view) error {
 		if len(unpinned) == 0 {
 			break
 		}
-		_, pins, err := v.readPins(ctx, c.draft)
+		_, pins, err := v.readPins(ctx, c.filesOf(v))
 		if err != nil {
 			return err
 		}
-		subject := v.subject(ctx, c.draft, false)
+		subject := v.subject(ctx, c.filesOf(v), false)
 		unpinned, all = slices.DeleteFunc(unpinned, func(ref chart.Ref) bool { return subject.Sets(pins, ref) }), append(all, pins...)
 	}
 	if len(unpinned) == 0 || len(route) == 0 {

@@ -16,8 +16,8 @@ import (
 	"github.com/sluice-cd/sluice/internal/promotion/artifact"
 )
 
-// configArtifact stands for the config commit. No image has such a name.
-const configArtifact = "(config)"
+// These stand for the config commit, and for that of the shared files. No image has such a name.
+const configArtifact, sharedArtifact = "(config)", "(shared files)"
 
 // Comparison sets the artifacts of two Bundles, or of two environments, side by side.
 type Comparison struct {
@@ -96,6 +96,11 @@ func (s *Service) CompareEnvironments(ctx context.Context, pipeline types.Namesp
 		return Comparison{}, err
 	}
 	return compare(from, to, func(env string) (versions, error) {
-		return versionsOf(snapshot.Record(env).State()), checkEnvironment(snapshot.Pipeline, env)
+		record := snapshot.Record(env)
+		held := versionsOf(record.State())
+		if commit := record.Shared().Commit; commit != "" {
+			held[sharedArtifact] = commit
+		}
+		return held, checkEnvironment(snapshot.Pipeline, env)
 	})
 }

@@ -48,6 +48,8 @@ type Preview struct {
 	Findings []v1alpha1.Finding `json:"findings"`
 	// Proof says whether a rendering has shown the edit of the images to be right.
 	Proof *v1alpha1.EditProof `json:"proof,omitempty"`
+	// SharedCommit is that of the shared files, with the branch layout.
+	SharedCommit string `json:"sharedCommit,omitempty"`
 	// Subject is the commit's, and Title and Labels are the pull request's if there would
 	// be one. They are set where the Pipeline has conventions.
 	Subject string   `json:"subject,omitempty"`
@@ -145,7 +147,7 @@ func reach(ctx context.Context, opener *repos.Opener, pipeline *v1alpha1.Pipelin
 
 func preview(ctx context.Context, services change.Services, t target) Preview {
 	built, err := step.Preview(ctx, services, t.Snapshot, t.release, t.env)
-	view := Preview{Name: t.env, Files: built.Files, Rendered: built.Rendered, Proof: built.Proof, Findings: append([]v1alpha1.Finding{}, built.Findings...)}
+	view := Preview{Name: t.env, Files: built.Files, Rendered: built.Rendered, Proof: built.Proof, SharedCommit: built.SharedCommit, Findings: append([]v1alpha1.Finding{}, built.Findings...)}
 	if err != nil {
 		view.Failure = err.Error()
 	}

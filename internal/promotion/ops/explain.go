@@ -40,6 +40,8 @@ type Wait struct {
 	Step string `json:"step,omitempty"`
 	// Output is what that step's Job or webhook printed, if it has failed.
 	Output string `json:"output,omitempty"`
+	// SharedCommit is that of the shared files which were rendered, with the branch layout.
+	SharedCommit string `json:"sharedCommit,omitempty"`
 	// Holder is the other release that has the environment until its verdict.
 	Holder      *Release     `json:"holder,omitempty"`
 	PullRequest *PullRequest `json:"pullRequest,omitempty"`
@@ -147,6 +149,9 @@ func (t target) wait(lane promotion.Lane) Wait {
 		PullRequest: t.pullRequest(),
 		Bake:        t.bake(),
 		Gates:       []GateCheck{},
+	}
+	if step := t.step(); step != nil && step.Status.Shared != nil {
+		wait.SharedCommit = step.Status.Shared.Commit
 	}
 	switch {
 	case !started && queued(t.release):

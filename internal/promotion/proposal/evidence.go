@@ -54,7 +54,9 @@ type Evidence struct {
 	Diff              string
 	// Approvals is nil where Sluice counts no reviews.
 	Approvals *v1alpha1.Approvals
-	// Proof is nil for a release with no images.
+	// Shared is nil but with the branch layout.
+	Shared *v1alpha1.SharedFiles
+	// Proof is nil where nothing was set or left out.
 	Proof *v1alpha1.EditProof
 }
 
@@ -107,6 +109,9 @@ func (e Evidence) text(answers []gateAnswer, now time.Time) string {
 		doc.say("**The edit was not proved**, so check the changed files: %s", code(proof.Message))
 	} else if proof != nil && proof.Message != "" {
 		doc.say("**Left out of the edit:** %s", code(proof.Message))
+	}
+	if shared := e.Shared; shared != nil {
+		doc.say("Files outside the environment's folder are rendered as of commit %s.", code(change.Short(shared.Commit)))
 	}
 	if rule := e.Approvals; rule != nil {
 		doc.say("**Approvals needed before the merge:** %s, with write access.", promotion.DescribeApprovals(rule))

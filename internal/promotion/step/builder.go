@@ -36,8 +36,8 @@ func newBuilder(env *change.Environment, h history, status *v1alpha1.PromotionSt
 
 func newChange(env *change.Environment, h history, status *v1alpha1.PromotionStepStatus) *change.Change {
 	return &change.Change{
-		Environment: env, Release: h.change(), Trailers: h.trailers(),
-		Record:        change.Record{Used: status.Images, UsedCharts: status.Charts, Proof: status.Proof, Paths: status.Paths, Diff: status.Diff, Findings: status.Findings},
+		Environment: env, Release: h.change(), Trailers: h.trailers(), Staging: h.snapshot.Staging(h.release, status),
+		Record:        change.Record{Used: status.Images, UsedCharts: status.Charts, Proof: status.Proof, Paths: status.Paths, Diff: status.Diff, Findings: status.Findings, Shared: status.Shared},
 		WrittenBefore: h.wroteBefore() || status.PullRequest != nil && status.PullRequest.Commit != "",
 	}
 }
@@ -52,11 +52,16 @@ func (b *builder) Rebuild(ctx context.Context, extent change.Extent) error {
 		if s.build == nil || extent == change.Edited && s.stage > editing {
 			continue
 		}
-		if _, err := s.build(ctx, b); err != nil {
+		if _, err := b.do(ctx, s.build); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (b *builder) do(ctx context.Context, step build) (string, error) {
+	message, err := step(ctx, b)
+	return message, b.change.NameCommits(err)
 }
 
 // needsObjects reports whether a step after the push reads the rendered objects.

@@ -11,9 +11,18 @@ import (
 )
 
 func configMerge(ctx context.Context, b *builder) (string, error) {
-	_, changed, err := b.change.Edit(ctx, change.MergeConfig)
+	shared, err := b.change.CarrySharedConfig(ctx)
+	if err != nil {
+		return "", err
+	}
+	effect, changed, err := b.change.Edit(ctx, change.MergeConfig)
+	notes := effect.Notes
+	if len(shared) > 0 {
+		notes = append([]string{"its change to " + strings.Join(shared, ", ") + " comes with the shared files"}, notes...)
+	}
+	say := func(message string) string { return strings.Join(append([]string{message}, notes...), "; ") }
 	if len(changed) == 0 {
-		return "no configuration to change", err
+		return say("no configuration to change"), err
 	}
 	// The configuration may bring further uses of images that earlier steps have set.
 	for _, editor := range b.steps[:b.steps.index(promotion.StepConfigMerge)].editors() {
@@ -21,7 +30,7 @@ func configMerge(ctx context.Context, b *builder) (string, error) {
 			return "", err
 		}
 	}
-	return "merged into " + strings.Join(changed, ", "), nil
+	return say("merged into " + strings.Join(changed, ", ")), nil
 }
 
 // setImage returns the row of the step that sets charts and images by a strategy.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sluice-cd/sluice/internal/promotion"
+	"github.com/sluice-cd/sluice/internal/promotion/change"
 )
 
 // trustCacheFor is how old a view of the branch may be. A stale one does no harm,
@@ -38,6 +39,9 @@ func gitClone(ctx context.Context, b *builder) (string, error) {
 		}
 	}
 	message := "opened branch " + branch
+	if commit := b.change.SharedCommit(); commit != "" {
+		message += ", with the shared files of commit " + change.Short(commit)
+	}
 	if len(caughtUp) > 0 {
 		message += ", and added the edits that it lacks of the live Bundles " + strings.Join(caughtUp, ", ")
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 func reviewChange(ctx context.Context, b *builder) (string, error) {
-	return b.change.Review(ctx, b.history.sourceCommits())
+	return b.change.Review(ctx, b.history.sourced())
 }
 
 // gitCommit refuses a list of steps that would leave a part of the release

@@ -15,6 +15,12 @@ func gitPush(ctx context.Context, in *input) (result, error) {
 		message, err := p.Push(ctx)
 		return result{message: message, proposal: &p.Record}, err
 	}
+	// After a crash, the head that was rendered could not be told from a later one.
+	if in.change.Shared != nil {
+		if err := in.driver.checkpoint(ctx, result{}); err != nil {
+			return result{}, err
+		}
+	}
 	landing, err := in.change.Land(ctx, in.driver.MayLand, in.resumed)
 	return result{message: landing.String(), landed: landing}, err
 }

@@ -125,14 +125,14 @@ func (h history) unsourced() (releases []change.Release) {
 	return releases
 }
 
-// sourceCommits returns the commits that the environment was rendered from, the latest first.
-func (h history) sourceCommits() (commits []string) {
+// sourced returns what the environment was rendered from, the latest first.
+func (h history) sourced() (sources []change.Sourced) {
 	for e := range h.record().Backward() {
 		if e.SourceCommit != "" {
-			commits = append(commits, e.SourceCommit)
+			sources = append(sources, change.Sourced{Commit: e.SourceCommit, Shared: ledger.SharedOf(e)})
 		}
 	}
-	return commits
+	return sources
 }
 
 // answers returns the failure for which Sluice itself started this rollback, or nil.

@@ -109,7 +109,7 @@ func (p *pass) call(ctx context.Context, i int) (r result, err error) {
 		return r, err
 	}
 	if p.step.build != nil {
-		r.message, err = p.step.build(ctx, p.in.builder)
+		r.message, err = p.in.do(ctx, p.step.build)
 		return r, err
 	}
 	in := p.in
@@ -129,7 +129,7 @@ func (p *pass) wasPaused() bool {
 // keep writes a result, and the change as it stands, into the status.
 func (p *pass) keep(r result) {
 	status, c := p.status, p.in.change
-	status.Images, status.Charts = c.Used, c.UsedCharts
+	status.Images, status.Charts, status.Shared = c.Used, c.UsedCharts, c.Shared
 	status.Proof, status.Paths, status.Diff, status.Findings = c.Proof, c.Paths, c.Diff, c.Findings
 	if r.proposal != nil {
 		status.PullRequest, status.Bypassed, r.landed = r.proposal.PullRequest, r.proposal.Bypassed, r.proposal.Landed

@@ -100,6 +100,7 @@ func (r *Reconciler) carryOut(ctx context.Context, key lane, snapshot *promotion
 		if passed := decision.Passed; passed != nil {
 			status := &d.current.Status
 			status.Plan, status.Commit, status.SourceCommit, status.Paths = snapshot.Plan(key.environment), passed.Commit, passed.SourceCommit, passed.Paths
+			status.Shared = passed.Shared
 			status.Overtaken = decision.Release.Artifacts().Without(passed.Artifacts, artifact.SameSlot).Slots()
 		}
 		result, err := d.stop(ctx, decision.Phase, decision.Block.Outcome)
