@@ -8,7 +8,7 @@ import (
 
 // Environment is one stop of a Pipeline.
 // +kubebuilder:validation:XValidation:rule="!has(self.steps) || self.?review.?failOn.orValue('none') == 'none' || self.steps.exists(s, s.uses == 'review')",message="steps must include review, since review.failOn is set"
-// +kubebuilder:validation:XValidation:rule="!has(self.steps) || !has(self.approval) || self.approval in ['auto', 'manual'] || (self.steps.exists(s, s.uses == 'open-pr') && self.steps.exists(s, s.uses == 'wait-for-merge'))",message="steps must include open-pr and wait-for-merge, since approval asks for a pull request"
+// +kubebuilder:validation:XValidation:rule="has(self.approval) && self.approval == 'manual' || (!has(self.steps) || !has(self.approval) || self.approval == 'auto' || (self.steps.exists(s, s.uses == 'open-pr') && self.steps.exists(s, s.uses == 'wait-for-merge')))",message="steps must include open-pr and wait-for-merge, since approval asks for a pull request"
 type Environment struct {
 	// Name is unique in the Pipeline.
 	Name EnvironmentName `json:"name"`
