@@ -665,9 +665,9 @@ spec:
                       == ''none'' || self.steps.exists(s, s.uses == ''review'')'
                   - message: steps must include open-pr and wait-for-merge, since
                       approval asks for a pull request
-                    rule: '!has(self.steps) || !has(self.approval) || self.approval
-                      in [''auto'', ''manual''] || (self.steps.exists(s, s.uses ==
-                      ''open-pr'') && self.steps.exists(s, s.uses == ''wait-for-merge''))'
+                    rule: has(self.approval) && self.approval == 'manual' || (!has(self.steps)
+                      || !has(self.approval) || self.approval == 'auto' || (self.steps.exists(s,
+                      s.uses == 'open-pr') && self.steps.exists(s, s.uses == 'wait-for-merge')))
                 maxItems: 100
                 minItems: 1
                 type: array

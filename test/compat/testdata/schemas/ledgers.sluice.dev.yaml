@@ -177,6 +177,17 @@ spec:
                     sequence:
                       format: int64
                       type: integer
+                    shared:
+                      properties:
+                        commit:
+                          type: string
+                        except:
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - commit
+                      type: object
                     sourceCommit:
                       type: string
                     writtenAt:

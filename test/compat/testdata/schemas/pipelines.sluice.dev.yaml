@@ -58,9 +58,26 @@ spec:
                       default: auto
                       enum:
                       - auto
+                      - manual
                       - pr-review
                       - pr-auto
                       type: string
+                    approvals:
+                      properties:
+                        count:
+                          default: 1
+                          format: int32
+                          maximum: 10
+                          minimum: 1
+                          type: integer
+                        excludeCreator:
+                          type: boolean
+                        forgeAccounts:
+                          additionalProperties:
+                            type: string
+                          maxProperties: 256
+                          type: object
+                      type: object
                     autoRollback:
                       properties:
                         failureThreshold:
@@ -435,9 +452,9 @@ spec:
                       == ''none'' || self.steps.exists(s, s.uses == ''review'')'
                   - message: steps must include open-pr and wait-for-merge, since
                       approval asks for a pull request
-                    rule: '!has(self.steps) || !has(self.approval) || self.approval
-                      == ''auto'' || (self.steps.exists(s, s.uses == ''open-pr'')
-                      && self.steps.exists(s, s.uses == ''wait-for-merge''))'
+                    rule: has(self.approval) && self.approval == 'manual' || (!has(self.steps)
+                      || !has(self.approval) || self.approval == 'auto' || (self.steps.exists(s,
+                      s.uses == 'open-pr') && self.steps.exists(s, s.uses == 'wait-for-merge')))
                 maxItems: 100
                 minItems: 1
                 type: array

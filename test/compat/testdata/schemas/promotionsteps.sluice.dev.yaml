@@ -313,6 +313,17 @@ spec:
                 type: object
               restores:
                 type: string
+              shared:
+                properties:
+                  commit:
+                    type: string
+                  except:
+                    items:
+                      type: string
+                    type: array
+                required:
+                - commit
+                type: object
               sourceCommit:
                 type: string
               startedAt:

@@ -204,6 +204,12 @@ spec:
                   type: object
                 maxItems: 20
                 type: array
+              uncounted:
+                items:
+                  type: string
+                maxItems: 20
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         required:
         - spec
