@@ -158,6 +158,11 @@ type Intent struct {
 	// +optional
 	TargetEnvironment EnvironmentName `json:"targetEnvironment,omitempty"`
 
+	// StartAfter leaves out this environment and those before it. The Bundle starts
+	// only once the environment's Ledger has all of its artifacts verified, at one time.
+	// +optional
+	StartAfter EnvironmentName `json:"startAfter,omitempty"`
+
 	// SkipEnvironments are left out. Skipping one that has an organisation gate
 	// needs an organisation gate that permits it.
 	// +optional

@@ -42,12 +42,12 @@ func (s *Snapshot) GateInput(r *Release, env string, g *v1alpha1.PolicyGate, now
 	}
 	var before []string
 	if route, block := s.route(traveller.Bundle.Spec.Intent, append(traveller.promotedTo(), env)); block == nil {
-		before = route.Upstream[env]
+		before = slices.Concat(route.Upstream[env], route.Passed[env])
 	}
 	for _, upstream := range before {
 		record := input.Upstream[upstream]
-		// A release on its way will soak. A rollback that has lost its record never will.
-		if s.Restores(r) == "" {
+		// A release on its way will soak. A rollback or a tested set that has lost its record never will.
+		if s.Restores(r) == "" && !s.startsAfter(r, upstream) {
 			record.VerifiedAt = cmp.Or(record.VerifiedAt, now)
 		}
 		input.UpstreamVerifiedAt = append(input.UpstreamVerifiedAt, record.VerifiedAt)
@@ -83,6 +83,9 @@ func (s *Snapshot) upstream(r *Release, env string) gate.Upstream {
 	upstream := gate.Upstream{LiveAt: liveAt(step), VerifiedAt: verifiedAt(step)}
 	if own := record.Of(r.Bundle); own != nil && ledger.Verified(own) && own.CompletedAt != nil && (step == nil || own.Environment != env) {
 		upstream = gate.Upstream{LiveAt: own.CompletedAt.Add(time.Second), VerifiedAt: own.CompletedAt.Time}
+	}
+	if step == nil && s.startsAfter(r, env) {
+		upstream = s.soaked(r, env)
 	}
 	for e := range record.Backward() {
 		switch {

@@ -21,7 +21,9 @@ func (s *Snapshot) heldBack(r *Release, env string) *Block {
 			r.Bundle.Spec.Version(), why, s.Name.Name, env, r.Bundle.Name, s.Name.Namespace))
 	}
 	for at, hold := range s.holds() {
-		if (r.Artifacts().Equal(hold.Artifacts) || r.Carried(at).Equal(hold.Artifacts)) && !r.insistedSince(hold.At) && s.leadsTo(at, env) {
+		// A tested set is several releases, and is held if one of them is.
+		among := r.Bundle.Spec.Intent.StartAfter != "" && r.Artifacts().Covers(hold.Artifacts, artifact.Same)
+		if (among || r.Artifacts().Equal(hold.Artifacts) || r.Carried(at).Equal(hold.Artifacts)) && !r.insistedSince(hold.At) && s.leadsTo(at, env) {
 			return held(fmt.Sprintf("was rolled back in %s by %s", at, ledger.Name(hold.By)))
 		}
 	}

@@ -42,10 +42,10 @@ func (s *Snapshot) sameGates(a, b string) bool {
 }
 
 // RouteFrom returns the environments on a release's route if that starts at env, and nothing
-// otherwise. A rollback restores what has been there, and has none.
+// otherwise. A rollback restores what has been there, and a tested set began earlier, so they have none.
 func (s *Snapshot) RouteFrom(r *Release, env string) (plans []*v1alpha1.Plan) {
 	route, block := s.Route(r)
-	if block != nil || s.Restores(r) != "" || !route.Has(env) || len(route.Upstream[env]) > 0 {
+	if block != nil || s.Restores(r) != "" || r.Bundle.Spec.Intent.StartAfter != "" || !route.Has(env) || len(route.Upstream[env]) > 0 {
 		return nil
 	}
 	for _, name := range route.Order {

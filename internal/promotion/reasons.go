@@ -20,6 +20,7 @@ const (
 	ReasonCreatorUnknown     = "CreatorUnknown"
 	ReasonSkipNotPermitted   = "SkipNotPermitted"
 	ReasonNotARollback       = "NotARollback"
+	ReasonNotTested          = "NotTested"
 	ReasonHeldBack           = "HeldBack"
 	ReasonPromoting          = "Promoting"
 	ReasonVerified           = "Verified"

@@ -20,6 +20,8 @@ type Route struct {
 	Upstream map[string][]string
 	// Skipped are the environments that a Bundle has asked to leave out.
 	Skipped []string
+	// Passed gives, for a Bundle that starts after an environment, the direct upstreams that it leaves out for that.
+	Passed map[string][]string
 }
 
 // NewRoute works out the order that list position, waves and dependsOn give.
@@ -124,17 +126,26 @@ func (r *Route) For(intent v1alpha1.Intent, further ...string) (*Route, error) {
 		}
 	}
 
-	if target == "" && len(skip) == 0 && len(r.Order) > 0 {
+	passed, ends := []string(nil), r.Order
+	if intent.StartAfter != "" {
+		if err := r.checkStart(intent); err != nil {
+			return nil, err
+		}
+		passed, ends = r.around(intent.StartAfter)
+	} else if target == "" && len(skip) == 0 && len(r.Order) > 0 {
 		return r, nil
 	}
 
 	wanted := sets.New(target).Insert(further...)
+	if target == "" {
+		wanted.Insert(ends...)
+	}
 	for _, name := range slices.Backward(r.Order) {
-		if target == "" || wanted.Has(name) {
-			wanted.Insert(name).Insert(r.Upstream[name]...)
+		if wanted.Has(name) {
+			wanted.Insert(r.Upstream[name]...)
 		}
 	}
-	part := &Route{Upstream: map[string][]string{}}
+	part := &Route{Upstream: map[string][]string{}, Passed: map[string][]string{}}
 	// What waited for a skipped environment waits for what that one waited for.
 	through := map[string][]string{}
 	for _, name := range r.Order {
@@ -145,11 +156,12 @@ func (r *Route) For(intent v1alpha1.Intent, further ...string) (*Route, error) {
 		slices.Sort(upstream)
 		upstream = slices.Compact(upstream)
 		switch through[name] = []string{name}; {
-		case !wanted.Has(name):
+		case !wanted.Has(name), slices.Contains(passed, name):
 		case slices.Contains(skip, name):
 			through[name], part.Skipped = upstream, append(part.Skipped, name)
 		default:
-			part.Order, part.Upstream[name] = append(part.Order, name), upstream
+			part.Order, part.Upstream[name] = append(part.Order, name), without(upstream, passed)
+			part.Passed[name] = without(upstream, part.Upstream[name])
 		}
 	}
 	if len(part.Order) == 0 {

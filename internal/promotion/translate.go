@@ -14,14 +14,18 @@ import (
 // why it has none. A rollback goes to its one environment.
 func (s *Snapshot) Route(r *Release) (*Route, *Block) {
 	route, block := s.route(r.Bundle.Spec.Intent, r.promotedTo())
+	if block == nil {
+		block = s.untested(r)
+	}
 	switch env := r.Bundle.Spec.Intent.TargetEnvironment; {
 	case block != nil:
+		return nil, block
 	case s.Restores(r) != "":
 		route = &Route{Order: []string{env}, Upstream: map[string][]string{env: nil}}
 	case r.Graph != nil && r.Graph.Spec.Rollback:
 		return nil, stalled(ReasonNotARollback, fmt.Sprintf("%s has moved to other files or another cluster, where this release was never verified", env))
 	}
-	return route, block
+	return route, nil
 }
 
 func (s *Snapshot) route(intent v1alpha1.Intent, further []string) (*Route, *Block) {

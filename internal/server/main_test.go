@@ -71,7 +71,7 @@ func startSluice(t *testing.T, cluster *testkit.Cluster) {
 	shared.options = server.Options{
 		Listener: must(net.Listen("tcp", "127.0.0.1:0")), Link: func(path string) { link <- path },
 		TLS:        server.TLS{CertFile: filepath.Join(cluster.DataDir, "ui.crt"), KeyFile: filepath.Join(cluster.DataDir, "ui.key")},
-		Controller: wiring.Options{CacheDir: filepath.Join(cluster.DataDir, "git"), AllowLocalGit: true, Log: logr.Discard()},
+		Controller: wiring.Options{CacheDir: filepath.Join(cluster.DataDir, "git"), AllowLocalGit: true, AllowLoopback: true, Log: logr.Discard()},
 	}
 	shared.url = "https://" + shared.options.Listener.Addr().String()
 	writeCertificate(t, "first.example")

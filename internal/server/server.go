@@ -102,11 +102,12 @@ func (o *Options) routes(ctx context.Context, config *rest.Config, shared *atomi
 			}
 		}
 	}
-	forges := ratelimit.New(o.RateLimit)
+	forges, registries := ratelimit.New(o.RateLimit), ratelimit.New(o.RateLimit)
 	mux := http.NewServeMux()
 	mux.Handle("GET /healthz", ok)
 	mux.Handle("GET /readyz", whenReady(func(wiring.Shared) http.Handler { return ok }))
 	mux.Handle("POST /webhook/scm", whenReady(func(s wiring.Shared) http.Handler { return webhook{s, forges} }))
+	mux.Handle("POST /webhook/registry", whenReady(func(s wiring.Shared) http.Handler { return registryWebhook{s, registries} }))
 	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics.Registry, promhttp.HandlerOpts{}))
 	mux.Handle("/", site)
 	return mux, nil

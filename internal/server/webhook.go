@@ -3,12 +3,13 @@ package server
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
@@ -27,21 +28,33 @@ type webhook struct {
 	senders *ratelimit.Limiter
 }
 
-func (h webhook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if !h.senders.Allow(ratelimit.Address(r)) {
+// readDelivery returns a webhook's body, or false if it has refused the request.
+func readDelivery(w http.ResponseWriter, r *http.Request, senders *ratelimit.Limiter) ([]byte, bool) {
+	if !senders.Allow(ratelimit.Address(r)) {
 		w.Header().Set("Retry-After", "1")
 		http.Error(w, "too many deliveries; wait a moment and try again", http.StatusTooManyRequests)
-		return
+		return nil, false
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, web.MaxBody))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		http.Error(w, "the body is over 1 MiB", http.StatusRequestEntityTooLarge)
-		return
 	} else if err != nil {
 		http.Error(w, "the body cannot be read", http.StatusBadRequest)
+	}
+	return body, err == nil
+}
+
+// askAgain has an object's controller read its outside state now.
+func askAgain(ctx context.Context, c client.Client, object client.Object) error {
+	patch := fmt.Sprintf(`{"metadata": {"annotations": {%q: %q}}}`, v1alpha1.AnnotationRefresh, time.Now().Format(time.RFC3339Nano))
+	return client.IgnoreNotFound(c.Patch(ctx, object, client.RawPatch(types.MergePatchType, []byte(patch))))
+}
+
+func (h webhook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, ok := readDelivery(w, r, h.senders)
+	if !ok {
 		return
 	}
-
 	// A body that names no repository has no secret that could vouch for it.
 	hint, _ := forges.ParseWebhook(r.Header, body)
 	pipelines, err := h.vouchedFor(r.Context(), hint, r.Header, body)
@@ -89,9 +102,7 @@ func (h webhook) refresh(ctx context.Context, pipeline *v1alpha1.Pipeline, numbe
 		if pr.Status.Merged || pr.Status.Closed || number != 0 && number != pr.Spec.Number {
 			continue
 		}
-		patch := client.MergeFrom(pr.DeepCopy())
-		metav1.SetMetaDataAnnotation(&pr.ObjectMeta, v1alpha1.AnnotationRefresh, time.Now().Format(time.RFC3339Nano))
-		if err := h.Store.Patch(ctx, &pr, patch); client.IgnoreNotFound(err) != nil {
+		if err := askAgain(ctx, h.Store, &pr); err != nil {
 			return err
 		}
 	}

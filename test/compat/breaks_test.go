@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -24,6 +25,9 @@ func breaks(path string, old, next schema) (found []string) {
 	maps.Copy(keywords, next)
 	for _, keyword := range slices.Sorted(maps.Keys(keywords)) {
 		before, after := old[keyword], next[keyword]
+		if list, ok := after.([]any); ok && keyword == "x-kubernetes-validations" {
+			after = slices.DeleteFunc(slices.Clone(list), func(rule any) bool { return tiesWhatIsNew(rule.(schema)["rule"].(string), old) })
+		}
 		switch {
 		case keyword == "properties":
 			fields, _ := before.(schema)
@@ -39,6 +43,16 @@ func breaks(path string, old, next schema) (found []string) {
 		}
 	}
 	return found
+}
+
+var tie = regexp.MustCompile(`^\(self\.type == '(\w+)'\) == has\(self\.(\w+)\)$`)
+
+// tiesWhatIsNew reports whether a rule ties a type to a field, neither of which a schema took.
+func tiesWhatIsNew(rule string, old schema) bool {
+	match := tie.FindStringSubmatch(rule)
+	fields, _ := old["properties"].(schema)
+	kind, _ := fields["type"].(schema)
+	return match != nil && fields[match[2]] == nil && kind["enum"] != nil && !within([]any{match[1]}, kind["enum"])
 }
 
 func isSchema(value any) bool {
@@ -103,6 +117,8 @@ func TestBreaks(t *testing.T) {
 		"a lower limit":            {`{maxItems: 5}`, `{maxItems: 4}`, "x: maxItems was 5, and is 4"},
 		"a first limit":            {`{}`, `{minLength: 1}`, "x: minLength was <nil>, and is 1"},
 		"another default":          {`{default: a}`, `{default: b}`, "x: default was a, and is b"},
+		"a new type's own field":   {`{properties: {type: {enum: [a]}}}`, `{properties: {type: {enum: [a, b]}}, x-kubernetes-validations: [{rule: "(self.type == 'b') == has(self.b)"}]}`, ""},
+		"an old type's new field":  {`{properties: {type: {enum: [a]}}}`, `{properties: {type: {enum: [a]}}, x-kubernetes-validations: [{rule: "(self.type == 'a') == has(self.b)"}]}`, "x: x-kubernetes-validations was <nil>, and is [map[rule:(self.type == 'a') == has(self.b)]]"},
 		"a new rule":               {`{}`, `{x-kubernetes-validations: [{rule: r}]}`, "x: x-kubernetes-validations was <nil>, and is [map[rule:r]]"},
 	} {
 		var old, next schema

@@ -73,7 +73,8 @@ func manifests(t *testing.T, terminal *shell) map[string]string {
 	delete(found, "examples/flux/source.yaml")
 	for _, p := range manual(t) {
 		for _, b := range p.blocks {
-			if b.language == "yaml" && strings.Contains("\n"+b.text, "\napiVersion: ") {
+			// No test has the CRDs of External Secrets.
+			if b.language == "yaml" && strings.Contains("\n"+b.text, "\napiVersion: ") && !strings.Contains(b.text, "external-secrets.io/") {
 				found[b.place] = b.text
 			}
 		}

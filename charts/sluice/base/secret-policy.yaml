@@ -41,7 +41,8 @@ spec:
         has(s.kubeconfigSecretRef) ? [s.kubeconfigSecretRef.name + ' kubeconfigSecretRef ' + s.kubeconfigSecretRef.?key.orValue('')] :
         !has(s.secretRef) ? [] :
         has(s.prometheusURL) ? [s.secretRef.name + ' secretRef ' + s.prometheusURL] :
-        has(s.image) ? [s.secretRef.name + ' secretRef image=' + s.image.registry] :
+        has(s.image) ? ([s.image.registry] + s.image.?with.orValue([])).map(r, s.secretRef.name + ' secretRef image=' + r) :
+        has(s.chart) ? [s.secretRef.name + ' secretRef chart=' + s.chart.repository] :
         [s.secretRef.name + ' secretRef git=' + s.git.repoURL])[0])
   # The new ones, as [SECRET, FIELD, ADDRESS].
   - name: from0

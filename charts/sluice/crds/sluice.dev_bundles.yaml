@@ -167,6 +167,13 @@ spec:
                       type: string
                     maxItems: 100
                     type: array
+                  startAfter:
+                    description: |-
+                      StartAfter leaves out this environment and those before it. The Bundle starts
+                      only once the environment's Ledger has all of its artifacts verified, at one time.
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
                   targetEnvironment:
                     description: |-
                       TargetEnvironment ends the release at this environment, after those that

@@ -39,8 +39,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          Subscription watches an image repository or a Git branch, and creates a Bundle
-          for each new artifact.
+          Subscription watches an image repository, a Helm chart or a Git branch, and creates
+          a Bundle for each new artifact.
         properties:
           apiVersion:
             description: |-
@@ -63,6 +63,36 @@ spec:
             description: SubscriptionSpec says what to watch and where its releases
               go.
             properties:
+              chart:
+                description: Chart is the Helm chart to watch.
+                properties:
+                  interval:
+                    default: 5m
+                    description: Interval is the time between looks.
+                    maxLength: 32
+                    pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be at least 1s
+                      rule: duration(self) >= duration('1s')
+                  repository:
+                    description: |-
+                      Repository is the chart's address, which ends in its name: oci://HOST/NAME in a
+                      registry, or https://HOST/NAME in a chart repository.
+                    maxLength: 512
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be oci://HOST/NAME or https://HOST/NAME, with
+                        no version and no login
+                      rule: self.matches('^(oci|https?)://([a-zA-Z0-9][a-zA-Z0-9.-]*|[[][0-9a-fA-F:]+[]])(:[0-9]+)?(/[a-zA-Z0-9_~%+-][a-zA-Z0-9._~%+-]*)+$')
+                  semver:
+                    description: Semver is a range, such as ">=1.2 <2", that versions
+                      must lie in.
+                    maxLength: 256
+                    type: string
+                required:
+                - repository
+                type: object
               git:
                 description: Git is the branch to watch.
                 properties:
@@ -130,15 +160,31 @@ spec:
                     enum:
                     - semver
                     - lexical
+                    - numeric
                     - newest
                     - digest
                     type: string
                   tagFilter:
                     description: |-
-                      TagFilter is a regular expression that tags must match. For the strategy
-                      digest it picks the one tag to follow, by default latest.
+                      TagFilter is a regular expression that tags must match. A group named order
+                      picks the part that is sorted, and that semver applies to. For the strategy
+                      digest the filter picks the one tag to follow, by default latest.
                     maxLength: 512
                     type: string
+                  with:
+                    description: |-
+                      With names further repositories, as registry does. A tag is released once
+                      all of them have it, and their images go in one Bundle.
+                    items:
+                      maxLength: 255
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be an image name in lower case, without tag
+                          or digest, such as registry.example/team/app
+                        rule: self.matches('^((https?://)?([a-zA-Z0-9][a-zA-Z0-9.-]*|[[][0-9a-fA-F:]+[]])(:[0-9]+)?/)?[a-z0-9]+([._/-]+[a-z0-9]+)*$')
+                    maxItems: 63
+                    type: array
+                    x-kubernetes-list-type: set
                 required:
                 - registry
                 type: object
@@ -150,9 +196,10 @@ spec:
                 type: string
               secretRef:
                 description: |-
-                  SecretRef names a Secret. For a registry it has the key .dockerconfigjson,
+                  SecretRef names a Secret. For images and charts it has the key .dockerconfigjson,
                   or username and password, or token; and optionally ca.crt. For Git it has
-                  the keys of a Pipeline's Secret.
+                  the keys of a Pipeline's Secret. Its key webhookSecret admits calls to
+                  /webhook/registry.
                 properties:
                   name:
                     description: Name is the object's name.
@@ -166,6 +213,7 @@ spec:
                 description: Type is what is watched.
                 enum:
                 - image
+                - chart
                 - git
                 type: string
             required:
@@ -177,6 +225,8 @@ spec:
               rule: (self.type == 'image') == has(self.image)
             - message: git is needed for type git, and only there
               rule: (self.type == 'git') == has(self.git)
+            - message: chart is needed for type chart, and only there
+              rule: (self.type == 'chart') == has(self.chart)
           status:
             description: SubscriptionStatus says how far the source has been read.
             properties:
@@ -249,6 +299,11 @@ spec:
                   LastSeen is the newest artifact that has been dealt with. Only what comes
                   after it is released.
                 properties:
+                  below:
+                    description: |-
+                      Below is the highest tag that was seen below this one, and empty if there was
+                      none. If this one is deleted, only what comes after that is new.
+                    type: string
                   builtAt:
                     description: BuiltAt is when the image was built, for the strategy
                       newest.
@@ -266,13 +321,24 @@ spec:
                       tag's return to an earlier image from that image's first release.
                     format: int64
                     type: integer
+                  released:
+                    description: Released are the latest tags that were released,
+                      oldest first.
+                    items:
+                      type: string
+                    type: array
                   source:
                     description: Source is a hash of the part of the spec that gives
                       this place its meaning.
                     type: string
                   tag:
-                    description: Tag is the image's tag.
+                    description: Tag is the image's tag, or the chart's version.
                     type: string
+                  with:
+                    description: With are the digests of the images in image.with.
+                    items:
+                      type: string
+                    type: array
                 required:
                 - source
                 type: object
@@ -281,6 +347,33 @@ spec:
                   describes.
                 format: int64
                 type: integer
+              passedOver:
+                description: PassedOver counts the tags that match the filter and
+                  were not released.
+                items:
+                  description: PassedOver is the tags that were not released for one
+                    reason.
+                  properties:
+                    count:
+                      description: Count is how many there are.
+                      format: int32
+                      type: integer
+                    example:
+                      description: Example is the one with the highest numbers in
+                        it.
+                      type: string
+                    reason:
+                      description: Reason is why, in one word.
+                      type: string
+                  required:
+                  - count
+                  - example
+                  - reason
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - reason
+                x-kubernetes-list-type: map
             type: object
         required:
         - spec

@@ -63,9 +63,9 @@ rules:
 - apiGroups: [sluice.dev]
   resources: [bundles]
   verbs: [create]
-# Owner references, and a pull request's finalizer and hints.
+# Owner references, a pull request's finalizer, and webhooks' hints.
 - apiGroups: [sluice.dev]
-  resources: [approvals, bundles, gateoverrides, promotionactions, prstatuses]
+  resources: [approvals, bundles, gateoverrides, promotionactions, prstatuses, subscriptions]
   verbs: [patch]
 # History past its limit, and what a Pipeline no longer has.
 - apiGroups: [sluice.dev]

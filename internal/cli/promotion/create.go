@@ -36,10 +36,14 @@ type createBundle struct {
 func newCreateBundle(a *app) *cobra.Command {
 	c := &createBundle{app: a}
 	cmd := &cobra.Command{
-		Use:   "bundle PIPELINE (--image REF... | --chart REF... | --config-commit SHA)",
+		Use:   "bundle PIPELINE (--image REF... | --chart REF... | --config-commit SHA | --from ENV)",
 		Short: "Release images, charts or a config commit through a Pipeline",
 		Long: `Release images, charts, a config commit or several of those through a Pipeline,
 and print the new Bundle's name.
+
+With --from, the Bundle has all that is live and verified in that environment,
+and starts after it. If you name artifacts too, it has only those, and they must
+have been verified there.
 
 With --wait, show the release's progress until its verdict. A closed gate, a
 pause or a stall is shown and waited out. The exit status is then 0 if the Bundle
@@ -61,6 +65,9 @@ allowed to read. The exit status is 1 if a promotion would fail.`,
   # See what a change to the configuration would do
   sluice create bundle shop --config-commit 3f2a9c1 --dry-run
 
+  # Release all that staging runs to the environments after it
+  sluice create bundle shop --from staging
+
   # From CI
   sluice create bundle shop --image "$IMAGE@$DIGEST" --commit-sha "$SHA" --ci-run-url "$RUN" --wait --timeout 30m`,
 		Args:              command.Needs("PIPELINE"),
@@ -73,6 +80,7 @@ allowed to read. The exit status is 1 if a promotion would fail.`,
 	flags.StringArrayVar(&c.charts, "chart", nil, "release `REF`, a Helm chart as oci://HOST/NAME@VERSION or https://HOST/NAME@VERSION; repeat for more")
 	flags.StringVar(&c.request.Name, "name", "", "give the Bundle this `NAME` (default: from the Pipeline and the version)")
 	flags.StringVar(&spec.Intent.TargetEnvironment, "target-environment", "", "stop after `ENV`; --target is short for this")
+	flags.StringVar(&spec.Intent.StartAfter, "from", "", "release what is verified in `ENV`, and start after it")
 	flags.BoolVar(&spec.Intent.Preempt, "preempt", false, "take each environment at once from an older Bundle; gates still apply")
 	flags.StringVar(&spec.Provenance.CommitSHA, "commit-sha", "", "record the `SHA` of the source commit that was built")
 	flags.StringVar(&spec.Provenance.CIRunURL, "ci-run-url", "", "record the `URL` of the build")
@@ -92,6 +100,7 @@ allowed to read. The exit status is 1 if a promotion would fail.`,
 		return pflag.NormalizedName(name)
 	})
 	command.CompleteFlag(cmd, "target-environment", a.completeEnvironment)
+	command.CompleteFlag(cmd, "from", a.completeEnvironment)
 	command.CompleteFlag(cmd, "skip", a.completeEnvironment)
 	return cmd
 }
@@ -117,14 +126,24 @@ func (c *createBundle) run(cmd *cobra.Command, args []string) error {
 		verb = "The key stands for"
 	}
 	c.Log.Printf("%s Bundle %s: version %s of Pipeline %s.\n", verb, bundle.Name, bundle.Version, bundle.Pipeline)
+	if from := bundle.Intent.StartAfter; from != "" {
+		c.Log.Printf("It starts after %s, with %s.\n", from, strings.Join(bundle.Artifacts(), ", "))
+	}
+	c.sayLeftOut(bundle.LeftOut)
 	return c.waiter.deliver(c.app, c.printer, service, bundle)
+}
+
+func (c *createBundle) sayLeftOut(leftOut []string) {
+	for _, text := range leftOut {
+		c.Log.Printf("Left out %s.\n", text)
+	}
 }
 
 func (c *createBundle) readFlags(cmd *cobra.Command) (err error) {
 	spec := &c.request.Spec
 	switch {
-	case len(c.images)+len(c.charts) == 0 && c.config.CommitSHA == "":
-		return command.Usagef("missing --image, --chart or --config-commit")
+	case len(c.images)+len(c.charts) == 0 && c.config.CommitSHA == "" && !cmd.Flags().Changed("from"):
+		return command.Usagef("missing --image, --chart, --config-commit or --from")
 	case slices.Contains(c.charts, ""):
 		return command.Usagef("--chart is empty")
 	case c.config.GitRepo != "" && c.config.CommitSHA == "":
@@ -138,7 +157,7 @@ func (c *createBundle) readFlags(cmd *cobra.Command) (err error) {
 	case c.config.CommitSHA != "":
 		spec.ConfigRef = &c.config
 	}
-	if err := errors.Join(command.NotEmpty(cmd, "config-commit", "config-repo", "idempotency-key"), c.waiter.check()); err != nil {
+	if err := errors.Join(command.NotEmpty(cmd, "config-commit", "config-repo", "from", "idempotency-key"), c.waiter.check()); err != nil {
 		return err
 	}
 	if c.request.Labels, err = command.KeyValues("label", c.labels); err != nil {

@@ -25,6 +25,7 @@ func (c *createBundle) preview(ctx context.Context, service *ops.Service) error 
 			printPreview(c.Out, run, env)
 		}
 	})
+	c.sayLeftOut(run.LeftOut)
 	sayHidden(c.Log, run.Hidden, "Other gates may apply.")
 	c.Log.Printf("This was a dry run: nothing was created or written.\n")
 	if err == nil && slices.ContainsFunc(run.Environments, func(env ops.Preview) bool { return env.Failure != "" }) {

@@ -21,7 +21,9 @@ func newExplain(a *app) *cobra.Command {
 
 Gates are evaluated now, by the controller's own rules. Each is shown with the
 values that it read, and with when it will open if time alone opens it. Where
-you may not read some policy, they are shown as the controller last recorded them.`,
+you may not read some policy, they are shown as the controller last recorded them.
+
+Each of the Pipeline's Subscriptions says which tags it has passed over, and why.`,
 		Example: `  sluice explain shop
   sluice explain shop --env prod -o json`,
 		Args:              command.Needs("PIPELINE"),
@@ -71,6 +73,10 @@ func printExplanation(out *terminal.Stream, e ops.Explanation) {
 			out.Printf("Bundle %s (%s)\n", terminal.Strong.Of(wait.Bundle), wait.Version)
 		}
 		printWait(out, wait, e.At)
+	}
+	for _, s := range e.Subscriptions {
+		out.Printf("\nSubscription %s watches %s\n", terminal.Strong.Of(s.Name), strings.Join(s.Repositories, ", "))
+		out.Paragraph("  ", s.Message)
 	}
 }
 

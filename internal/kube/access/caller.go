@@ -18,7 +18,8 @@ import (
 // UserName returns the name by which the API server knows the caller.
 func UserName(ctx context.Context, c client.Client) (string, error) {
 	var review authenticationv1.SelfSubjectReview
-	if err := c.Create(ctx, &review); err != nil {
+	// A controller's client would otherwise wait to see the review in its cache.
+	if err := c.Create(ctx, &review, client.DisableReadYourWritesConsistency); err != nil {
 		return "", fmt.Errorf("asking the cluster who you are: %w", err)
 	}
 	return review.Status.UserInfo.Username, nil

@@ -19,7 +19,8 @@ type indexEntry struct {
 	Digest  string   `yaml:"digest"`
 }
 
-func indexOf(source Source) string { return source.URL + "/index.yaml" }
+// IndexOf returns the address of the index of a source in a chart repository.
+func IndexOf(source Source) string { return source.URL + "/index.yaml" }
 
 func indexKey(source Source) string { return "index " + source.location() }
 
@@ -33,25 +34,37 @@ func indexSize(entries []indexEntry) (size int) {
 // index downloads the entries of a source's chart, and keeps them for [Cache.entryOf].
 func (c *Cache) index(ctx context.Context, source Source) ([]indexEntry, error) {
 	return cached(c, indexKey(source), 0, indexSize, func() ([]indexEntry, error) {
-		data, err := c.get(ctx, indexOf(source))
+		data, err := c.get(ctx, IndexOf(source))
 		if err != nil {
 			return nil, err
 		}
-		var index struct {
-			Entries map[string][]indexEntry `yaml:"entries"`
-		}
-		if err := yaml.Unmarshal(data, &index); err != nil || index.Entries == nil {
-			return nil, fmt.Errorf("%s is not the index of a chart repository", indexOf(source))
-		}
-		if len(index.Entries[source.Name]) == 0 {
-			return nil, notFound{fmt.Errorf("the repository has no chart %q", source.Name)}
-		}
-		return index.Entries[source.Name], nil
+		return entriesIn(data, source)
 	})
 }
 
-func (c *Cache) repositoryVersions(ctx context.Context, source Source) (versions []string, _ error) {
-	entries, err := c.index(ctx, source)
+func entriesIn(data []byte, source Source) ([]indexEntry, error) {
+	var index struct {
+		Entries map[string][]indexEntry `yaml:"entries"`
+	}
+	if err := yaml.Unmarshal(data, &index); err != nil || index.Entries == nil {
+		return nil, fmt.Errorf("%s is not the index of a chart repository", IndexOf(source))
+	}
+	if len(index.Entries[source.Name]) == 0 {
+		return nil, notFound{fmt.Errorf("the repository has no chart %q", source.Name)}
+	}
+	return index.Entries[source.Name], nil
+}
+
+// VersionsIn returns the versions that an index lists for a source's chart.
+func VersionsIn(index []byte, source Source) ([]string, error) {
+	return versionsOf(entriesIn(index, source))
+}
+
+func (c *Cache) repositoryVersions(ctx context.Context, source Source) ([]string, error) {
+	return versionsOf(c.index(ctx, source))
+}
+
+func versionsOf(entries []indexEntry, err error) (versions []string, _ error) {
 	for _, entry := range entries {
 		versions = append(versions, entry.Version)
 	}
@@ -76,7 +89,7 @@ func (c *Cache) fromRepository(ctx context.Context, source Source) (tree, error)
 	if err != nil {
 		return nil, err
 	}
-	indexURL, err := url.Parse(indexOf(source))
+	indexURL, err := url.Parse(IndexOf(source))
 	if err != nil {
 		return nil, err
 	}

@@ -44,7 +44,10 @@ var secretFields = map[string]struct {
 	},
 	"Subscription secretRef": {
 		"{type: image, pipeline: none, secretRef: {name: mine}, image: {registry: registry.invalid/a}}",
-		[]string{"registry.invalid>other.invalid", "registry.invalid>http://registry.invalid"},
+		[]string{"registry.invalid>other.invalid", "registry.invalid>http://registry.invalid", "/a}>/a, with: [other.invalid/b]}"},
+	},
+	"Subscription secretRef for a chart": {
+		"{type: chart, pipeline: none, secretRef: {name: mine}, chart: {repository: 'oci://charts.invalid/a'}}", []string{"charts.invalid>other.invalid"},
 	},
 	"Subscription secretRef for git": {
 		"{type: git, pipeline: none, secretRef: {name: mine}, git: {repoURL: 'https://git.invalid/x'}}", []string{"git.invalid>other.invalid"},

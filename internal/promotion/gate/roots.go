@@ -43,6 +43,8 @@ var roots = []field{
 		object("intent", "How far the release goes, and how urgently.",
 			text("targetEnvironment", "The environment at which the release ends.",
 				func(f *facts) string { return f.Bundle.Spec.Intent.TargetEnvironment }),
+			text("startAfter", "The environment whose verified artifacts it carries on; empty if it starts at the beginning.",
+				func(f *facts) string { return f.Bundle.Spec.Intent.StartAfter }),
 			scalar("skipEnvironments", cel.ListType(cel.StringType), "The environments that it leaves out.",
 				func(f *facts) any { return f.Bundle.Spec.Intent.SkipEnvironments }),
 			scalar("preempt", cel.BoolType, "Whether it takes environments from older Bundles at once.",

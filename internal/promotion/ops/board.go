@@ -41,6 +41,8 @@ type Stop struct {
 	Drops []Release `json:"drops,omitempty"`
 	// Promotable is the release that comes here only if someone promotes it.
 	Promotable *Release `json:"promotable,omitempty"`
+	// Ahead is true if something that is verified here has yet to reach the next environments.
+	Ahead bool `json:"ahead,omitempty"`
 	// Arrivals are the releases that got a verdict here, oldest first.
 	Arrivals []Arrival `json:"arrivals"`
 }
@@ -91,6 +93,7 @@ func (s *Service) Board(ctx context.Context, name types.NamespacedName, bundle s
 		at.env = env.Name
 		stop := at.stop(env)
 		stop.Upstream = append([]string{}, route.Upstream[env.Name]...)
+		stop.Ahead = snapshot.Ahead(route, env.Name)
 		board.Stops = append(board.Stops, stop)
 	}
 	return board, nil

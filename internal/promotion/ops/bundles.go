@@ -42,6 +42,17 @@ type Bundle struct {
 	CreatedBy string `json:"createdBy,omitempty"`
 	// Rollback is set only for a true rollback.
 	Rollback *Rollback `json:"rollback,omitempty"`
+	// LeftOut is what a tested set lacks of its environment. Only the request that creates it is told.
+	LeftOut []string `json:"leftOut,omitempty"`
+}
+
+// Artifacts returns all that the Bundle carries, for people.
+func (b Bundle) Artifacts() []string {
+	all := slices.Concat(b.Images, b.Charts)
+	if b.Config != nil {
+		all = append(all, "config "+b.Config.CommitSHA)
+	}
+	return all
 }
 
 // BundleEnvironment is a Bundle's progress in one environment.

@@ -35,6 +35,8 @@ type BundleRequest struct {
 	// IdempotencyKey makes a repeated request return the Bundle that the first one
 	// made, while the Pipeline keeps it. It is optional, and counts within one Pipeline.
 	IdempotencyKey string
+	// Shown is the [TestedSet.All] that a person has confirmed. It is optional.
+	Shown string
 }
 
 // ParseImages reads image references for a Bundle. Each needs a tag or a digest.
@@ -97,6 +99,10 @@ func (s *Service) CreateBundle(ctx context.Context, request BundleRequest) (Bund
 	if err != nil {
 		return Bundle{}, err
 	}
+	leftOut, err := s.takeTested(ctx, &request)
+	if err != nil {
+		return Bundle{}, err
+	}
 	bundle, err := request.bundle(pipeline)
 	if err != nil {
 		return Bundle{}, err
@@ -114,7 +120,9 @@ func (s *Service) CreateBundle(ctx context.Context, request BundleRequest) (Bund
 	} else if err != nil {
 		return Bundle{}, fmt.Errorf("creating the Bundle: %w", err)
 	}
-	return newBundle(bundle), nil
+	created := newBundle(bundle)
+	created.LeftOut = leftOut
+	return created, nil
 }
 
 // repeated returns the Bundle that has wanted's name, if the same request made it.
@@ -179,7 +187,7 @@ func asStored(spec v1alpha1.BundleSpec) v1alpha1.BundleSpec {
 }
 
 func checkIntent(pipeline *v1alpha1.Pipeline, intent v1alpha1.Intent) error {
-	for _, env := range append([]string{intent.TargetEnvironment}, intent.SkipEnvironments...) {
+	for _, env := range append([]string{intent.TargetEnvironment, intent.StartAfter}, intent.SkipEnvironments...) {
 		if err := checkEnvironment(pipeline, env); err != nil {
 			return err
 		}

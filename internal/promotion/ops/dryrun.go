@@ -34,6 +34,8 @@ type DryRun struct {
 	At time.Time `json:"at"`
 	// Hidden names the policy that the caller may not read, and which is left out.
 	Hidden []string `json:"hidden,omitempty"`
+	// LeftOut is what a tested set would lack of its environment.
+	LeftOut []string `json:"leftOut,omitempty"`
 	// Environments are those on the release's route.
 	Environments []Preview `json:"environments"`
 }
@@ -74,6 +76,10 @@ func (s *Service) DryRun(ctx context.Context, request BundleRequest, remoteSourc
 	if err != nil {
 		return run, err
 	}
+	leftOut, err := s.takeTested(ctx, &request)
+	if err != nil {
+		return run, err
+	}
 	r, err := s.imagine(ctx, snapshot, request)
 	if err != nil {
 		return run, err
@@ -84,7 +90,7 @@ func (s *Service) DryRun(ctx context.Context, request BundleRequest, remoteSourc
 	}
 
 	now := s.clock.Now().Truncate(time.Second)
-	run = DryRun{Namespace: request.Namespace, Pipeline: request.Spec.Pipeline, Version: r.Bundle.Spec.Version(), At: now.UTC(), Hidden: snapshot.Hidden}
+	run = DryRun{Namespace: request.Namespace, Pipeline: request.Spec.Pipeline, Version: r.Bundle.Spec.Version(), At: now.UTC(), Hidden: snapshot.Hidden, LeftOut: leftOut}
 	err = s.fromThisMachine(ctx, snapshot.Pipeline, remoteSources, func(services change.Services) error {
 		for _, env := range route.Order {
 			run.Environments = append(run.Environments, preview(ctx, services, target{snapshot, r, env, now}))

@@ -29,6 +29,8 @@ type Explanation struct {
 	// Waits run by Bundle, oldest first, and then along its route. There are none
 	// where nothing is waiting, moving or newly failed.
 	Waits []Wait `json:"waits"`
+	// Subscriptions make Bundles for the Pipeline, and say why a tag has none.
+	Subscriptions []Subscription `json:"subscriptions,omitempty"`
 }
 
 // Wait is why one release has not passed one environment.
@@ -61,7 +63,9 @@ func (s *Service) Explain(ctx context.Context, name types.NamespacedName, env st
 	if err := checkEnvironment(snapshot.Pipeline, env); err != nil {
 		return Explanation{}, err
 	}
-	return explain(snapshot, env, s.clock.Now()), nil
+	explanation := explain(snapshot, env, s.clock.Now())
+	explanation.Subscriptions, err = s.Subscriptions(ctx, name)
+	return explanation, err
 }
 
 type explainer struct {

@@ -91,7 +91,7 @@ func bundleNotices(b Bundle, since, now time.Time) (notices []Notice) {
 		}
 	}
 	switch b.Reason {
-	case promotion.ReasonPipelineNotFound, promotion.ReasonUnknownEnvironment, promotion.ReasonNotARollback, promotion.ReasonQueued:
+	case promotion.ReasonPipelineNotFound, promotion.ReasonUnknownEnvironment, promotion.ReasonNotARollback, promotion.ReasonNotTested, promotion.ReasonQueued:
 		add("", pending(b.Cause))
 		return notices
 	case ReasonUnseen:

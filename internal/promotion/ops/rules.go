@@ -165,7 +165,9 @@ func (t target) before() []string {
 	if err != nil {
 		return nil
 	}
-	route, err := whole.For(v1alpha1.Intent{TargetEnvironment: t.env, SkipEnvironments: t.release.Bundle.Spec.Intent.SkipEnvironments})
+	intent := t.release.Bundle.Spec.Intent
+	intent.TargetEnvironment = t.env
+	route, err := whole.For(intent)
 	if err != nil {
 		return nil
 	}
@@ -174,7 +176,7 @@ func (t target) before() []string {
 
 // nextInLine prefers the newest release that has passed all that comes before.
 func (t target) nextInLine() *promotion.Release {
-	travels := func(t target) bool { return t.Restores(t.release) == "" }
+	travels := func(t target) bool { return t.Restores(t.release) == "" && !t.passedBy() }
 	passed := func(t target) bool {
 		return travels(t) && !slices.ContainsFunc(t.before(), func(env string) bool { return t.release.Steps[env].Phase() != v1alpha1.StepVerified })
 	}
@@ -188,6 +190,8 @@ func (t target) mayPromote() error {
 		return access.Conflict("%s cannot move: %s", t, block.Message)
 	case t.Restores(t.release) != "":
 		return access.Conflict("%s is a rollback, which goes to one environment only", t)
+	case t.passedBy():
+		return access.Conflict("%s starts after %s, and does not go to %s", t, t.release.Bundle.Spec.Intent.StartAfter, t.env)
 	case slices.Contains(t.release.Bundle.Spec.Intent.SkipEnvironments, t.env):
 		return access.Conflict("%s skips %s, and a Bundle cannot be changed; create another", t, t.env)
 	case phase == v1alpha1.StepFailed:

@@ -27,5 +27,5 @@ func PipelineSources(name types.NamespacedName) []access.Source {
 	sources := access.Sources(v1alpha1.GroupVersion, name.Namespace, client.MatchingFields{"metadata.name": name.Name}, "Pipeline")
 	sources = append(sources, access.Sources(v1alpha1.GroupVersion, name.Namespace, client.MatchingFields{v1alpha1.FieldPipeline: name.Name},
 		"Bundle", "Ledger", "PromotionStep", "PolicyGateInstance", "PRStatus", "PromotionAction")...)
-	return append(sources, access.Sources(v1alpha1.GroupVersion, name.Namespace, nil, "PolicyGate", "Approval", "GateOverride")...)
+	return append(sources, access.Sources(v1alpha1.GroupVersion, name.Namespace, nil, "PolicyGate", "Approval", "GateOverride", "Subscription")...)
 }

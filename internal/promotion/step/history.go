@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 
 	"k8s.io/utils/clock"
 
@@ -176,7 +177,22 @@ func (h history) stops() (stops []proposal.Stop) {
 				stop.Result = "Unchecked"
 			}
 			stops = append(stops, stop)
+		} else if witnesses := h.snapshot.Witnesses(release, env.Name); len(witnesses) > 0 && witnesses[0].CompletedAt != nil {
+			stops = append(stops, witnessed(env.Name, witnesses))
 		}
 	}
 	return stops
+}
+
+// witnessed returns a tested set's stop in an environment that it starts after.
+func witnessed(env string, witnesses []*ledger.Entry) proposal.Stop {
+	stop := proposal.Stop{Environment: env, Result: string(v1alpha1.StepVerified), At: witnesses[0].CompletedAt.Time, Commit: witnesses[0].Commit}
+	var names []string
+	for _, e := range witnesses {
+		if names = append(names, e.Name); e.Reason == promotion.ReasonUnchecked {
+			stop.Result = "Unchecked"
+		}
+	}
+	stop.Proof = "released there by " + strings.Join(names, ", ")
+	return stop
 }

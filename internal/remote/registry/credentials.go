@@ -15,7 +15,12 @@ import (
 	"github.com/sluice-cd/sluice/internal/remote/outbound"
 )
 
-const dockerConfigKey = ".dockerconfigjson"
+const (
+	dockerConfigKey = ".dockerconfigjson"
+	caKey           = "ca.crt"
+	// WebhookKey holds what a registry's webhook must prove that it knows.
+	WebhookKey = "webhookSecret"
+)
 
 // credentials reads a Secret's data. It never runs a credential helper or reads
 // the machine's own Docker configuration.
@@ -31,10 +36,26 @@ func credentials(secret map[string][]byte, repo name.Repository) (authn.Authenti
 		return &authn.Basic{Username: access.Username, Password: access.Password + access.Token}, nil
 	case access.Token != "":
 		return &authn.Bearer{Token: access.Token}, nil
-	case secret != nil && access.CA == nil:
+	case secret != nil && access.CA == nil && secret[WebhookKey] == nil:
 		return nil, errors.New("the Secret needs the key " + dockerConfigKey + ", or username and password, or token, or ca.crt")
 	}
 	return authn.Anonymous, nil
+}
+
+// secretFor returns the part of a repository's Secret that is for another. A login that
+// names no host stays on the repository's own.
+func secretFor(address string, own name.Repository, secret map[string][]byte) map[string][]byte {
+	other, _, err := parseAddress(address)
+	if err != nil || other.RegistryStr() == own.RegistryStr() {
+		return secret
+	}
+	if _, err := fromDockerConfig(secret[dockerConfigKey], other); err == nil {
+		return secret
+	}
+	if ca := secret[caKey]; ca != nil {
+		return map[string][]byte{caKey: ca}
+	}
+	return nil
 }
 
 // Login returns the user and password that a Docker configuration has for the

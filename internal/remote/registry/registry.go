@@ -1,5 +1,5 @@
-// Package registry reads an OCI image repository, and finds the releases in it
-// that come after a given one.
+// Package registry reads OCI repositories and chart repositories, and finds the releases
+// in them that come after a given one.
 //
 // Nothing here waits or retries: a failed call ends the look, and the error says
 // when the registry would like the next. Every error is an [*outbound.Failure].
@@ -60,9 +60,13 @@ func NewClient(policy outbound.Policy, c clock.PassiveClock) *Client {
 type Repository struct {
 	client *Client
 	tenant string
-	name   name.Repository
-	http   *http.Client
-	puller *remote.Puller
+	// address is the name as the user spelt it.
+	address string
+	name    name.Repository
+	http    *http.Client
+	puller  *remote.Puller
+	// with are the repositories that must have the same tags.
+	with []*Repository
 }
 
 // Name returns a repository's address without the scheme that it may have.
@@ -73,22 +77,40 @@ func Name(address string) string {
 // Open signs in to a repository, which the caller must close. TLS is required
 // unless the address begins with http:// or has no scheme and a loopback host.
 // secret is a Secret's data, or nil. Tenants share nothing that is cached.
-func (c *Client) Open(ctx context.Context, tenant, address string, secret map[string][]byte) (*Repository, error) {
+//
+// The repositories in with must have a tag for it to count.
+func (c *Client) Open(ctx context.Context, tenant, address string, secret map[string][]byte, with ...string) (*Repository, error) {
+	r, err := c.open(ctx, tenant, address, secret)
+	if err != nil {
+		return nil, err
+	}
+	for _, other := range with {
+		beside, err := c.open(ctx, tenant, other, secretFor(other, r.name, secret))
+		if err != nil {
+			r.Close()
+			return nil, about("image.with "+Name(other), err)
+		}
+		r.with = append(r.with, beside)
+	}
+	return r, nil
+}
+
+func (c *Client) open(ctx context.Context, tenant, address string, secret map[string][]byte) (*Repository, error) {
 	repo, plain, err := parseAddress(address)
 	if err != nil {
-		return nil, fail(ReasonInvalidSelection, "image.registry: %v", err)
+		return nil, fail(ReasonInvalidSelection, "%s: %v", Name(address), err)
 	}
 	auth, err := credentials(secret, repo)
 	if err != nil {
 		return nil, fail(ReasonInvalidSecret, "secretRef: %v", err)
 	}
-	client, err := c.policy.Client(outbound.Limits{Timeout: requestTimeout, MaxBytes: maxAnswer, CA: secret["ca.crt"]})
+	client, err := c.policy.Client(outbound.Limits{Timeout: requestTimeout, MaxBytes: maxAnswer, CA: secret[caKey]})
 	if err != nil {
 		return nil, fail(ReasonInvalidSecret, "secretRef: %v", err)
 	}
-	r := &Repository{client: c, tenant: tenant, name: repo, http: client}
+	r := &Repository{client: c, tenant: tenant, address: Name(address), name: repo, http: client}
 	// With a transport that is signed in already, the library adds no retries.
-	signedIn, err := transport.NewWithContext(ctx, repo.Registry, auth, guard{client.Transport, plain, c.clock}, []string{repo.Scope(transport.PullScope)})
+	signedIn, err := transport.NewWithContext(ctx, repo.Registry, auth, guard{client.Transport, server, plain, c.clock}, []string{repo.Scope(transport.PullScope)})
 	if err == nil {
 		r.puller, err = remote.NewPuller(remote.WithTransport(signedIn), remote.WithPageSize(pageSize))
 	}
@@ -100,7 +122,12 @@ func (c *Client) Open(ctx context.Context, tenant, address string, secret map[st
 }
 
 // Close ends the repository's connections.
-func (r *Repository) Close() { r.http.CloseIdleConnections() }
+func (r *Repository) Close() {
+	r.http.CloseIdleConnections()
+	for _, other := range r.with {
+		other.Close()
+	}
+}
 
 func parseAddress(address string) (repo name.Repository, plain bool, err error) {
 	if repo, err = name.NewRepository(Name(address)); err != nil {
@@ -136,9 +163,10 @@ func (r *Repository) tags(ctx context.Context) ([]string, error) {
 // guard refuses plain HTTP, to which the library falls back for any private
 // address, and keeps Retry-After, which the library's errors drop.
 type guard struct {
-	next  http.RoundTripper
-	plain bool
-	clock clock.PassiveClock
+	next   http.RoundTripper
+	server string
+	plain  bool
+	clock  clock.PassiveClock
 }
 
 func (g guard) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -149,7 +177,7 @@ func (g guard) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	if failure := outbound.BadStatus(server, response.StatusCode, response.Header, g.clock.Now()); failure.Temporary {
+	if failure := outbound.BadStatus(g.server, response.StatusCode, response.Header, g.clock.Now()); failure.Temporary {
 		_ = response.Body.Close()
 		return nil, failure
 	}
@@ -169,7 +197,14 @@ func explain(err error) *outbound.Failure {
 		return outbound.CallFailed(server, err)
 	}
 	// The library's text can quote a token server's whole answer.
-	return &outbound.Failure{Reason: outbound.ReasonBadAnswer, Message: "image.registry does not answer as an OCI registry does", Temporary: true}
+	return &outbound.Failure{Reason: outbound.ReasonBadAnswer, Message: "the host does not answer as an OCI registry does", Temporary: true}
+}
+
+// about says what a failed call was for.
+func about(what string, err error) *outbound.Failure {
+	failure := *explain(err)
+	failure.Message = what + ": " + failure.Message
+	return &failure
 }
 
 func fail(reason, format string, args ...any) *outbound.Failure {

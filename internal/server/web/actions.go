@@ -26,6 +26,8 @@ type request struct {
 	For  string `json:"for"`
 	// Images are a new release's images and charts, apart by white space.
 	Images string `json:"-"`
+	// Shown is the tested set that the form showed.
+	Shown string `json:"-"`
 }
 
 // action is something that a person can do to a Pipeline.
@@ -58,6 +60,7 @@ var actions = map[string]action{
 	"forward":  {"Roll forward", createBundles, 0, false, rollback},
 	"pause":    {"Pause", patchPipelines, http.StatusOK, false, setPaused(true)},
 	"resume":   {"Resume", patchPipelines, http.StatusOK, false, setPaused(false)},
+	"onward":   {"Release onward", createBundles, 0, false, releaseOnward},
 	"release":  {"Release", createBundles, 0, false, release},
 }
 
@@ -104,6 +107,14 @@ func release(ctx context.Context, s *ops.Service, r request) (any, error) {
 	}
 	spec.Pipeline, spec.Intent = r.Pipeline.Name, v1alpha1.Intent{TargetEnvironment: r.Environment}
 	return s.CreateBundle(ctx, ops.BundleRequest{Namespace: r.Pipeline.Namespace, Spec: spec})
+}
+
+func releaseOnward(ctx context.Context, s *ops.Service, r request) (any, error) {
+	if r.Environment == "" {
+		return nil, refusal(http.StatusBadRequest, "no environment is named")
+	}
+	spec := v1alpha1.BundleSpec{Pipeline: r.Pipeline.Name, Intent: v1alpha1.Intent{StartAfter: r.Environment}}
+	return s.CreateBundle(ctx, ops.BundleRequest{Namespace: r.Pipeline.Namespace, Spec: spec, Shown: r.Shown})
 }
 
 // takesOnly refuses a field that would be ignored.

@@ -73,6 +73,7 @@ type formView struct {
 	// Version is the named Bundle's, and Live what the environment has now.
 	Version, Live string
 	Rollback      ops.RollbackOptions
+	Tested        ops.TestedSet
 	Environments  []string
 	// Blocked are the gates that would hold the release up even so.
 	Blocked []string
@@ -88,6 +89,7 @@ func formRequest(r *http.Request, values url.Values) request {
 	return request{
 		Pipeline: pipelineOf(r), Environment: values.Get("environment"), Bundle: values.Get("bundle"), Reason: values.Get("reason"),
 		To: values.Get("to"), Undoes: values.Get("undoes"), Gate: values.Get("gate"), For: values.Get("for"), Images: values.Get("images"),
+		Shown: values.Get("shown"),
 	}
 }
 
@@ -118,6 +120,11 @@ func formPage(ctx context.Context, v *visit, r request, problem string) (page, e
 		form.Environments = append(form.Environments, stop.Name)
 		if stop.Name == r.Environment {
 			form.describe(stop)
+		}
+	}
+	if name == "onward" {
+		if form.Tested, err = v.TestedSet(ctx, r.Pipeline, r.Environment); err != nil {
+			return page{}, err
 		}
 	}
 	if form.Restores() {

@@ -55,17 +55,23 @@ type eventRow struct {
 func pipelinePage(ctx context.Context, v *visit) (page, error) {
 	name, focus := pipelineOf(v.Request), v.query("bundle")
 	var (
-		history access.List[ops.Event]
-		reading errgroup.Group
+		history       access.List[ops.Event]
+		subscriptions []ops.Subscription
+		reading       errgroup.Group
 	)
 	reading.Go(func() (err error) {
 		history, err = v.History(ctx, name, "")
+		return err
+	})
+	reading.Go(func() (err error) {
+		subscriptions, err = v.Subscriptions(ctx, name)
 		return err
 	})
 	board, err := v.Board(ctx, name, focus)
 	if err := cmp.Or(err, reading.Wait()); err != nil {
 		return page{}, err
 	}
+	board.Subscriptions = subscriptions
 	view := pipelineView{
 		Board: board, Now: v.now, Href: pipelinePath(name),
 		Picture: newPicture(name, board.Stops), Delivery: newDelivery(name, board.Stops, v.query("environment"), v.now),
@@ -114,6 +120,9 @@ func (v *visit) environmentRow(ctx context.Context, name types.NamespacedName, s
 		promote := v.offer(ctx, "promote", request{Pipeline: name, Environment: stop.Name, Bundle: next.Bundle})
 		promote.Label += " " + clip(16, next.Version)
 		row.Offers = append(row.Offers, promote)
+	}
+	if stop.Ahead {
+		row.Offers = append(row.Offers, v.offer(ctx, "onward", request{Pipeline: name, Environment: stop.Name}))
 	}
 	row.Offers = append(row.Offers, v.waysBack(ctx, name, stop)...)
 	return row

@@ -24,6 +24,7 @@ import (
 
 var functions = template.FuncMap{
 	"look":      lookOf,
+	"watching":  subscriptionLook,
 	"why":       why,
 	"named":     namedLook,
 	"gateLook":  gateLook,
@@ -118,6 +119,16 @@ func namedLook(state any) look {
 		return l
 	}
 	return look{name, "ring", quiet}
+}
+
+func subscriptionLook(s ops.Subscription) look {
+	switch {
+	case s.Stalled:
+		return namedLook(ops.StateStalled)
+	case s.Ready:
+		return look{"Watching", "ring", quiet}
+	}
+	return namedLook(ops.StateWaiting)
 }
 
 func lookOf(p ops.Progress) look {

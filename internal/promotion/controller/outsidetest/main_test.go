@@ -227,6 +227,9 @@ func TestInvalidObjectsAreRefused(t *testing.T) {
 		{"Subscription", "type: git\npipeline: shop\nimage: {registry: r.example/a}", "image is needed for type image"},
 		{"Subscription", "type: image\npipeline: shop\nimage: {registry: 'r.example/a:1'}", "spec.image.registry"},
 		{"Subscription", "type: git\npipeline: shop\ngit: {repoURL: 'https://u:p@git.example/a'}", "spec.git.repoURL"},
+		{"Subscription", "type: image\npipeline: shop\nimage: {registry: r.example/a, with: ['r.example/b:1']}", "spec.image.with[0]"},
+		{"Subscription", "type: chart\npipeline: shop", "chart is needed for type chart"},
+		{"Subscription", "type: chart\npipeline: shop\nchart: {repository: 'oci://r.example/a@1.0.0'}", "spec.chart.repository"},
 		{"NotificationHook", "webhook: {}", "needs url or secretRef"},
 		{"NotificationHook", "webhook: {url: 'https://hook.example'}\nevents: [Bundle.Done]", "spec.events[0]"},
 	} {

@@ -66,8 +66,10 @@ type artifact interface {
 }
 
 // push returns TAG@DIGEST.
-func (r *ociRegistry) push(tag string, a artifact) string {
-	ref, err := name.NewTag(r.address + "/shop:" + tag)
+func (r *ociRegistry) push(tag string, a artifact) string { return r.pushTo("shop", tag, a) }
+
+func (r *ociRegistry) pushTo(repository, tag string, a artifact) string {
+	ref, err := name.NewTag(r.address + "/" + repository + ":" + tag)
 	r.w.must(err)
 	r.w.must(remote.Push(ref, a, remote.WithTransport(r.transport), remote.WithAuth(&authn.Basic{Username: "ci", Password: password})))
 	digest, err := a.Digest()

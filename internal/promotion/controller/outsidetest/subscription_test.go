@@ -51,6 +51,8 @@ func (w *world) released(name, seen string, artifacts ...string) {
 	for _, b := range list.Items {
 		if b.Spec.Type == v1alpha1.BundleConfig && b.Spec.ConfigRef.GitRepo == s.Spec.Git.RepoURL {
 			got = append(got, b.Spec.ConfigRef.CommitSHA)
+		} else if b.Spec.Type == v1alpha1.BundleChart && b.Spec.Charts[0].Repository == s.Spec.Chart.Repository {
+			got = append(got, b.Spec.Charts[0].Version)
 		} else if b.Spec.Pipeline == s.Spec.Pipeline && strings.HasSuffix(s.Spec.Image.Registry, b.Spec.Images[0].Repository) {
 			got = append(got, b.Spec.Images[0].Tag+"@"+b.Spec.Images[0].Digest)
 		}
@@ -85,8 +87,8 @@ func TestSubscriptionToAThousandTags(t *testing.T) {
 	w.runSubscriptions()
 	w.subscribe("shop", "registry: '"+gateway.address+"/shop'")
 	w.released("shop", first, first)
-	if manifests, pages := gateway.manifests.Load(), gateway.pages.Load(); pages < 11*manifests {
-		t.Errorf("a look should read 11 pages and one manifest, but all read %d and %d", pages, manifests)
+	if manifests, pages := gateway.manifests.Load(), gateway.pages.Load(); pages < 11*(manifests-2) {
+		t.Errorf("a look should read 11 pages and one manifest, and a release two more for its labels, but all read %d and %d", pages, manifests)
 	}
 
 	// As after a crash between creating the Bundle and storing the cursor.

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/kube/access"
 )
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
@@ -21,14 +22,19 @@ var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 // release creates a Bundle, unless the one with this identity exists. The Bundle
 // has no owner: it is the record of a release, whatever becomes of the Subscription.
 func (r *Reconciler) release(ctx context.Context, s *v1alpha1.Subscription, spec v1alpha1.BundleSpec, identity ...any) error {
+	by, err := access.UserName(ctx, r.Store)
+	if err != nil {
+		return err
+	}
 	spec.Pipeline = s.Spec.Pipeline
 	suffix := "-" + hash(spec.Pipeline, identity)
 	stem := notInName.ReplaceAllString(strings.ToLower(spec.Pipeline+"-"+spec.Version()), "-")
 	bundle := &v1alpha1.Bundle{
 		ObjectMeta: metav1.ObjectMeta{
-			Name:      fit(stem, validation.LabelValueMaxLength-len(suffix)) + suffix,
-			Namespace: s.Namespace,
-			Labels:    map[string]string{v1alpha1.LabelSubscription: fit(s.Name, validation.LabelValueMaxLength)},
+			Name:        fit(stem, validation.LabelValueMaxLength-len(suffix)) + suffix,
+			Namespace:   s.Namespace,
+			Labels:      map[string]string{v1alpha1.LabelSubscription: fit(s.Name, validation.LabelValueMaxLength)},
+			Annotations: map[string]string{v1alpha1.AnnotationCreatedBy: by},
 		},
 		Spec: spec,
 	}

@@ -1,5 +1,5 @@
-// Package subscription watches registries and Git branches, and creates a Bundle
-// for each new artifact.
+// Package subscription watches registries, chart repositories and Git branches, and
+// creates a Bundle for each new artifact.
 //
 // Two things make that exactly one. The cursor in the status outlives the
 // Bundles, which history clean-up removes. And a Bundle's name follows from its
@@ -12,6 +12,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -35,6 +36,8 @@ import (
 const (
 	ReasonWatching      = "Watching"
 	ReasonBundleRefused = "BundleRefused"
+	// ReasonImagesMissing is a tag that some of the repositories in image.with lack.
+	ReasonImagesMissing = "ImagesMissing"
 )
 
 const (
@@ -42,6 +45,8 @@ const (
 	// retryInterval is the longest wait after a failure that may pass by itself.
 	retryInterval = time.Minute
 	lookTimeout   = 5 * time.Minute
+	// patience is how long the rest of a release's images may take before someone is needed.
+	patience = time.Hour
 )
 
 // Reconciler looks after Subscriptions.
@@ -80,10 +85,16 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	started, s := r.Clock.Now(), before.DeepCopy()
-	err := r.look(ctx, s)
+	outcome, err := r.look(ctx, s)
 
 	next := started.Add(interval(s))
-	outcome := condition.Outcome{State: condition.Ready, Reason: ReasonWatching, Message: describe(s.Status.LastSeen)}
+	if outcome.State == condition.Waiting {
+		if started.Sub(waitingSince(before, s, started)) < patience {
+			next = promotion.Earliest(next, started.Add(retryInterval))
+		} else {
+			outcome.State = condition.Stalled
+		}
+	}
 	if err != nil {
 		failure := classify(err)
 		if failure == nil {
@@ -103,30 +114,38 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 }
 
 // look releases what is new, and moves the cursor of s in memory as it goes.
-func (r *Reconciler) look(ctx context.Context, s *v1alpha1.Subscription) error {
+func (r *Reconciler) look(ctx context.Context, s *v1alpha1.Subscription) (condition.Outcome, error) {
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
-	if s.Spec.Git != nil {
-		return r.lookAtBranch(ctx, s)
+	if s.Spec.Git == nil {
+		return r.lookAtRegistry(ctx, s)
 	}
-	return r.lookAtRegistry(ctx, s)
+	s.Status.PassedOver = nil
+	if err := r.lookAtBranch(ctx, s); err != nil {
+		return condition.Outcome{}, err
+	}
+	return watching("up to date with commit " + s.Status.LastSeen.Commit[:min(shortCommit, len(s.Status.LastSeen.Commit))]), nil
+}
+
+// waitingSince returns when a Subscription began to wait for images, with no release since.
+// If that is now, it has the condition say so.
+func waitingSince(before, s *v1alpha1.Subscription, now time.Time) time.Time {
+	ready := meta.FindStatusCondition(before.Status.Conditions, v1alpha1.ConditionReady)
+	if ready != nil && ready.Reason == ReasonImagesMissing && before.Status.LastBundleCreated == s.Status.LastBundleCreated {
+		return ready.LastTransitionTime.Time
+	}
+	meta.RemoveStatusCondition(&s.Status.Conditions, v1alpha1.ConditionReady)
+	return now
 }
 
 func interval(s *v1alpha1.Subscription) time.Duration {
 	if s.Spec.Git != nil {
 		return s.Spec.Git.Interval.Or(defaultInterval)
 	}
-	return s.Spec.Image.Interval.Or(defaultInterval)
-}
-
-func describe(cursor *v1alpha1.SubscriptionCursor) string {
-	switch {
-	case cursor != nil && cursor.Commit != "":
-		return "up to date with commit " + cursor.Commit[:shortCommit]
-	case cursor != nil && cursor.Tag != "":
-		return "up to date with tag " + cursor.Tag
+	if s.Spec.Chart != nil {
+		return s.Spec.Chart.Interval.Or(defaultInterval)
 	}
-	return "no tag matches yet"
+	return s.Spec.Image.Interval.Or(defaultInterval)
 }
 
 // classify returns nil for an error that is no news for the Subscription's owner.

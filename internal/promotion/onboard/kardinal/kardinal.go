@@ -25,7 +25,7 @@ var converters = map[string]func(*conversion) bool{
 	"PolicyGate":       (*conversion).gate,
 	"Bundle":           (*conversion).bundle,
 	"NotificationHook": (*conversion).hook,
-	"Subscription":     (*conversion).ofPipeline,
+	"Subscription":     (*conversion).subscription,
 	"RollbackPolicy":   (*conversion).rollbackPolicy,
 	"MetricCheck":      (*conversion).metricCheck,
 	"ChangeWindow":     nil,
@@ -104,7 +104,7 @@ func metadataOf(source fields, namespaced bool) fields {
 
 // essential are the fields without which an object would do something else, not just less.
 var essential = []string{"spec", "metadata", "name", "namespace", "path", "branch", "dependsOn", "wave", "appliesTo", "intent",
-	"targetEnvironment", "skipEnvironments", "steps", "paused", "environment", "schedule", "allowedDays", "allowedHours", "timezone", "tagFilter", "pathGlob"}
+	"targetEnvironment", "skipEnvironments", "steps", "paused", "environment", "schedule", "allowedDays", "allowedHours", "timezone", "tagFilter", "semver", "pathGlob"}
 
 // fit removes the fields that the schema refuses, and reports whether an object is left.
 func (c *conversion) fit(ctx context.Context, kind *schema.Kind, object map[string]any) bool {

@@ -20,10 +20,10 @@ import (
 
 type warehouseSpec struct {
 	Interval, FreightCreationPolicy string
-	FreightCreationCriteria         map[string]any
+	FreightCreationCriteria         struct{ Expression string }
 	Subscriptions                   []struct {
-		Image      map[string]any
-		Git, Chart *struct{ RepoURL, Branch string }
+		Image, Chart map[string]any
+		Git          *struct{ RepoURL, Branch string }
 	}
 }
 
@@ -36,41 +36,84 @@ var strategies = map[string]v1alpha1.TagStrategy{
 	"": v1alpha1.TagSemver, "SemVer": v1alpha1.TagSemver, "Lexical": v1alpha1.TagLexical, "NewestBuild": v1alpha1.TagNewest, "Digest": v1alpha1.TagDigest,
 }
 
-// warehouse adds a Subscription for each image that a Warehouse watches.
+// subscription is one of a Warehouse's that carries over, and its place there.
+type subscription struct {
+	at   string
+	spec v1alpha1.SubscriptionSpec
+}
+
+// warehouse adds a Subscription for each image and chart that a Warehouse watches, or
+// one for all where its criteria ask for the same tag.
 func (c *conversion) warehouse(ctx context.Context, w *unstructured.Unstructured, pipeline string) {
 	spec := checkout.As[warehouseSpec](w.Object["spec"])
+	const tooEager = "left out: a Subscription would release every new image; run 'sluice create bundle %s' instead"
 	switch {
 	case pipeline == "":
 		c.warn(w, "metadata.name", "left out: no Pipeline was made of Stages that ask for it; import it together with them")
 		return
-	case spec.FreightCreationPolicy == "Manual" || spec.FreightCreationCriteria != nil:
-		c.warn(w, "spec", "left out: a Subscription would release every new image; run 'sluice create bundle %s' instead", pipeline)
+	case spec.FreightCreationPolicy == "Manual":
+		c.warn(w, "spec", tooEager, pipeline)
 		return
 	}
-	c.warnOfOthers(w, "spec", w.Object["spec"], "interval", "freightCreationPolicy", "subscriptions")
-	images := 0
-	for i, subscription := range spec.Subscriptions {
+	c.warnOfOthers(w, "spec", w.Object["spec"], "interval", "freightCreationPolicy", "freightCreationCriteria", "subscriptions")
+	watched := c.subscriptions(w, spec)
+	if criteria := spec.FreightCreationCriteria.Expression; criteria != "" {
+		all := together(criteria, watched)
+		if all == nil {
+			c.warn(w, "spec", tooEager, pipeline)
+			return
+		}
+		watched, watched[0].spec.Image = watched[:1], all
+	}
+	for i, s := range watched {
+		name := w.GetName()
+		if i > 0 {
+			name = names.Label(name, fmt.Sprint(i+1), path.Base(s.spec.Repositories()[0]))
+			c.warn(w, s.at, "each image and chart gets a Bundle of its own, where Kargo puts them in one Freight; "+
+				"join images that share their tags with image.with, or move them on together with 'sluice create bundle %s --from ENV'", pipeline)
+		}
+		s.spec.Pipeline = pipeline
+		c.add(ctx, w, "Subscription", name, &s.spec)
+	}
+}
+
+func (c *conversion) subscriptions(w *unstructured.Unstructured, spec warehouseSpec) (watched []subscription) {
+	interval := v1alpha1.Duration(spec.Interval)
+	for i, s := range spec.Subscriptions {
 		switch at := fmt.Sprintf("spec.subscriptions[%d]", i); {
-		case subscription.Git != nil:
+		case s.Git != nil:
 			c.warn(w, at, "the Git subscription is left out: Sluice builds on the head of the branch, and promotes a commit only as a config Bundle")
-		case subscription.Chart != nil:
-			c.warn(w, at, "the chart subscription is left out: Sluice promotes images, and leaves a chart's version as it is")
-		case subscription.Image == nil:
-			c.warn(w, at, "this subscription is left out: it is not for an image")
+		case s.Chart != nil:
+			if chart, ok := c.chart(w, at+".chart", s.Chart); ok {
+				chart.Interval = interval
+				watched = append(watched, subscription{at, v1alpha1.SubscriptionSpec{Type: v1alpha1.SubscriptionChart, Chart: chart}})
+			}
+		case s.Image != nil:
+			if image, ok := c.image(w, at+".image", s.Image); ok {
+				image.Interval = interval
+				watched = append(watched, subscription{at, v1alpha1.SubscriptionSpec{Type: v1alpha1.SubscriptionImage, Image: image}})
+			}
 		default:
-			watched, ok := c.image(w, at+".image", subscription.Image)
-			if !ok {
-				continue
-			}
-			name := w.GetName()
-			if images++; images > 1 {
-				name = names.Label(name, fmt.Sprint(images), path.Base(watched.Registry))
-				c.warn(w, at, "each image gets a Bundle of its own, where Kargo puts them in one Freight")
-			}
-			watched.Interval = v1alpha1.Duration(spec.Interval)
-			c.add(ctx, w, "Subscription", name, &v1alpha1.SubscriptionSpec{Type: v1alpha1.SubscriptionImage, Pipeline: pipeline, Image: watched})
+			c.warn(w, at, "this subscription is left out: it is not for an image or a chart")
 		}
 	}
+	return watched
+}
+
+// chart returns false for a range that cannot be read.
+func (c *conversion) chart(w *unstructured.Unstructured, at string, fields map[string]any) (*v1alpha1.ChartSubscription, bool) {
+	source := checkout.As[struct{ RepoURL, Name, SemverConstraint string }](fields)
+	watched := &v1alpha1.ChartSubscription{
+		// In a registry, the address ends in the name already, and Kargo takes none beside it.
+		Repository: strings.TrimRight(strings.TrimRight(source.RepoURL, "/")+"/"+source.Name, "/"),
+		Semver:     cmp.Or(source.SemverConstraint, checkout.As[json.Number](fields["semverConstraint"]).String()),
+	}
+	if _, err := registry.NewChartSelection(watched); err != nil {
+		c.warn(w, at, "the subscription to %s is left out: %v", watched.Repository, err)
+		return nil, false
+	}
+	c.warnOfOthers(w, at, fields, "repoURL", "name", "semverConstraint", "discoveryLimit")
+	return watched, true
 }
 
 // watchedBranch returns the branch of a repository from which a Warehouse takes commits, if it names one.

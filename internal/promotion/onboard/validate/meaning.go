@@ -116,6 +116,7 @@ func (c *checker) checkWindow(o *object, window *v1alpha1.ChangeWindow) {
 func (c *checker) checkBundle(o *object, bundle *v1alpha1.Bundle) {
 	names := c.environmentsOf(o, "spec.pipeline", bundle.Spec.Pipeline)
 	c.checkEnvironment(o, "spec.intent.targetEnvironment", bundle.Spec.Intent.TargetEnvironment, names)
+	c.checkEnvironment(o, "spec.intent.startAfter", bundle.Spec.Intent.StartAfter, names)
 	for i, skipped := range bundle.Spec.Intent.SkipEnvironments {
 		c.checkEnvironment(o, fmt.Sprintf("spec.intent.skipEnvironments[%d]", i), skipped, names)
 	}
@@ -127,6 +128,11 @@ func (c *checker) checkSubscription(o *object, subscription *v1alpha1.Subscripti
 		c.checkURL(o, "spec.git.repoURL", source.RepoURL)
 		if err := gate.CheckPathGlob(source.PathGlob); err != nil {
 			c.problem(o.Document, "spec.git.pathGlob", "%v", err)
+		}
+	}
+	if source := subscription.Spec.Chart; source != nil {
+		if _, err := registry.NewChartSelection(source); err != nil {
+			c.problem(o.Document, "spec.chart.semver", "%v", err)
 		}
 	}
 	if source := subscription.Spec.Image; source != nil {

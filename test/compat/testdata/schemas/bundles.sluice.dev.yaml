@@ -107,6 +107,10 @@ spec:
                       type: string
                     maxItems: 100
                     type: array
+                  startAfter:
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
                   targetEnvironment:
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$

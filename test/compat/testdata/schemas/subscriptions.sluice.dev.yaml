@@ -25,6 +25,29 @@ spec:
             type: object
           spec:
             properties:
+              chart:
+                properties:
+                  interval:
+                    default: 5m
+                    maxLength: 32
+                    pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be at least 1s
+                      rule: duration(self) >= duration('1s')
+                  repository:
+                    maxLength: 512
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be oci://HOST/NAME or https://HOST/NAME, with
+                        no version and no login
+                      rule: self.matches('^(oci|https?)://([a-zA-Z0-9][a-zA-Z0-9.-]*|[[][0-9a-fA-F:]+[]])(:[0-9]+)?(/[a-zA-Z0-9_~%+-][a-zA-Z0-9._~%+-]*)+$')
+                  semver:
+                    maxLength: 256
+                    type: string
+                required:
+                - repository
+                type: object
               git:
                 properties:
                   branch:
@@ -77,12 +100,24 @@ spec:
                     enum:
                     - semver
                     - lexical
+                    - numeric
                     - newest
                     - digest
                     type: string
                   tagFilter:
                     maxLength: 512
                     type: string
+                  with:
+                    items:
+                      maxLength: 255
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be an image name in lower case, without tag
+                          or digest, such as registry.example/team/app
+                        rule: self.matches('^((https?://)?([a-zA-Z0-9][a-zA-Z0-9.-]*|[[][0-9a-fA-F:]+[]])(:[0-9]+)?/)?[a-z0-9]+([._/-]+[a-z0-9]+)*$')
+                    maxItems: 63
+                    type: array
+                    x-kubernetes-list-type: set
                 required:
                 - registry
                 type: object
@@ -102,6 +137,7 @@ spec:
               type:
                 enum:
                 - image
+                - chart
                 - git
                 type: string
             required:
@@ -113,6 +149,8 @@ spec:
               rule: (self.type == 'image') == has(self.image)
             - message: git is needed for type git, and only there
               rule: (self.type == 'git') == has(self.git)
+            - message: chart is needed for type chart, and only there
+              rule: (self.type == 'chart') == has(self.chart)
           status:
             properties:
               conditions:
@@ -158,6 +196,8 @@ spec:
                 type: string
               lastSeen:
                 properties:
+                  below:
+                    type: string
                   builtAt:
                     format: date-time
                     type: string
@@ -168,16 +208,43 @@ spec:
                   moves:
                     format: int64
                     type: integer
+                  released:
+                    items:
+                      type: string
+                    type: array
                   source:
                     type: string
                   tag:
                     type: string
+                  with:
+                    items:
+                      type: string
+                    type: array
                 required:
                 - source
                 type: object
               observedGeneration:
                 format: int64
                 type: integer
+              passedOver:
+                items:
+                  properties:
+                    count:
+                      format: int32
+                      type: integer
+                    example:
+                      type: string
+                    reason:
+                      type: string
+                  required:
+                  - count
+                  - example
+                  - reason
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - reason
+                x-kubernetes-list-type: map
             type: object
         required:
         - spec
