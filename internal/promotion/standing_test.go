@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/promotion/ledger"
 )
 
 func TestAFailureIsReportedUntilAGoodReleaseFollowsItsRollback(t *testing.T) {
@@ -66,4 +67,9 @@ func TestWhatAnEnvironmentLacksOfTheOneBefore(t *testing.T) {
 	want("after a rollback of prod", "web:3")
 	p.write(p.rollback("back too", "test"), "test", v1alpha1.StepVerified)
 	want("after a rollback of both")
+
+	found := ledger.Record{Entries: []ledger.Entry{{Name: "git-1", Found: true, Artifacts: web.Artifacts()}}}
+	if got := (ledger.Record{}).Lacks(found); len(got) > 0 {
+		t.Errorf("an environment that nobody has read lacks what was only found in another: %+v", got)
+	}
 }

@@ -30,7 +30,7 @@ func TestOneEnvironmentAcrossPipelines(t *testing.T) {
 	later := r
 	later.site, _ = tm.site(web.Options{Tokens: true, Clock: testingclock.NewFakeClock(time.Now().Add(50*time.Hour + 10*time.Minute))})
 	later.sees("/environments", "deployed", "What is live in prod", "behind: 1", "!tools",
-		"shop "+tm.Namespace+" 1.0 Unchecked 2d ago 2d 2h test has 1.2 , 2 releases ahead 1.2 Needs approval billing "+tm.Namespace+" 7.0 Unchecked 2d ago Up to date")
+		"shop "+tm.Namespace+" 1.0 Unchecked 2d ago 2d 2h · test has 1.2 , 2 releases ahead 1.2 Needs approval billing "+tm.Namespace+" 7.0 Unchecked 2d ago Up to date")
 	r.sees("/environments/test", "deployed", "1.2", "7.0", "First stage", "behind: 0")
 	r.asks("/api/v1/environments/prod?namespace="+tm.Namespace, `"behind":{"environment":"test","version":"1.2","releases":2,`)
 

@@ -29,6 +29,7 @@ func TestABundleThatCannotStartIsNoticedAndFound(t *testing.T) {
 		r.sees("/?q="+version, "attention", version).without("/calm")
 		r.asks("/api/v1/notices?namespace="+tm.Namespace, version)
 	}
+	r.sees("/", "pipelines", "All 2 ", "!shpo")
 	r.sees(tm.page(), "attention", "2.0-astray", "4.0-queued", "!3.0-misspelt")
 }
 

@@ -50,8 +50,8 @@ func (r Record) Lacks(upstream Record) []*Entry {
 	own, state := r.lineage(), r.State()
 	return slices.DeleteFunc(upstream.lineage(), func(e *Entry) bool {
 		wanted := Artifacts(e)
-		if e.Found && len(state) > 0 {
-			// What was found may include images that only the other environment runs.
+		if e.Found {
+			// What was found may include images that only the other environment runs, for all that is known here.
 			wanted = wanted.Among(state, artifact.SameSlot)
 		}
 		for _, here := range own {

@@ -96,13 +96,7 @@ func environmentPage(ctx context.Context, v *visit) (page, error) {
 		}
 		view.Rows = append(view.Rows, newDeployedRow(d, v.now))
 	}
-	failing := func(r deployedRow) int {
-		if len(r.Next) > 0 && r.Next[0].Tone == bad {
-			return r.Next[0].Urgency()
-		}
-		return 0
-	}
-	slices.SortStableFunc(view.Rows, func(a, b deployedRow) int { return failing(b) - failing(a) })
+	slices.SortStableFunc(view.Rows, func(a, b deployedRow) int { return b.rank() - a.rank() })
 	view.Rows, view.MoreRows = first(view.Rows, maxRows)
 	return head.page("environment", view), err
 }
@@ -124,4 +118,12 @@ func newDeployedRow(d ops.Deployed, now time.Time) deployedRow {
 		}
 	}
 	return row
+}
+
+// rank puts what needs a person first. What only waits keeps its place among those that are behind.
+func (r deployedRow) rank() int {
+	if len(r.Notices) == 0 || r.Notices[0].Kind == ops.NoticeWaiting {
+		return 0
+	}
+	return r.Notices[0].Urgency()
 }

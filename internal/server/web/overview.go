@@ -99,7 +99,13 @@ func (view *overviewView) filter(rows []row, namespace string) []row {
 	for i := range view.Filters {
 		f := &view.Filters[i]
 		kept := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return !f.keeps(r) })
-		f.Count, f.Href = len(kept), withQuery("/", "namespace", namespace, "q", view.Search, "show", f.Name)
+		for _, r := range kept {
+			// Bundles that name no Pipeline need attention, and are no Pipeline.
+			if !r.Missing || f.Name == "attention" {
+				f.Count++
+			}
+		}
+		f.Href = withQuery("/", "namespace", namespace, "q", view.Search, "show", f.Name)
 		if f.Name == view.Show {
 			chosen = kept
 		}
