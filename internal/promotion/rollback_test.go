@@ -353,4 +353,10 @@ func TestWaitingRollbackKeepsItsPlaceUntilANewerReleaseIsApproved(t *testing.T) 
 
 	newer.Approvals = []*v1alpha1.Approval{{Spec: v1alpha1.ApprovalSpec{Decision: v1alpha1.Decision{Bundle: "api:3", Environment: "prod", CreatedBy: "lead"}}}}
 	p.wantSuperseded(t, rollback, "api:3")
+
+	p.Pipeline.Spec.Environments[1].Approvals = &v1alpha1.Approvals{Count: 2}
+	p.claim(newer, "prod")
+	if lane := p.Lane("prod", p.now); lane.Holder != rollback || len(lane.Ended) > 0 {
+		t.Errorf("one approval of two ends the rollback: %+v", lane)
+	}
 }

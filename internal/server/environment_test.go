@@ -18,7 +18,7 @@ import (
 func TestOneEnvironmentAcrossPipelines(t *testing.T) {
 	tm := newTeam(t)
 	other := tm.Server.Repo(t, "billing", scenario.Overlays("test", "prod"))
-	tm.Pipeline(scenario.Unchecked("test", "prod, approval: pr-review"))
+	tm.Pipeline(scenario.Unchecked("test", "prod, approval: manual"))
 	tm.NamedPipeline("billing", "git: {url: "+other.URL+"}"+unchecked)
 	tm.NamedPipeline("tools", scenario.Unchecked("sandbox"))
 	r := tm.reader()

@@ -16,7 +16,7 @@ import (
 
 func TestABundleThatCannotStartIsNoticedAndFound(t *testing.T) {
 	tm := newTeam(t)
-	tm.Pipeline("maxConcurrentPromotions: 1\n" + scenario.Unchecked("prod, approval: pr-review"))
+	tm.Pipeline("maxConcurrentPromotions: 1\n" + scenario.Unchecked("prod, approval: manual"))
 	tm.NamedPipeline("calm", unchecked)
 	r := tm.reader()
 	tm.AwaitAt(tm.Release("1.0"), "prod", "WaitingForApproval")

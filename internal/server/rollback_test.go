@@ -56,7 +56,7 @@ func TestTheRollbackDialogUndoesOnlyWhatItNames(t *testing.T) {
 
 func TestARollbackThatWaitsIsARequestAndKeepsItsPlace(t *testing.T) {
 	tm := newTeam(t)
-	tm.Pipeline(scenario.Unchecked("prod, approval: pr-review"))
+	tm.Pipeline(scenario.Unchecked("prod, approval: manual"))
 	r := tm.reader()
 	r.approves(tm.Release("1.0"))
 

@@ -95,7 +95,8 @@ func (v *visit) addOffers(ctx context.Context, notices []notice) {
 		switch at.Bundle = n.Bundle; {
 		case n.Kind == ops.NoticeFailed:
 			n.Offers = append(n.Offers, v.offer(ctx, "retry", at))
-		case n.Reason == promotion.ReasonWaitingForApproval:
+		case n.Reason == promotion.ReasonWaitingForApproval && (n.PRURL == "" || n.Written):
+			// An open pull request is approved on its forge.
 			n.Offers = append(n.Offers, v.offer(ctx, "approve", at))
 		case n.Reason == promotion.ReasonHeldBack:
 			n.Offers = append(n.Offers, v.offer(ctx, "promote", at))

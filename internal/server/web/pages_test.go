@@ -111,3 +111,14 @@ func TestEveryTemplateCanBeEscaped(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOpenPullRequestGetsNoApproveButton(t *testing.T) {
+	v := visit{rights: map[right]bool{{verb: "approve", resource: "pipelines"}: true}}
+	for url, want := range map[string]int{"": 1, "https://forge.example/pulls/1": 0} {
+		waiting := ops.Progress{Cause: ops.Cause{Reason: promotion.ReasonWaitingForApproval}, PRURL: url}
+		notices := []notice{{Notice: ops.Notice{Kind: ops.NoticeApproval, Release: ops.Release{Progress: waiting}}}}
+		if v.addOffers(t.Context(), notices); len(notices[0].Offers) != want {
+			t.Errorf("with the pull request %q, got %+v", url, notices[0].Offers)
+		}
+	}
+}
