@@ -12,6 +12,7 @@ import (
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/kube/condition"
+	"github.com/sluice-cd/sluice/internal/remote/giturl"
 )
 
 // Subscription is one of the sources from which a Pipeline gets its releases.
@@ -32,8 +33,13 @@ func (s *Service) Subscriptions(ctx context.Context, pipeline types.NamespacedNa
 	}
 	for i := range list.Items {
 		if one := &list.Items[i]; one.Spec.Pipeline == pipeline.Name {
+			repositories := one.Spec.Repositories()
+			if git := one.Spec.Git; git != nil {
+				// The URL's user name may be a token.
+				repositories = []string{giturl.Parse(git.RepoURL).Repository().String()}
+			}
 			views = append(views, Subscription{
-				Name: one.Name, Type: one.Spec.Type, Repositories: one.Spec.Repositories(),
+				Name: one.Name, Type: one.Spec.Type, Repositories: repositories,
 				Ready: condition.Of(one).State == condition.Ready, Cause: recordedCause(one), PassedOver: one.Status.PassedOver,
 			})
 		}
