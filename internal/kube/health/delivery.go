@@ -29,8 +29,8 @@ type Managed struct {
 	Source Member
 	// Chart is the folder of a HelmRelease's chart in that repository, or "".
 	Chart string
-	// Index is the HelmRepository that lists the versions of a HelmRelease's chart, if there is one.
-	Index Member
+	// ChartSource is the HelmRepository or the OCIRepository with a HelmRelease's chart, if there is one.
+	ChartSource Member
 	// ValuesFrom are the ConfigMaps and Secrets whose change it notices only at its interval.
 	ValuesFrom []Member
 }

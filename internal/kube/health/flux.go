@@ -118,7 +118,7 @@ func FluxHealth(live *unstructured.Unstructured) Verdict {
 	})
 }
 
-// Source says what keeps a GitRepository or an OCIRepository from fetching. It is
+// Source says what keeps one of Flux's sources from fetching. It is
 // Healthy if nothing does.
 func Source(live *unstructured.Unstructured) Verdict {
 	return read(live, func(f *fluxObject) Verdict {

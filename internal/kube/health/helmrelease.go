@@ -14,6 +14,7 @@ import (
 type helmRelease struct {
 	Spec struct {
 		ValuesFrom []fluxReference `json:"valuesFrom"`
+		ChartRef   fluxReference   `json:"chartRef"`
 		Chart      struct {
 			Spec struct {
 				Chart       string        `json:"chart"`
@@ -77,7 +78,9 @@ func HelmReleaseManages(live *unstructured.Unstructured) Managed {
 			managed.Paths = append(managed.Paths, path.Join(".", file))
 		}
 	} else if from := chart.SourceRef; from.Kind == "HelmRepository" {
-		managed.Index = Member{APIVersion: "source.toolkit.fluxcd.io/v1", Kind: from.Kind, Namespace: cmp.Or(from.Namespace, live.GetNamespace()), Name: from.Name}
+		managed.ChartSource = Member{APIVersion: "source.toolkit.fluxcd.io/v1", Kind: from.Kind, Namespace: cmp.Or(from.Namespace, live.GetNamespace()), Name: from.Name}
+	} else {
+		managed.ChartSource = h.Spec.ChartRef.source(live.GetNamespace())
 	}
 	return managed
 }

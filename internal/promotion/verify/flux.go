@@ -12,12 +12,8 @@ import (
 func (l *look) askFlux(ctx context.Context, n *node, d health.Delivery) {
 	now := l.Now.UTC().Format(time.RFC3339Nano)
 	annotations := map[string]string{"reconcile.fluxcd.io/requestedAt": now}
-	if source := n.managed.Source; source.Name != "" {
+	if source := l.sourceOf(n); source.Name != "" {
 		l.askOnce(ctx, refOf(source), annotations)
-	}
-	if index := n.managed.Index; index.Name != "" && len(l.chartsOf(n)) > 0 {
-		// Flux's copy of it may be older than the version.
-		l.askOnce(ctx, refOf(index), annotations)
 	}
 	if d.Stale && !l.Release.Since.IsZero() && n.query.Kind == "HelmRelease" {
 		// It would not try again once its retries are used up.
@@ -28,13 +24,22 @@ func (l *look) askFlux(ctx context.Context, n *node, d health.Delivery) {
 	}
 }
 
+// sourceOf returns Flux's object that must fetch the release for an engine's object, if there is one.
+func (l *look) sourceOf(n *node) health.Member {
+	if n.managed.ChartSource.Name != "" && len(l.chartsOf(n)) > 0 {
+		return n.managed.ChartSource
+	}
+	return n.managed.Source
+}
+
 // explainSource adds what keeps an object's source from fetching the release, if
 // the tenant may read that.
 func (l *look) explainSource(ctx context.Context, n *node, undelivered health.Verdict) health.Verdict {
-	if n.managed.Source.Name == "" {
+	from := l.sourceOf(n)
+	if from.Name == "" {
 		return undelivered
 	}
-	if source, _ := l.get(ctx, refOf(n.managed.Source)); source != nil {
+	if source, _ := l.get(ctx, refOf(from)); source != nil {
 		if v := health.Source(source); v.State == health.Undelivered {
 			undelivered.NeedsPerson = v.NeedsPerson
 			return undelivered.And(v.Message)

@@ -59,7 +59,9 @@ var base = &Engine{name: "Sluice", start: func(t testing.TB, cluster *testkit.Cl
 	record(t, cluster)
 	program{
 		name: "sluice-controller", path: testkit.Binary(t, "sluice-controller"), port: 7000,
-		args: []string{"--listen=127.0.0.1:7000", "--allow-local-git", "--allow-loopback", "--poll-interval=2s", "--cache-dir=" + scratch(t, cluster, "git")},
+		args: []string{"--listen=127.0.0.1:7000", "--allow-local-git", "--allow-loopback", "--poll-interval=2s", "--cache-dir=" + scratch(t, cluster, "git"),
+			// A test chooses by a host's name whether Sluice may fetch from it.
+			"--allow-remote-sources=localhost"},
 	}.run(t, cluster)
 }}
 
