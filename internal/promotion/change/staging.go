@@ -68,7 +68,7 @@ func (c *Change) chooseShared(ctx context.Context) (shared v1alpha1.SharedFiles,
 	case staging.Landed:
 		shared.Commit = head.Commit
 	default:
-		return shared, halt.Stall(ReasonSharedCommitGone, fmt.Errorf("%s is to get the shared files of commit %s, and branch %s no longer has that commit, as after a force-push; restore it, or release a new Bundle through every environment",
+		return shared, halt.Stall(ReasonSharedCommitGone, fmt.Errorf("%s is to get the shared files of commit %s, and branch %s no longer has that commit, as after a force-push; restore it, or abort this Bundle and release a new one through every environment",
 			c.env.Name, Short(shared.Commit), head.Branch))
 	}
 	if err != nil {
@@ -134,7 +134,7 @@ func (c *Change) NameCommits(err error) error {
 	both := fmt.Sprintf("the shared files of commit %s and %s of commit %s", Short(c.shared.Commit), c.Path(), Short(c.head.Commit))
 	switch result := halt.Classify(err); result.Reason {
 	case ReasonInvalidManifest, ReasonPathNotFound:
-		return halt.Stall(ReasonSourcesDoNotBuild, fmt.Errorf("%s do not build together: %w; correct that, or release a new Bundle, which takes the head's shared files through every environment", both, err))
+		return halt.Stall(ReasonSourcesDoNotBuild, fmt.Errorf("%s do not build together: %w; correct that, or abort this Bundle and release a new one, which takes the head's shared files through every environment", both, err))
 	case ReasonImageNotUsed, ReasonEditRefused:
 		return halt.Fail(result.Reason, fmt.Errorf("with %s: %w", both, err))
 	}

@@ -123,6 +123,7 @@ func TestSourcesThatDoNotBuildTogetherStall(t *testing.T) {
 	if branches := s.Repo.Git(t, "branch", "--list", "env/prod"); branches != "" {
 		t.Errorf("it has written %s", branches)
 	}
+	s.Act(v1alpha1.ActionAbort, bundle, "prod")
 	s.ship(s.Release("2"))
 }
 
