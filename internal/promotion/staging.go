@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/promotion/ledger"
 	"github.com/sluice-cd/sluice/internal/remote/giturl"
 )
 
@@ -79,5 +80,21 @@ func (s *Snapshot) sharedCommit(r *Release, own *v1alpha1.PromotionStepStatus) (
 			commit, recorded = status.SourceCommit, false
 		}
 	}
+	if after := r.Bundle.Spec.Intent.StartAfter; after != "" {
+		commit = s.testedCommit(r, after)
+		return commit, commit != ""
+	}
 	return commit, recorded
+}
+
+// testedCommit returns the source commit with which an environment verified a tested set, or "".
+func (s *Snapshot) testedCommit(r *Release, env string) string {
+	switch witnesses := s.Witnesses(r, env); {
+	case len(witnesses) == 0:
+		return ""
+	case s.planOf(env, nil).Layout() == v1alpha1.LayoutDirectory:
+		return witnesses[0].Commit
+	default:
+		return ledger.SharedOf(witnesses[0]).Commit
+	}
 }

@@ -98,6 +98,14 @@ func TestAConfigBundleCarriesABaseEdit(t *testing.T) {
 	s.want("test", "base: second")
 }
 
+func TestATestedSetBringsTheBaseThatItRanOn(t *testing.T) {
+	s := newStaged(t, "test", "prod")
+	s.Await(s.Release("1", "intent: {targetEnvironment: test}"), v1alpha1.BundleVerified)
+	s.Repo.Commit(t, "Edit the base", baseAt("second"))
+	s.Await(s.Release("1", "intent: {startAfter: test}"), v1alpha1.BundleVerified)
+	s.want("prod", "shop:1", "base: first")
+}
+
 func TestABundleThatSkipsKeepsTheBase(t *testing.T) {
 	s := newStaged(t, "test", "uat", "prod")
 	s.Await(s.Release("1"), v1alpha1.BundleVerified)

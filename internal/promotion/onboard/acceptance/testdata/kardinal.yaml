@@ -14,7 +14,7 @@ spec:
   - name: canary
     delivery: {delegate: argoRollouts}
   - name: prod
-    approval: manual
+    approval: click
     health: {type: argocd, resource: {name: unused}}
 status: {phase: Ready}
 ---
