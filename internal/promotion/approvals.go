@@ -23,19 +23,25 @@ type Tally struct {
 	Counted []string
 	// OnForge says that they are a pull request's reviewers, and not Kubernetes users.
 	OnForge bool
+	// Objected says that one of those asks for changes.
+	Objected bool
 	// Excluded is the release's creator, by that source's name, if their word does not count.
 	Excluded string
 	// Incomparable says why nobody can be told from the creator, so that nobody counts.
 	Incomparable string
 }
 
-// Tally counts the approvals of a release at one of the Pipeline's environments. While a
-// pull request is on a forge its reviews count, and at any other time Approvals do.
+// Tally counts the approvals of a release at an environment. With a pull request on a forge
+// its reviews count. Otherwise Approvals do, as they do once it was merged with too few.
 func (s *Snapshot) Tally(r *Release, env string) Tally {
 	step := r.Steps[env]
-	spec := &s.planOf(env, step).Environment
+	plan := s.planOf(env, step)
+	if plan == nil {
+		return Tally{}
+	}
+	spec := &plan.Environment
 	var pull *v1alpha1.PullRequest
-	if step != nil && !step.Written() {
+	if step != nil && !r.MergedUnapproved(env) {
 		pull = step.Status.PullRequest
 	}
 	t := Tally{OnForge: pull != nil && pull.Number != 0}
@@ -52,6 +58,7 @@ func (s *Snapshot) Tally(r *Release, env string) Tally {
 		for _, reviewer := range tracked.Status.Reviewers {
 			t.Counted = append(t.Counted, reviewer.Name)
 		}
+		t.Objected = len(t.Counted) > 0 && !tracked.Status.Approved
 	}
 	if rule.ExcludeCreator {
 		t.Excluded, t.Incomparable = s.creator(r, &rule, t.OnForge)
@@ -88,14 +95,17 @@ func (s *Snapshot) AwaitApprovals(r *Release, env string) *Block {
 	if t.Incomparable != "" {
 		return stalled(ReasonCreatorUnknown, "approvals.excludeCreator cannot be checked: "+t.Incomparable)
 	}
-	if len(t.Counted) >= t.Needed {
+	enough := len(t.Counted) >= t.Needed
+	if t.Needed == 0 || enough && !t.Objected {
 		return nil
 	}
 	what := "approval"
-	if t.Needed > 1 {
+	if enough {
+		what = "a request for changes to be withdrawn"
+	} else if t.Needed > 1 {
 		what = fmt.Sprintf("%d approvals (%s so far)", t.Needed, cmp.Or(strings.Join(t.Counted, ", "), "none"))
 	}
-	if t.Excluded != "" {
+	if t.Excluded != "" && !enough {
 		what += " by someone other than " + t.Excluded
 	}
 	return waiting(ReasonWaitingForApproval, fmt.Sprintf("waiting for %s: %s", what, s.howToApprove(r, env)))
@@ -159,7 +169,30 @@ func (s *Snapshot) opensWithApprovals(r *Release, env string, g *v1alpha1.Policy
 // merged before it had the approvals that were asked for.
 func (r *Release) MergedUnapproved(env string) bool {
 	step := r.Steps[env]
-	return step != nil && slices.Contains(step.Status.Bypassed, BypassedApprovals)
+	return step.Written() && slices.Contains(step.Status.Bypassed, BypassedApprovals)
+}
+
+// Unreviewed returns what a release would bypass, of all that waits for people, by being on
+// an environment's branch now. That is in the terms of a status's Bypassed.
+func (s *Snapshot) Unreviewed(r *Release, env string, now time.Time) (bypassed []string) {
+	_, onReviews := s.gatesBefore(r, env)
+	for _, g := range onReviews {
+		if !s.Ask(r, env, g, now).Open {
+			bypassed = append(bypassed, GateID(g.Namespace, g.Name))
+		}
+	}
+	if plan := s.planOf(env, r.Steps[env]); plan != nil && plan.Environment.Approvals != nil && s.AwaitApprovals(r, env) != nil {
+		bypassed = append(bypassed, BypassedApprovals)
+	}
+	return bypassed
+}
+
+// TakesLateApprovals reports whether a release has been written past something that Approvals can make up for.
+func (s *Snapshot) TakesLateApprovals(r *Release, env string) bool {
+	_, onReviews := s.gatesBefore(r, env)
+	return r.MergedUnapproved(env) || r.Steps[env].Written() && slices.ContainsFunc(s.BypassedGates(r, env), func(g *v1alpha1.PolicyGate) bool {
+		return slices.ContainsFunc(onReviews, func(other *v1alpha1.PolicyGate) bool { return other.Namespace == g.Namespace && other.Name == g.Name })
+	})
 }
 
 // DescribeApprovals says who must approve by a rule, which may be nil for one person.
@@ -189,17 +222,27 @@ func DescribeBypass(bypassed []string) string {
 
 // Approved reports whether someone has approved the release's change to an environment.
 func (r *Release) Approved(env string) bool {
-	if pr := r.PullRequest(env); pr != nil && pr.Spec.Number != 0 {
-		return pr.Status.Approved
-	}
-	return len(r.Approvers(env)) > 0
+	approved, _ := r.reviews(env)
+	return approved
 }
 
 func (r *Release) approvals(env string) int {
-	if pr := r.PullRequest(env); pr != nil && pr.Spec.Number != 0 {
-		return int(pr.Status.ApprovalCount)
+	_, count := r.reviews(env)
+	return count
+}
+
+// reviews is what gates read. A pull request that was merged too early takes no more
+// reviews, so Approvals then stand in for them if there are more of those.
+func (r *Release) reviews(env string) (approved bool, count int) {
+	count = len(r.Approvers(env))
+	pr := r.PullRequest(env)
+	if pr == nil || pr.Spec.Number == 0 {
+		return count > 0, count
 	}
-	return len(r.Approvers(env))
+	if step := r.Steps[env]; !step.Written() || len(step.Status.Bypassed) == 0 {
+		count = 0
+	}
+	return pr.Status.Approved || count > 0, max(count, int(pr.Status.ApprovalCount))
 }
 
 // Approvers returns who has made an Approval for the release at an environment, sorted.

@@ -39,3 +39,32 @@ func TestWhoseApprovalsCount(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAFullyApprovedReleaseKeepsItsPlace(t *testing.T) {
+	p := newPast()
+	prod := &p.Pipeline.Spec.Environments[1]
+	prod.Approval, prod.Approvals = v1alpha1.ApprovalManual, &v1alpha1.Approvals{Count: 2}
+	older, newer := p.release("api:1"), p.release("api:2")
+	older.Bundle.Status.Phase, newer.Bundle.Status.Phase = v1alpha1.BundlePromoting, v1alpha1.BundlePromoting
+	for _, step := range []struct {
+		approver string
+		holder   *promotion.Release
+	}{{"erik", newer}, {"fay", older}} {
+		older.Approvals = append(older.Approvals, &v1alpha1.Approval{Spec: v1alpha1.ApprovalSpec{Decision: v1alpha1.Decision{Environment: "prod", CreatedBy: step.approver}}})
+		if got := p.Lane("prod", p.now).Holder; got != step.holder {
+			t.Errorf("after the approval of %s, prod does not go to %s", step.approver, step.holder.Bundle.Name)
+		}
+	}
+}
+
+func TestASetThatIsVerifiedLiftsTheHoldOnItsPart(t *testing.T) {
+	p := newPast("api:1", "api:2")
+	p.write(p.rollback("back", "prod"), "prod", v1alpha1.StepVerified)
+	if len(p.Record("prod").Holds) != 1 {
+		t.Fatal("api:2 is not held")
+	}
+	p.write(p.release("api:2 worker:3"), "prod", v1alpha1.StepVerified)
+	if holds := p.Record("prod").Holds; len(holds) > 0 {
+		t.Errorf("it is live, and still held: %+v", holds)
+	}
+}

@@ -135,7 +135,7 @@ func printPullRequest(out *terminal.Stream, pr *ops.PullRequest) {
 		out.Printf(", approvals: %d", pr.Approvals)
 	}
 	if len(pr.Uncounted) > 0 {
-		out.Printf("; not counted, for lack of write access: %s", strings.Join(pr.Uncounted, ", "))
+		out.Printf("; not counted, since they are not known to have write access: %s", strings.Join(pr.Uncounted, ", "))
 	}
 	out.Printf("\n")
 }

@@ -13,8 +13,8 @@ func (r Record) Shared() v1alpha1.SharedFiles {
 	return v1alpha1.SharedFiles{}
 }
 
-// SharedOf returns the shared files of one entry, or zero. An entry that names only its
-// edit to the sources was rendered from those as they stood.
+// SharedOf returns the shared files of one entry, or zero. For an entry that names only its
+// edit to the sources that is the nearest that is known, though a pull request was rendered earlier.
 func SharedOf(e *Entry) v1alpha1.SharedFiles {
 	if e.Shared != nil {
 		return *e.Shared

@@ -74,10 +74,11 @@ func (r Record) hold(h v1alpha1.Hold) Record {
 	return r
 }
 
-// lift ends the hold on a release that has been let in again and verified.
+// lift ends the hold on a release that has been let in again and verified, alone or in a set.
 func (r Record) lift(e *Entry) Record {
-	if Verified(e) && !e.RolledBack && r.Held(e.Artifacts) != nil {
-		r.Holds = r.unheld(e.Artifacts)
+	lifted := func(h v1alpha1.Hold) bool { return Artifacts(e).Covers(h.Artifacts, artifact.Same) }
+	if Verified(e) && !e.RolledBack && slices.ContainsFunc(r.Holds, lifted) {
+		r.Holds = slices.DeleteFunc(slices.Clone(r.Holds), lifted)
 	}
 	return r
 }

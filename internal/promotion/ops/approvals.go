@@ -33,7 +33,7 @@ func (t target) approvals() *Approvals {
 // takesApprovals reports whether the time for them has not passed.
 func (t target) takesApprovals() bool {
 	step := t.step()
-	return !step.Phase().Finished() && (!step.Written() || t.release.MergedUnapproved(t.env))
+	return !step.Phase().Finished() && (!step.Written() || t.TakesLateApprovals(t.release, t.env))
 }
 
 // Approve lets a change land that waits with approval: manual, or on a branch with no

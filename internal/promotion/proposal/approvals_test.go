@@ -130,8 +130,41 @@ func TestAMergeWithTooFewApprovalsGoesNoFurther(t *testing.T) {
 
 	h.Repo.Merge(t, pull.Number, forgetest.Squash)
 	h.AwaitAt(bundle, "prod", "GateBypassed", "past its approvals", "sluice approve")
+	h.Act(v1alpha1.ActionAbort, bundle, "prod")
+	h.AwaitAt(bundle, "prod", "Aborted")
+	h.Act(v1alpha1.ActionRetry, bundle, "prod")
+	h.AwaitAt(bundle, "prod", "GateBypassed", "past its approvals")
+	bundle = h.Release("2")
+	h.AwaitAt(bundle, "prod", "GateBypassed", "past its approvals", "none so far")
 	h.WantTag("last", "0.1")
+	approveAs(h.Team, "erik", bundle, "prod")
 	approveAs(h.Team, "fay", bundle, "prod")
 	h.Await(bundle, v1alpha1.BundleVerified)
 	h.WantTag("last", "2")
+}
+
+func TestApprovalsMakeUpForAMergePastAGateOnReviews(t *testing.T) {
+	h := onGitea(t)
+	h.Object("PolicyGate", "reviewed", `{appliesTo: {environments: [prod]}, expression: 'bundle.pr["prod"].isApproved'}`)
+	h.Pipeline(unchecked(reviewed, "last"))
+	bundle := h.Release("2")
+	h.Repo.Merge(t, h.AwaitPull(bundle, "prod").Number, forgetest.Squash)
+	h.AwaitAt(bundle, "prod", "GateBypassed", "reviewed")
+	if snapshot := h.Snapshot(); !snapshot.TakesLateApprovals(snapshot.Release(bundle), "prod") {
+		t.Error("sluice approve would be refused")
+	}
+	approveAs(h.Team, "erik", bundle, "prod")
+	h.Await(bundle, v1alpha1.BundleVerified)
+}
+
+func TestARequestForChangesHoldsEnoughApprovals(t *testing.T) {
+	h := onGitea(t)
+	h.Pipeline(unchecked("prod, approval: pr-auto, approvals: {count: 1}"))
+	bundle := h.Release("2")
+	pull := h.AwaitPull(bundle, "prod")
+	h.Repo.Review(t, pull.Number, forgetest.Carol, forgetest.RequestChanges)
+	h.Repo.Approve(t, pull.Number, forgetest.Bob)
+	h.AwaitAt(bundle, "prod", "WaitingForApproval", "a request for changes")
+	h.Repo.Approve(t, pull.Number, forgetest.Carol)
+	h.Await(bundle, v1alpha1.BundleVerified)
 }

@@ -22,6 +22,7 @@ import (
 // the approval mode or an Approval says so.
 func (p *Proposal) AwaitMerge(ctx context.Context) (string, error) {
 	if p.Landed.Commit != "" {
+		p.noteUnreviewed()
 		return "nothing to merge", nil
 	}
 	tracked := p.Release.PullRequest(p.env().Name)
@@ -77,8 +78,11 @@ func (p *Proposal) attend(ctx context.Context, tracked *v1alpha1.PRStatus) (stri
 		case git.KindOf(err) == git.BranchNotOurs:
 			// A person has to merge it now, and may need the gates' status for that.
 			foreign = err
-		case err != nil || p.Landed.Commit != "":
+		case p.Landed.Commit != "":
+			p.noteUnreviewed()
 			return p.needless(), err
+		case err != nil:
+			return "", err
 		}
 		current = pr.Commit == tracked.Spec.Commit
 	}
@@ -203,8 +207,18 @@ func (p *Proposal) noteBypass(state v1alpha1.PRStatusStatus) {
 			p.Bypassed = append(p.Bypassed, promotion.GateID(g.Namespace, g.Name))
 		}
 	}
-	if p.env().Approvals != nil && p.Snapshot.AwaitApprovals(p.Release, p.env().Name) != nil {
+	if slices.Contains(p.Snapshot.Unreviewed(p.Release, p.env().Name, at), promotion.BypassedApprovals) {
 		p.Bypassed = append(p.Bypassed, promotion.BypassedApprovals)
+	}
+}
+
+// noteUnreviewed is noteBypass where the base has the release with no merge of this attempt's.
+// Whoever put it there has not spared it its reviews. A retry lacks only what its first attempt did.
+func (p *Proposal) noteUnreviewed() {
+	earlier := p.Bypassed
+	p.Bypassed = p.Snapshot.Unreviewed(p.Release, p.env().Name, p.Clock.Now())
+	if p.Retried {
+		p.Bypassed = slices.DeleteFunc(p.Bypassed, func(id string) bool { return !slices.Contains(earlier, id) })
 	}
 }
 

@@ -68,6 +68,8 @@ type Proposal struct {
 	Record
 	Change  *change.Change
 	Attempt int32
+	// Retried says that an earlier attempt has landed.
+	Retried bool
 	// Snapshot and Release answer for gates, approvals and the PRStatus.
 	Snapshot *promotion.Snapshot
 	Release  *promotion.Release

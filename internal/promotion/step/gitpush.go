@@ -15,8 +15,9 @@ func gitPush(ctx context.Context, in *input) (result, error) {
 		message, err := p.Push(ctx)
 		return result{message: message, proposal: &p.Record}, err
 	}
-	// After a crash, the head that was rendered could not be told from a later one.
-	if in.change.Shared != nil {
+	// After a crash, the head that was rendered could not be told from a later one, and a
+	// change that has landed must not wait for approval again.
+	if in.change.Shared != nil || in.steps.has(promotion.StepWaitForApproval) {
 		if err := in.driver.checkpoint(ctx, result{}); err != nil {
 			return result{}, err
 		}

@@ -24,7 +24,7 @@ func waitForMerge(ctx context.Context, in *input) (result, error) {
 func (in *input) proposal() *proposal.Proposal {
 	p := &proposal.Proposal{
 		Record: proposal.Record{PullRequest: in.status.PullRequest, Bypassed: in.status.Bypassed},
-		Change: in.change, Attempt: in.status.Attempt, Snapshot: in.snapshot, Release: in.release,
+		Change: in.change, Attempt: in.status.Attempt, Retried: in.status.EarlierCommit != "", Snapshot: in.snapshot, Release: in.release,
 		Driver: proposer{in, in.driver}, Clock: in.clock, Began: in.began,
 	}
 	p.Landed.Commit, p.Landed.Branch = in.status.Commit, in.status.Branch
@@ -38,7 +38,7 @@ type proposer struct {
 }
 
 func (p proposer) Announce(ctx context.Context, pr *v1alpha1.PullRequest) error {
-	return p.checkpoint(ctx, result{proposal: &proposal.Record{PullRequest: pr}})
+	return p.checkpoint(ctx, result{proposal: &proposal.Record{PullRequest: pr, Bypassed: p.status.Bypassed}})
 }
 
 func (p proposer) Evidence() proposal.Evidence {

@@ -58,6 +58,7 @@ func (d *driver) reset() {
 	status.Inventory, status.Apply, status.Hooks = old.Inventory, old.Apply, old.Hooks
 	if status.EarlierCommit = cmp.Or(old.Commit, old.EarlierCommit); status.EarlierCommit != "" {
 		status.Turn, status.SourceCommit, status.Shared, status.Overtaken = old.Turn, old.SourceCommit, old.Shared, old.Overtaken
+		status.Bypassed = old.Bypassed
 	}
 	// The next attempt must not take this one's commit or pull request for its own.
 	if old.Phase == v1alpha1.StepFailed || old.Commit != "" || old.PullRequest != nil && old.PullRequest.Commit != "" {
