@@ -212,6 +212,10 @@ type PipelineEnvironmentStatus struct {
 	// +optional
 	Incoming *ReleaseStatus `json:"incoming,omitempty"`
 
+	// Failed are the latest few other releases that failed here, and that nothing has made up for.
+	// +optional
+	Failed []ReleaseStatus `json:"failed,omitempty"`
+
 	// RolledBack is the release that failed here and was rolled back. It stays until
 	// another release is verified here, or is found in Git.
 	// +optional

@@ -5,7 +5,7 @@
 package v1alpha1
 
 import (
-	"k8s.io/apimachinery/pkg/apis/meta/v1"
+	v1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
@@ -2662,6 +2662,13 @@ func (in *PipelineEnvironmentStatus) DeepCopyInto(out *PipelineEnvironmentStatus
 		in, out := &in.Incoming, &out.Incoming
 		*out = new(ReleaseStatus)
 		(*in).DeepCopyInto(*out)
+	}
+	if in.Failed != nil {
+		in, out := &in.Failed, &out.Failed
+		*out = make([]ReleaseStatus, len(*in))
+		for i := range *in {
+			(*in)[i].DeepCopyInto(&(*out)[i])
+		}
 	}
 	if in.RolledBack != nil {
 		in, out := &in.RolledBack, &out.RolledBack

@@ -6,9 +6,13 @@ import (
 	"strings"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/kube/condition"
 	"github.com/sluice-cd/sluice/internal/promotion/artifact"
 	"github.com/sluice-cd/sluice/internal/promotion/ledger"
 )
+
+// maxFailed bounds the earlier failures in an environment's status.
+const maxFailed = 5
 
 // Environments says of each of the Pipeline's environments what is live there, what was
 // written last, and what is about to enter.
@@ -60,8 +64,44 @@ func (s *Snapshot) Environments() []v1alpha1.PipelineEnvironmentStatus {
 				break
 			}
 		}
+		for _, r := range slices.Backward(s.Releases) {
+			name := r.Bundle.Name
+			shown := name == status.Bundle || status.Incoming != nil && name == status.Incoming.Bundle
+			if shown || len(status.Failed) == maxFailed || !r.failureStands(env, record) {
+				continue
+			}
+			if failed := statusOf(r, env); failed != nil {
+				status.Failed = append(status.Failed, *failed)
+			}
+		}
 	}
 	return statuses
+}
+
+// failureStands reports whether a release has failed in an environment, by no choice of a
+// person's, and some part of it has been neither rolled back nor set again since.
+func (r *Release) failureStands(env string, record ledger.Record) bool {
+	step := r.Steps[env]
+	if step.Phase() != v1alpha1.StepFailed || condition.Of(step).Reason == ReasonAborted {
+		return false
+	}
+	own := record.Of(r.Bundle)
+	if own != nil && own.RolledBack {
+		return false
+	}
+	later := func(e *ledger.Entry) bool {
+		if own != nil {
+			return record.Index(e) > record.Index(own)
+		}
+		return e.Sequence > r.Bundle.Status.Sequence || e.Found && step.Status.CompletedAt.Before(&e.WrittenAt)
+	}
+	return slices.ContainsFunc(r.Carried(env), func(a artifact.Artifact) bool {
+		// Nothing has a config commit's slot but itself, so any later one stands for its correction.
+		setter := record.Last(func(e *ledger.Entry) bool {
+			return ledger.Artifacts(e).Has(a, artifact.SameSlot) || !artifact.Versioned(a) && ledger.Artifacts(e).Spec().ConfigRef != nil
+		})
+		return setter == nil || !later(setter)
+	})
 }
 
 // EntryStatus returns one of a record's entries in the terms of a status.

@@ -2,9 +2,11 @@ package promotion_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/promotion/ledger"
 )
 
@@ -71,5 +73,38 @@ func TestWhatAnEnvironmentLacksOfTheOneBefore(t *testing.T) {
 	found := ledger.Record{Entries: []ledger.Entry{{Name: "git-1", Found: true, Artifacts: web.Artifacts()}}}
 	if got := (ledger.Record{}).Lacks(found); len(got) > 0 {
 		t.Errorf("an environment that nobody has read lacks what was only found in another: %+v", got)
+	}
+}
+
+func TestAFailureStandsUntilItsOwnImageIsReleasedAgain(t *testing.T) {
+	p := newPast("api:1 web:1")
+	p.write(p.release("api:2"), "prod", v1alpha1.StepFailed)
+	for _, step := range []struct {
+		release string
+		failed  int
+	}{{"web:2", 1}, {"api:3", 0}} {
+		p.write(p.release(step.release), "prod", v1alpha1.StepVerified)
+		if got := p.Environments()[1].Failed; len(got) != step.failed || len(got) > 0 && got[0].Bundle != "api:2" {
+			t.Errorf("after %s: got %+v", step.release, got)
+		}
+	}
+}
+
+func TestAnEnvironmentLacksAVersionThatItOnlyHadEarlier(t *testing.T) {
+	p := newPast("api:1", "api:2")
+	p.release(" api:1")
+	if got := p.Record("prod").Lacks(p.Record("test")); len(got) != 1 {
+		t.Errorf("test runs 1 and prod runs 2, and prod lacks %+v", got)
+	}
+}
+
+func TestNoRollbackIsAnnouncedThatWouldLeaveTheChart(t *testing.T) {
+	p := newPast("api:1")
+	r := p.add(&v1alpha1.Bundle{Spec: v1alpha1.BundleSpec{Charts: []v1alpha1.Chart{{Repository: "oci://registry.example/shop", Version: "1.1.0"}}}}, "prod")
+	r.Bundle.Name = "chart"
+	p.write(r, "prod", v1alpha1.StepFailed)
+	prod := &v1alpha1.Environment{Name: "prod", OnHealthFailure: v1alpha1.FailureRollback}
+	if got := p.Aftermath(r, prod, promotion.ReasonHealthTimeout); !strings.Contains(got, "no earlier good release") {
+		t.Errorf("it says %q", got)
 	}
 }

@@ -157,8 +157,8 @@ func TestATestedSetSoaksFromItsLastPart(t *testing.T) {
 	s.Gates = []v1alpha1.PolicyGate{{Spec: v1alpha1.PolicyGateSpec{GateRule: v1alpha1.GateRule{
 		Expression: "bundle.upstreamSoakMinutes >= 30 && upstream['staging'].soakMinutes >= 30 && bundle.intent.startAfter == 'staging'",
 	}}}}
-	for minutes, open := range map[time.Duration]bool{89: false, 90: true} {
-		if block := s.Admit(r, "prod", stagingBegan.Add(minutes*time.Minute)); (block == nil) != open {
+	for minutes, open := range map[int]bool{89: false, 90: true} {
+		if block := s.Admit(r, "prod", stagingBegan.Add(time.Duration(minutes)*time.Minute)); (block == nil) != open {
 			t.Errorf("after %d minutes: %+v", minutes, block)
 		}
 	}

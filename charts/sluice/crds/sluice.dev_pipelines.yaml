@@ -929,6 +929,63 @@ spec:
                       - deployments
                       - failurePercent
                       type: object
+                    failed:
+                      description: Failed are the latest few other releases that failed
+                        here, and that nothing has made up for.
+                      items:
+                        description: ReleaseStatus is how far one Bundle has come
+                          in one environment.
+                        properties:
+                          bundle:
+                            description: Bundle is the Bundle's name.
+                            type: string
+                          commit:
+                            description: Commit is the commit that carries the release.
+                            type: string
+                          completedAt:
+                            description: CompletedAt is when the verdict came.
+                            format: date-time
+                            type: string
+                          config:
+                            description: Config is the start of the config commit,
+                              where the version is an earlier image's.
+                            type: string
+                          found:
+                            description: Found is true for what was found in Git.
+                              It has no Bundle, and is unchecked.
+                            type: boolean
+                          message:
+                            description: Message says what is happening, or what to
+                              look at.
+                            type: string
+                          phase:
+                            description: Phase is the PromotionStep's phase; Pending
+                              before there is one.
+                            enum:
+                            - Pending
+                            - Promoting
+                            - WaitingForMerge
+                            - HealthChecking
+                            - Verified
+                            - Failed
+                            - Superseded
+                            type: string
+                          prURL:
+                            description: PRURL links to the pull request.
+                            type: string
+                          reason:
+                            description: Reason is the cause of the phase, in one
+                              word.
+                            type: string
+                          stalled:
+                            description: Stalled is true while someone has to change
+                              something.
+                            type: boolean
+                          version:
+                            description: Version is the Bundle's version.
+                            type: string
+                        type: object
+                      type: array
                     found:
                       description: Found is true for what was found in Git. It has
                         no Bundle, and is unchecked.

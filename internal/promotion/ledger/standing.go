@@ -48,14 +48,21 @@ func (r Record) lineage() (entries []*Entry) {
 // here, the latest first. A destination that has gone past one does not lack it.
 func (r Record) Lacks(upstream Record) []*Entry {
 	own, state := r.lineage(), r.State()
+	var live artifact.Set
+	for _, here := range own {
+		live = live.Fill(here.Artifacts)
+	}
 	return slices.DeleteFunc(upstream.lineage(), func(e *Entry) bool {
-		wanted := Artifacts(e)
+		wanted := Artifacts(e).Without(live, artifact.Same)
 		if e.Found {
 			// What was found may include images that only the other environment runs, for all that is known here.
 			wanted = wanted.Among(state, artifact.SameSlot)
 		}
 		for _, here := range own {
-			wanted = wanted.Without(here.Artifacts, artifact.Same)
+			// An earlier release of the same version is no longer what runs here.
+			if e.Found || here.Sequence >= e.Sequence {
+				wanted = wanted.Without(here.Artifacts, artifact.Same)
+			}
 			if e.Found && here.WrittenAt.After(e.WrittenAt.Time) || !e.Found && here.Sequence > e.Sequence {
 				wanted = wanted.Without(here.Artifacts, artifact.SameSlot)
 			}

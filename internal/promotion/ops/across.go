@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/kube/access"
 	"github.com/sluice-cd/sluice/internal/promotion"
+	"github.com/sluice-cd/sluice/internal/promotion/artifact"
 	"github.com/sluice-cd/sluice/internal/promotion/ledger"
 )
 
@@ -138,9 +139,7 @@ func newChange(l *v1alpha1.Ledger, e *ledger.Entry) Change {
 	}
 	if len(e.Artifacts) > 0 {
 		change.Release = *newRelease(promotion.EntryStatus(record, e))
-		if before := record.Before(e).Head(); before != nil {
-			change.From = record.Version(before)
-		}
+		change.From = replacedBy(record, e)
 	}
 	change.RolledBack = e.RolledBack
 	for _, d := range e.Decisions {
@@ -149,6 +148,19 @@ func newChange(l *v1alpha1.Ledger, e *ledger.Entry) Change {
 		}
 	}
 	return change
+}
+
+// replacedBy returns the earlier version of the artifact by which an entry is known, or "".
+func replacedBy(record ledger.Record, e *ledger.Entry) string {
+	before, own := record.Before(e), ledger.Artifacts(e).Where(artifact.Versioned)
+	if head := before.Head(); e.Found && head != nil {
+		return record.Version(head)
+	}
+	shown := own.Where(func(a artifact.Artifact) bool { return artifact.Short(a) == own.Spec().Version() })
+	if was := before.State().Among(shown[:min(1, len(shown))], artifact.SameSlot); len(was) > 0 {
+		return artifact.Short(was[0])
+	}
+	return ""
 }
 
 // entryRollback returns nil unless the entry is a rollback's.

@@ -27,6 +27,9 @@ const (
 	NoticeWaiting NoticeKind = "Waiting"
 )
 
+// mergeLimit is how long a forge may take over its checks before its refusal to merge is news.
+const mergeLimit = 10 * time.Minute
+
 // noticeKinds run from the least urgent to the most.
 var noticeKinds = []NoticeKind{NoticeWaiting, NoticeApproval, NoticeRolledBack, NoticeStalled, NoticeFailed}
 
@@ -39,7 +42,7 @@ type Notice struct {
 	Environment string `json:"environment,omitempty"`
 	// Release has only a cause where the fault is the Pipeline's.
 	Release
-	// Written is true if Git has the release in that environment now.
+	// Written is true if the release is the last that Git got in that environment.
 	Written bool `json:"written,omitempty"`
 	// Since is when the release failed, or last passed an environment, or else was created.
 	Since time.Time `json:"since,omitzero"`
@@ -76,6 +79,9 @@ func pipelineNotices(p Pipeline) (notices []Notice) {
 				notices = append(notices, Notice{Kind: NoticeFailed, Environment: env.Name, Release: *r, Written: r == env.Latest(), Since: r.CompletedAt})
 			}
 		}
+		for _, r := range env.Failed {
+			notices = append(notices, Notice{Kind: NoticeFailed, Environment: env.Name, Release: r, Since: r.CompletedAt})
+		}
 		if r := env.RolledBack; r != nil {
 			notices = append(notices, Notice{Kind: NoticeRolledBack, Environment: env.Name, Release: r.Release, Since: r.CompletedAt, UndoneBy: r.Rollback})
 		}
@@ -86,7 +92,11 @@ func pipelineNotices(p Pipeline) (notices []Notice) {
 // bundleNotices returns where a Bundle that has no verdict is stuck.
 func bundleNotices(b Bundle, since, now time.Time) (notices []Notice) {
 	add := func(env string, p Progress) {
-		if kind := stuck(p); kind != "" {
+		kind := stuck(p)
+		if kind == "" && p.Reason == proposal.ReasonMerging && now.Sub(since) >= mergeLimit {
+			kind = NoticeWaiting
+		}
+		if kind != "" {
 			notices = append(notices, Notice{Kind: kind, Environment: env, Release: Release{Bundle: b.Name, Version: b.Version, Progress: p}, Written: p.Commit != "", Since: since})
 		}
 	}

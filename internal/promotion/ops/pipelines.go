@@ -37,6 +37,8 @@ type Environment struct {
 	Written *Release `json:"written,omitempty"`
 	// Incoming is the newest release that has come this far and is not written.
 	Incoming *Release `json:"incoming,omitempty"`
+	// Failed are other releases that failed here, and that nothing has made up for.
+	Failed []Release `json:"failed,omitempty"`
 	// RolledBack failed here and was taken out again, and no good release has followed it.
 	RolledBack *Setback `json:"rolledBack,omitempty"`
 	// Delivery is not set before the first verdict.
@@ -222,6 +224,11 @@ func newPipeline(pipeline *v1alpha1.Pipeline, statuses []v1alpha1.PipelineEnviro
 			env.Live, env.Written, env.Incoming = newRelease(status.Live), newRelease(&status.ReleaseStatus), newRelease(status.Incoming)
 			if env.Delivery = status.Delivery; env.Live != nil && env.Written != nil && env.Live.Commit == env.Written.Commit && env.Live.Bundle == env.Written.Bundle {
 				env.Live.Progress, env.Written = env.Written.Progress, nil
+			}
+			for i := range status.Failed {
+				if failed := newRelease(&status.Failed[i]); failed != nil {
+					env.Failed = append(env.Failed, *failed)
+				}
 			}
 			if failed := status.RolledBack; failed != nil && failed.Version != "" {
 				env.RolledBack = &Setback{*newRelease(&failed.ReleaseStatus), failed.Rollback}

@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/sluice-cd/sluice/internal/promotion/gate"
 	"github.com/sluice-cd/sluice/internal/promotion/ops"
 )
 
@@ -149,7 +150,8 @@ func (f *formView) describe(stop ops.Stop) {
 		f.Drops = stop.Drops
 	}
 	for _, g := range stop.Gates {
-		if g.Closed() {
+		// A gate on the reviews is what this very approval is for.
+		if g.Closed() && !gate.ReadsReviews(g.GateRule, stop.Name) {
 			f.Blocked = append(f.Blocked, g.Name)
 		}
 	}

@@ -164,7 +164,9 @@ func mostTelling(cells []cell, count int) []cell {
 		return 0
 	}
 	kept := slices.SortedStableFunc(slices.Values(cells), func(a, b cell) int { return weight(b) - weight(a) })[:count]
-	return slices.DeleteFunc(slices.Clone(cells), func(c cell) bool { return !slices.Contains(kept, c) })
+	return slices.DeleteFunc(slices.Clone(cells), func(c cell) bool {
+		return !slices.ContainsFunc(kept, func(k cell) bool { return k.Name == c.Name })
+	})
 }
 
 // rank puts what needs a person first. What merely moves keeps its place, so rows
