@@ -62,7 +62,10 @@ func (s *Snapshot) automatic(env string) *v1alpha1.Bundle {
 	record := s.Record(env)
 	record = record.UpTo(record.Promoted())
 	if target := record.Target(ledger.Automatically); target != nil {
-		if bundle := s.NewRollback(env, record, target, ledger.Automatically); s.Restores(NewRelease(bundle)) != "" {
+		bundle := s.NewRollback(env, record, target, ledger.Automatically)
+		// A chart that was pinned to a range has no version to go back to.
+		idle := len(ledger.Artifacts(record.Head()).Charts()) > 0 && record.State().Covers(artifact.Of(&bundle.Spec), artifact.Identical) && len(record.ConfigSince(target)) == 0
+		if !idle && s.Restores(NewRelease(bundle)) != "" {
 			return bundle
 		}
 	}

@@ -2,6 +2,7 @@ package health
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -32,10 +33,15 @@ func lacksChart(live *unstructured.Unstructured, charts []chart.Ref) (chart.Ref,
 	return chart.Ref{}, false
 }
 
-// isVersion reports whether Flux or a label means a version. Flux puts the start of an
-// OCIRepository's digest after a "+".
+// fluxDigest is what Flux puts after a version's "+", in place of whatever was there, for a chart from an OCIRepository.
+var fluxDigest = regexp.MustCompile(`^[0-9a-f]{12}$`)
+
+// isVersion reports whether Flux or a label means a version.
 func isVersion(reported, version string) bool {
-	base, _, _ := strings.Cut(reported, "+")
+	base, build, _ := strings.Cut(reported, "+")
+	if fluxDigest.MatchString(build) {
+		version, _, _ = strings.Cut(version, "+")
+	}
 	return chart.SameVersion(reported, version) || chart.SameVersion(base, version)
 }
 
@@ -46,11 +52,15 @@ func hasVersions(reported string, charts []chart.Ref) bool {
 
 // FromChart judges whether a workload is of the charts' versions, where it says which
 // chart it is from, as most do. An engine may report a sync before the workload is seen to change.
-func FromChart(live *unstructured.Unstructured, charts []chart.Ref) Verdict {
+// Where the replaced pins are exact, a third version is that of a dependency with the chart's own name.
+func FromChart(live *unstructured.Unstructured, charts []chart.Ref, replaced chart.Pins) Verdict {
 	label := live.GetLabels()["helm.sh/chart"]
 	for _, ref := range charts {
 		// A label of the greatest length may have been cut.
 		version, named := strings.CutPrefix(chart.FromTag(label), ref.Name()+"-")
+		if was := replaced.Of(ref); len(was) > 0 && !slices.ContainsFunc(was, func(pin chart.Pin) bool { return pin.Exact() == "" || isVersion(version, pin.Exact()) }) {
+			continue
+		}
 		if wanted, _, _ := strings.Cut(ref.Version, "+"); named && len(label) < 62 && chart.IsVersion(version) && !isVersion(version, wanted) {
 			return verdict(Waiting, "%s is still from version %s of the chart %s", Name(live), version, ref.Name())
 		}

@@ -54,7 +54,7 @@ func TestAWorkloadsLabelCanShowAnotherVersion(t *testing.T) {
 		// These are subcharts', or say nothing.
 		"shop-cache-7.0.0": health.Healthy, "redis-7.0.0": health.Healthy, "": health.Healthy,
 	} {
-		if got := health.FromChart(parsed(t, "{kind: Deployment, metadata: {name: web, labels: {helm.sh/chart: %q}}}", label), shopChart); got.State != want {
+		if got := health.FromChart(parsed(t, "{kind: Deployment, metadata: {name: web, labels: {helm.sh/chart: %q}}}", label), shopChart, nil); got.State != want {
 			t.Errorf("%q: got %v, want %s", label, got, want)
 		}
 	}
@@ -76,5 +76,24 @@ func TestAChartIsProvedOnlyByItsInstallersWorkloads(t *testing.T) {
 	proof.Installed(shopChart, running)
 	if err := expect(proof.OfCharts(shopChart), health.Healthy, ""); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestADependencyWithTheChartsNameIsNotItsOldVersion(t *testing.T) {
+	replaced := chart.Pins{{Chart: shopChart[0].Name(), Version: "0.0.1"}}
+	for version, want := range map[string]health.State{"0.0.1": health.Waiting, "19.0.0": health.Healthy} {
+		live := parsed(t, "{kind: Deployment, metadata: {name: web, labels: {helm.sh/chart: %q}}}", shopChart[0].Name()+"-"+version)
+		if got := health.FromChart(live, shopChart, replaced); got.State != want {
+			t.Errorf("with the label of %s: %+v", version, got)
+		}
+	}
+}
+
+func TestFluxReportsADigestInPlaceOfABuild(t *testing.T) {
+	live := parsed(t, `{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: shop, generation: 1}, status: {
+  observedGeneration: 1, lastAttemptedGeneration: 1, lastAttemptedRevision: %[1]q, conditions: [{type: Ready, status: 'True'}, {type: Released, status: 'True'}],
+  history: [{version: 2, status: deployed, chartName: shop, chartVersion: %[1]q}]}}`, "1.2.0+0123456789ab")
+	if got := health.HelmRelease(live, health.Inquiry{Installs: []chart.Ref{{Repository: shopChart[0].Repository, Version: "1.2.0+7"}}}); got.State != health.Healthy {
+		t.Errorf("got %+v", got.Verdict)
 	}
 }

@@ -121,6 +121,9 @@ func (p Pin) with(spec *SourceSpec) Pin {
 			p.Version, p.Path = ref.Semver, yamldoc.Path{"spec", "ref", "semver"}
 		} else {
 			p.Version, p.AsTag = cmp.Or(ref.Digest, ref.Semver, ref.Tag), true
+			if ref.Digest != "" {
+				p.Tag = ref.Tag
+			}
 			p.Path, p.Overrides = yamldoc.Path{"spec", "ref", "tag"}, []string{"digest", "semver", "semverFilter"}
 		}
 	}

@@ -20,6 +20,8 @@ type Pin struct {
 	Version string
 	// AsTag says that the place holds a registry's tag.
 	AsTag bool
+	// Tag is what stands beside a digest, and says which version that is.
+	Tag string
 
 	// Installer is the HelmRelease or the Application that installs the chart, and Holder the
 	// object with the version. Both are empty for a pin in File: a Chart.yaml or a kustomization.

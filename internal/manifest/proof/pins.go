@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -249,7 +250,7 @@ func (s Subject) HeldCharts(files fs.FS, pins chart.Pins, ref chart.Ref) (held [
 		versions = append(versions, written.Tag)
 	} else {
 		for _, pin := range pins.Of(ref) {
-			versions = append(versions, pin.Exact())
+			versions = append(versions, cmp.Or(pin.Exact(), chart.FromTag(pin.Tag)))
 		}
 	}
 	for _, version := range sortedSet(where(versions, chart.IsVersion)) {

@@ -17,8 +17,8 @@ import (
 	"github.com/sluice-cd/sluice/internal/remote/git"
 )
 
-// pinsIn returns the pins of objects, as far as the objects themselves tell.
-func pinsIn(objects Rendering) (pins chart.Pins) {
+// PinsIn returns the pins of objects, as far as the objects themselves tell.
+func PinsIn(objects Rendering) (pins chart.Pins) {
 	for _, object := range objects {
 		pins = append(pins, chart.InObject(object)...)
 	}

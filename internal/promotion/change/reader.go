@@ -77,7 +77,7 @@ func (r *reader) addFolder() error {
 	}
 	// What fails to be read here has failed the rendering.
 	own, _ := objectsIn(r.files, r.inFolder(r.files.files, r.files.read()))
-	r.Pins = pinsIn(own)
+	r.Pins = PinsIn(own)
 	return r.skip(err)
 }
 
@@ -150,7 +150,7 @@ func unreadIn(err error) error {
 func (r *reader) addObjects(objects Rendering) error {
 	ctx, cancel := fetchContext()
 	defer cancel()
-	r.Pins = pinsIn(objects)
+	r.Pins = PinsIn(objects)
 	known := r.files.read()
 	releases, fetched := r.releases(ctx, r.files, objects)
 	r.searched = slices.DeleteFunc(r.files.read(), func(name string) bool {

@@ -56,9 +56,8 @@ func (l *look) judgeEngine(ctx context.Context, n *node, above health.Stage) []h
 	if d.Refusal != "" && !l.Source.mayBeIn(d.Refusal, l.Release) {
 		d = d.Blameless()
 	}
-	if d.State == health.Healthy && l.ignoresDependencies(n) {
-		d = health.Delivery{Verdict: health.Verdict{State: health.Undelivered,
-			Message: health.Name(n.live) + " has not been upgraded to its chart's new dependencies, which needs reconcileStrategy: Revision"}}
+	if why := l.staleChart(n); d.State == health.Healthy && why != "" {
+		d = health.Delivery{Verdict: health.Verdict{State: health.Undelivered, Message: health.Name(n.live) + " " + why}}
 	}
 	members := l.judgeMembers(ctx, n, d.Stage)
 	if len(members) == 0 && !n.named && !l.declared(n) && !l.Release.Config {

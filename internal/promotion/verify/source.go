@@ -25,8 +25,8 @@ type Source struct {
 	Whole bool
 	// Unseen says why the objects cannot show the release's configuration, or is "".
 	Unseen string
-	// Pins are those that have the release's charts.
-	Pins chart.Pins
+	// Pins are those that have the release's charts, and Replaced all that the objects had before it.
+	Pins, Replaced chart.Pins
 }
 
 // Object is one rendered object. Its namespace may be empty.

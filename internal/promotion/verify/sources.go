@@ -56,6 +56,9 @@ func (w *Watch) source(ctx context.Context, check *Check) (*Source, error) {
 
 	source := NewSource(release, w.Landed.Plan.DeployedDir(), unrendered == nil, after, earlier...)
 	source.notePins(pins, release.Charts)
+	for _, before := range earlier {
+		source.Replaced = append(source.Replaced, change.PinsIn(before)...)
+	}
 	if check.Target == nil && source.Whole {
 		if err := w.noteWorkloads(source, release, check.Namespace); err != nil {
 			return nil, err

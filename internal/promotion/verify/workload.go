@@ -38,7 +38,7 @@ func (l *look) judgeWorkload(ctx context.Context, n *node, stage health.Stage) [
 	if !l.counts(n, want) {
 		return nil
 	}
-	if v := health.FromChart(n.template, l.installing); v.State != health.Healthy {
+	if v := health.FromChart(n.template, l.installing, l.Source.Replaced); v.State != health.Healthy {
 		return []health.Verdict{min(stage, health.Begun).Awaited(v)}
 	}
 	if v, ok := health.AsksFor(n.template, want); !ok {
