@@ -100,7 +100,7 @@ func TestAnEnvironmentLacksAVersionThatItOnlyHadEarlier(t *testing.T) {
 
 func TestNoRollbackIsAnnouncedThatWouldLeaveTheChart(t *testing.T) {
 	p := newPast("api:1")
-	r := p.add(&v1alpha1.Bundle{Spec: v1alpha1.BundleSpec{Charts: []v1alpha1.Chart{{Repository: "oci://registry.example/shop", Version: "1.1.0"}}}}, "prod")
+	r := p.add(&v1alpha1.Bundle{Spec: v1alpha1.BundleSpec{Charts: []v1alpha1.ChartVersion{{Repository: "oci://registry.example/shop", Version: "1.1.0"}}}}, "prod")
 	r.Bundle.Name = "chart"
 	p.write(r, "prod", v1alpha1.StepFailed)
 	prod := &v1alpha1.Environment{Name: "prod", OnHealthFailure: v1alpha1.FailureRollback}

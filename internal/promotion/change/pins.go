@@ -160,6 +160,9 @@ func (l *Landed) Pins(ctx context.Context) (chart.Pins, error) {
 		} else {
 			sources, err = l.repo.Head(ctx, l.Plan.Git.Branch, 0)
 		}
+		if err == nil && l.Shared != nil {
+			sources, err = l.stage(ctx, sources, *l.Shared)
+		}
 	}
 	if err != nil {
 		return nil, err
