@@ -638,6 +638,42 @@ spec:
                       - deployments
                       - failurePercent
                       type: object
+                    failed:
+                      items:
+                        properties:
+                          bundle:
+                            type: string
+                          commit:
+                            type: string
+                          completedAt:
+                            format: date-time
+                            type: string
+                          config:
+                            type: string
+                          found:
+                            type: boolean
+                          message:
+                            type: string
+                          phase:
+                            enum:
+                            - Pending
+                            - Promoting
+                            - WaitingForMerge
+                            - HealthChecking
+                            - Verified
+                            - Failed
+                            - Superseded
+                            type: string
+                          prURL:
+                            type: string
+                          reason:
+                            type: string
+                          stalled:
+                            type: boolean
+                          version:
+                            type: string
+                        type: object
+                      type: array
                     found:
                       type: boolean
                     incoming:
