@@ -47,6 +47,10 @@ func TestOneEnvironmentAcrossPipelines(t *testing.T) {
 	r.sees(timeline+"?until=1990-01-01T09:00", "timeline", "No change is on record up to then")
 	r.sees(timeline+"?until=yesterday", "timeline", "Give a time such as", "7.0")
 	r.asks("/api/v1/environments/prod/changes?namespace="+tm.Namespace, `"pipeline":"billing"`, `"from":"0.1"`)
+
+	// The repository has no folder for either of these.
+	tm.NamedPipeline("unread", scenario.Unchecked("early", "late"))
+	r.sees("/environments/late", "deployed", "unread", "Not known", "!Up to date")
 }
 
 func TestTheNamespaceFieldTakesWhatWasMeantOrSaysWhatIsWrong(t *testing.T) {
