@@ -189,10 +189,12 @@ func (s *Snapshot) Unreviewed(r *Release, env string, now time.Time) (bypassed [
 
 // TakesLateApprovals reports whether a release has been written past something that Approvals can make up for.
 func (s *Snapshot) TakesLateApprovals(r *Release, env string) bool {
+	step := r.Steps[env]
 	_, onReviews := s.gatesBefore(r, env)
-	return r.MergedUnapproved(env) || r.Steps[env].Written() && slices.ContainsFunc(s.BypassedGates(r, env), func(g *v1alpha1.PolicyGate) bool {
-		return slices.ContainsFunc(onReviews, func(other *v1alpha1.PolicyGate) bool { return other.Namespace == g.Namespace && other.Name == g.Name })
-	})
+	bypassed := func(g *v1alpha1.PolicyGate) bool {
+		return slices.Contains(step.Status.Bypassed, GateID(g.Namespace, g.Name))
+	}
+	return r.MergedUnapproved(env) || step.Written() && slices.ContainsFunc(onReviews, bypassed)
 }
 
 // DescribeApprovals says who must approve by a rule, which may be nil for one person.
@@ -220,29 +222,23 @@ func DescribeBypass(bypassed []string) string {
 	return strings.Join(parts, " and ")
 }
 
-// Approved reports whether someone has approved the release's change to an environment.
-func (r *Release) Approved(env string) bool {
-	approved, _ := r.reviews(env)
-	return approved
-}
-
-func (r *Release) approvals(env string) int {
-	_, count := r.reviews(env)
-	return count
+// fullyApproved reports whether people have approved the release's change to an environment, and no more are needed.
+func (s *Snapshot) fullyApproved(r *Release, env string) bool {
+	return r.reviews(env).Approved && s.AwaitApprovals(r, env) == nil
 }
 
 // reviews is what gates read. A pull request that was merged too early takes no more
 // reviews, so Approvals then stand in for them if there are more of those.
-func (r *Release) reviews(env string) (approved bool, count int) {
-	count = len(r.Approvers(env))
+func (r *Release) reviews(env string) gate.PullRequest {
+	count := len(r.Approvers(env))
 	pr := r.PullRequest(env)
 	if pr == nil || pr.Spec.Number == 0 {
-		return count > 0, count
+		return gate.PullRequest{Approved: count > 0, ApprovalCount: count}
 	}
 	if step := r.Steps[env]; !step.Written() || len(step.Status.Bypassed) == 0 {
 		count = 0
 	}
-	return pr.Status.Approved || count > 0, max(count, int(pr.Status.ApprovalCount))
+	return gate.PullRequest{Approved: pr.Status.Approved || count > 0, ApprovalCount: max(count, int(pr.Status.ApprovalCount))}
 }
 
 // Approvers returns who has made an Approval for the release at an environment, sorted.

@@ -152,7 +152,7 @@ func (s *Snapshot) outranks(newer, older *Release, env string) bool {
 	if s.Restores(newer) != "" {
 		return s.Restores(older) != ""
 	}
-	return s.Restores(older) == "" || newer.Approved(env) && s.AwaitApprovals(newer, env) == nil
+	return s.Restores(older) == "" || s.fullyApproved(newer, env)
 }
 
 // Drops returns the rollbacks that wait in an environment, and would give way to r

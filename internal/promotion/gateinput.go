@@ -37,7 +37,7 @@ func (s *Snapshot) GateInput(r *Release, env string, g *v1alpha1.PolicyGate, now
 	traveller := s.traveller(r)
 	for i := range s.Pipeline.Spec.Environments {
 		other := s.Pipeline.Spec.Environments[i].Name
-		input.PullRequests[other] = gate.PullRequest{Approved: r.Approved(other), ApprovalCount: r.approvals(other)}
+		input.PullRequests[other] = r.reviews(other)
 		input.Upstream[other] = s.upstream(traveller, other)
 	}
 	var before []string

@@ -152,7 +152,7 @@ func (s *Snapshot) protected(r *Release, env string) bool {
 		return false
 	}
 	policy := s.Pipeline.Environment(env).Supersede
-	kept := policy == v1alpha1.SupersedeNever || policy != v1alpha1.SupersedeAlways && r.Approved(env) && s.AwaitApprovals(r, env) == nil && !StuckUndelivered(r.Steps[env])
+	kept := policy == v1alpha1.SupersedeNever || policy != v1alpha1.SupersedeAlways && s.fullyApproved(r, env) && !StuckUndelivered(r.Steps[env])
 	return kept && s.heldBack(r, env) == nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice-cd/sluice/internal/manifest/source"
 	"github.com/sluice-cd/sluice/internal/manifest/yamldoc"
 )
 
@@ -15,17 +16,12 @@ const (
 	LockFile = "Chart.lock"
 )
 
-// IsKustomization reports whether a file has one of the names that Kustomize looks for.
-func IsKustomization(name string) bool {
-	return slices.Contains([]string{"kustomization.yaml", "kustomization.yml", "Kustomization"}, path.Base(name))
-}
-
 // InFiles returns the pins in the named files: a kustomization's helmCharts, and the
 // dependencies of a chart that is no subchart. A file that cannot be read has none.
 func InFiles(files fs.FS, names []string) (pins Pins) {
 	for _, name := range names {
 		switch home := path.Dir(path.Dir(name)); {
-		case IsKustomization(name):
+		case source.IsKustomization(name):
 			pins = append(pins, listed(files, name, "helmCharts", "repo", nil)...)
 		case path.Base(name) == File && (path.Base(home) != "charts" || !slices.Contains(names, path.Join(path.Dir(home), File))):
 			pins = append(pins, listed(files, name, "dependencies", "repository", items(files, path.Join(path.Dir(name), LockFile), "dependencies"))...)

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/manifest/image"
@@ -82,7 +81,6 @@ func (v view) own(files fs.FS, r *proof.Reading) []string {
 	if v.strategy == v1alpha1.UpdateHelm {
 		return []string{valuesFile(v.env)}
 	}
-	within := func(name, dir string) bool { return dir == "." || strings.HasPrefix(name, dir+"/") }
 	return slices.DeleteFunc(v.inFolder(files, r.Files), func(name string) bool {
 		return slices.ContainsFunc(r.Files, func(other string) bool {
 			return path.Base(other) == "Chart.yaml" && within(name, path.Dir(other))

@@ -20,10 +20,15 @@ type Approvals struct {
 	Excluded string `json:"excluded,omitempty"`
 }
 
+// namesApprovers reports whether an environment itself says that people must approve, and not only its forge.
+func namesApprovers(env *v1alpha1.Environment) bool {
+	return env.Approvals != nil || env.Approval == v1alpha1.ApprovalManual
+}
+
 // approvals is nil unless people are awaited by a setting of the environment's.
 func (t target) approvals() *Approvals {
 	env := t.Pipeline.Environment(t.env)
-	if env == nil || env.Approvals == nil && env.Approval != v1alpha1.ApprovalManual || !t.takesApprovals() {
+	if env == nil || !namesApprovers(env) || !t.takesApprovals() {
 		return nil
 	}
 	tally := t.Tally(t.release, t.env)

@@ -163,7 +163,7 @@ func preview(ctx context.Context, services change.Services, t target) Preview {
 			view.Title, view.Labels = built.Wording.Title, built.Wording.Labels
 		}
 	}
-	if env := t.Pipeline.Environment(t.env); env.Approvals != nil || env.Approval == v1alpha1.ApprovalManual {
+	if env := t.Pipeline.Environment(t.env); namesApprovers(env) {
 		view.Approvals = promotion.DescribeApprovals(env.Approvals)
 	}
 	t = t.arriving(nil)
