@@ -182,7 +182,23 @@ linters:
           deny:
             - {pkg: github.com/sluice-cd/sluice/internal/local, desc: only sluice-local embeds the control plane}
             - {pkg: go.etcd.io/etcd, desc: only sluice-local embeds etcd}
-            - {pkg: k8s.io/kubernetes, desc: only sluice-local embeds Kubernetes}
+
+        # The review takes the API server's defaults and validation, and nothing else of it.
+        kubernetes:
+          files: ["$all", "!**/cmd/sluice-local/**", "!**/internal/local/**", "!**/internal/manifest/review/builtin/**"]
+          deny:
+            - {pkg: k8s.io/kubernetes, desc: only sluice-local and review/builtin import Kubernetes}
+
+        validation:
+          list-mode: lax
+          files: ["**/internal/manifest/review/builtin/**"]
+          allow:
+            - k8s.io/kubernetes/pkg/api/
+            - k8s.io/kubernetes/pkg/apis/
+            - k8s.io/kubernetes/pkg/capabilities
+            - k8s.io/kubernetes/pkg/features
+          deny:
+            - {pkg: k8s.io/kubernetes, desc: the registry and the rest bring in storage and servers}
 
         # Test support stays out of the programs.
         testkit:

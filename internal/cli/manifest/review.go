@@ -15,6 +15,7 @@ import (
 
 	"github.com/sluice-cd/sluice/internal/cli/command"
 	"github.com/sluice-cd/sluice/internal/manifest/review"
+	"github.com/sluice-cd/sluice/internal/manifest/review/builtin"
 	"github.com/sluice-cd/sluice/internal/manifest/review/checks"
 	"github.com/sluice-cd/sluice/internal/manifest/review/external"
 	"github.com/sluice-cd/sluice/internal/manifest/review/report"
@@ -153,7 +154,7 @@ func (r *reviewCommand) review(ctx context.Context, paths []string, stdin io.Rea
 	if err != nil {
 		return result, nil, err
 	}
-	options := review.Options{PodSecurity: r.podSecurity, KubeVersion: r.kubeVersion, Skip: dir.Skip}
+	options := review.Options{PodSecurity: r.podSecurity, KubeVersion: r.kubeVersion, Skip: dir.Skip, Repository: dir.Repository(), Validate: builtin.Validate}
 	var before fs.FS
 	if r.base != "" {
 		if before, err = dir.Before(ctx, r.base); err != nil {
@@ -183,6 +184,9 @@ func (r *reviewCommand) review(ctx context.Context, paths []string, stdin io.Rea
 	}
 	if len(r.values) > 0 && len(result.Charts) == 0 {
 		return result, nil, command.Usagef("--values is for charts, and the paths hold none")
+	}
+	if n := len(result.Fixtures); n > 0 {
+		r.Log.Printf("Passed over test fixtures in %s (folders: %d). Name a folder to review it.\n", dir.Path(result.Fixtures[0]), n)
 	}
 	for i, f := range result.Findings {
 		result.Findings[i].File, result.Findings[i].Message = dir.Path(f.File), dir.Shorten(f.Message)

@@ -7,13 +7,14 @@ import (
 
 	"github.com/sluice-cd/sluice/internal/cli/command"
 	"github.com/sluice-cd/sluice/internal/cli/terminal"
+	"github.com/sluice-cd/sluice/internal/manifest/review/builtin"
 	"github.com/sluice-cd/sluice/internal/promotion/change"
 	"github.com/sluice-cd/sluice/internal/promotion/ops"
 )
 
 // preview answers no if any environment's promotion would fail.
 func (c *createBundle) preview(ctx context.Context, service *ops.Service) error {
-	run, err := service.DryRun(ctx, c.request, c.remoteSources)
+	run, err := service.DryRun(ctx, c.request, c.remoteSources, builtin.Validate)
 	if err != nil {
 		return err
 	}

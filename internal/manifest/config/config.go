@@ -1,16 +1,18 @@
 // Package config finds the settings that apply to a folder.
 //
-// They are in .sluice.yaml, a section for each command. A command gets the
+// They are in .sluice.yaml or .sluice.yml, a section for each command. A command gets the
 // nearest section of its name, in the folder or above it; sections of different
 // files are never merged. This package checks the file's outline, and hands the
 // section over undecoded, with the means to report a mistake at its place.
 package config
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"syscall"
 
@@ -18,8 +20,11 @@ import (
 	"github.com/sluice-cd/sluice/internal/manifest/yamldoc"
 )
 
-// FileName is the name of Sluice's own file.
-const FileName = ".sluice.yaml"
+// fileNames are the names of Sluice's own file.
+var fileNames = [2]string{".sluice.yaml", ".sluice.yml"}
+
+// IsFileName reports whether a file of that name is Sluice's own.
+func IsFileName(name string) bool { return slices.Contains(fileNames[:], name) }
 
 // The sections of the file.
 const (
@@ -103,7 +108,7 @@ func (f *Finder) nearest(q question) answer {
 }
 
 func (f *Finder) inFolder(q question) (*Section, error) {
-	s, err := f.read(q.dir, FileName)
+	s, err := f.readOwn(q.dir)
 	if err != nil {
 		return nil, err
 	}
@@ -123,6 +128,19 @@ func (f *Finder) inFolder(q question) (*Section, error) {
 		}
 	}
 	return nil, nil
+}
+
+// readOwn refuses a folder with both names, where one file would be ignored.
+func (f *Finder) readOwn(dir string) (*Section, error) {
+	s, err := f.read(dir, fileNames[0])
+	if err != nil {
+		return nil, err
+	}
+	other, err := f.read(dir, fileNames[1])
+	if s != nil && other != nil {
+		return nil, &source.Error{Path: other.Path, Err: errors.New("the folder also has " + fileNames[0] + "; keep one of the two")}
+	}
+	return cmp.Or(s, other), err
 }
 
 // read returns a whole file as a section, or nil if there is no such file.

@@ -39,8 +39,8 @@ func TestMistakesInTheOutline(t *testing.T) {
 		"fmt:\n---\nreview:\n": "3:1: the settings must be one document",
 		"fmt: [\n":             "1:6: this [ is never closed",
 	} {
-		_, err := In(fstest.MapFS{FileName: {Data: []byte(content)}}).Review(".")
-		if err == nil || !strings.HasPrefix(err.Error(), FileName+":"+want) {
+		_, err := In(fstest.MapFS{".sluice.yaml": {Data: []byte(content)}}).Review(".")
+		if err == nil || !strings.HasPrefix(err.Error(), ".sluice.yaml:"+want) {
 			t.Errorf("%q: got %v, want %s", content, err, want)
 		}
 	}

@@ -28,7 +28,7 @@ func (o *overlay) write(name string, data []byte) { o.added[name] = &fstest.MapF
 func (o *overlay) mount(dir string, files tree, from, origin string) {
 	o.origins[dir] = origin
 	for name, file := range files {
-		if below, ok := strings.CutPrefix(name, from+"/"); ok && path.Base(name) != config.FileName {
+		if below, ok := strings.CutPrefix(name, from+"/"); ok && !config.IsFileName(path.Base(name)) {
 			o.added[path.Join(dir, below)] = file
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"testing/fstest"
 
 	"github.com/sluice-cd/sluice/internal/manifest/review"
+	"github.com/sluice-cd/sluice/internal/manifest/review/builtin"
 	"github.com/sluice-cd/sluice/internal/manifest/review/checks"
 )
 
@@ -90,6 +91,7 @@ func side(example string, mark byte) (before, after files) {
 
 func run(t *testing.T, before, after files, o review.Options) []review.Finding {
 	t.Helper()
+	o.Validate = builtin.Validate
 	findings, err := review.Run(t.Context(), after.fs(), o)
 	if before != nil {
 		findings, err = review.Introduced(t.Context(), before.fs(), after.fs(), o)

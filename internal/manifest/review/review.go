@@ -2,8 +2,9 @@
 // overlays and Helm charts, and says at which line.
 //
 // It reads only the [fs.FS] that it is given, whose root is the root of a
-// repository, and of that only what the paths reach and the nearest
-// .sluice.yaml. Bad manifests are findings; an error means bad options, bad
+// repository, and of that only what the paths reach, the nearest
+// .sluice.yaml, and the definitions of custom kinds.
+// Bad manifests are findings; an error means bad options, bad
 // settings or a path that is not there. All functions are safe for concurrent use.
 package review
 
@@ -16,6 +17,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -33,6 +35,9 @@ const (
 	P2 = checks.P2
 	P3 = checks.P3
 )
+
+// Validator is the API server's validation of its own kinds: builtin.Validate.
+type Validator = checks.Validator
 
 // ParseSeverity reads P0 to P3, in either case.
 func ParseSeverity(text string) (Severity, error) { return checks.ParseSeverity(text) }
@@ -53,6 +58,13 @@ type Options struct {
 	KubeVersion string
 	// Skip, if set, leaves out files and folders that are found below Paths.
 	Skip func(name string, folder bool) bool
+	// Validate is for the built-in kinds. Without it, only their fields' names and types are checked.
+	Validate Validator
+	// Deployed says that everything below Paths is applied, so that no folder is passed over as a test's.
+	Deployed bool
+	// Repository, if set, lists the files that git does not ignore. It is called at
+	// most once, and only to find a custom kind's definition or a generator's file.
+	Repository func() []string
 }
 
 // LatestKubeVersion is the release of Kubernetes whose types the checks know.
@@ -77,8 +89,8 @@ type Result struct {
 	Findings []Finding
 	// Objects is how many objects were checked.
 	Objects int
-	// Charts are the folders of the charts.
-	Charts []string
+	// Charts are the folders of the charts, and Fixtures those that were passed over as the input of tests.
+	Charts, Fixtures []string
 	// KubeVersion is the one that was asked for, as 1.33.0, or empty.
 	KubeVersion string
 	// Rendered yields every object as it would be applied, with its file.
@@ -135,7 +147,7 @@ func existInEither(before, after fs.FS, paths, values []string) error {
 }
 
 func resultOf(w *world.World, findings []Finding) Result {
-	result := Result{Findings: findings, Objects: len(w.Objects)}
+	result := Result{Findings: findings, Objects: len(w.Objects), Fixtures: w.Fixtures}
 	for _, chart := range w.Charts {
 		result.Charts = append(result.Charts, chart.Dir)
 	}
@@ -154,10 +166,16 @@ type reviewer struct {
 	settings    *settingsFinder
 	podSecurity string
 	kubeMinor   int
+	validate    Validator
+	// repository is nil where the caller cannot list it.
+	repository func() []string
 }
 
 func newReviewer(fsys fs.FS, o Options) (*reviewer, error) {
-	r := &reviewer{settings: newSettingsFinder(fsys), input: world.Input{Paths: o.Paths, Values: o.Values, Release: o.Release, Namespace: o.Namespace}}
+	r := &reviewer{validate: o.Validate, settings: newSettingsFinder(fsys), input: world.Input{Paths: o.Paths, Values: o.Values, Release: o.Release, Namespace: o.Namespace, Deployed: o.Deployed}}
+	if o.Repository != nil {
+		r.repository = sync.OnceValue(o.Repository)
+	}
 	if len(o.Paths) == 0 {
 		r.input.Paths = []string{"."}
 	}
@@ -205,13 +223,28 @@ func parseKubeVersion(version string) (minor int, err error) {
 	return strconv.Atoi(parts[1])
 }
 
+func (r *reviewer) passOver(w, before *world.World) *checks.Pass {
+	w.LookForDefinitions(func() (names []string) {
+		for _, name := range r.settings.definitions() {
+			names = append(names, w.FilesIn(name)...)
+		}
+		if r.repository != nil {
+			names = append(names, r.repository()...)
+		}
+		return slices.Compact(slices.Sorted(slices.Values(names)))
+	})
+	return &checks.Pass{World: w, Before: before, PodSecurity: r.podSecurity, KubeMinor: r.kubeMinor, Validate: r.validate, Committed: func(name string) bool {
+		return r.repository == nil || slices.Contains(r.repository(), name)
+	}}
+}
+
 // check runs every check, and keeps the findings that nothing silences.
 func (r *reviewer) check(ctx context.Context, w, before *world.World) ([]Finding, error) {
 	custom, err := r.settings.customChecks(w)
 	if err != nil {
 		return nil, err
 	}
-	pass := &checks.Pass{World: w, Before: before, PodSecurity: r.podSecurity, KubeMinor: r.kubeMinor}
+	pass := r.passOver(w, before)
 	all := slices.Concat(checks.All(), custom)
 	comments := readComments(w.Texts())
 	hits := comments.faults(all)

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/sluice-cd/sluice/internal/manifest/review"
+	"github.com/sluice-cd/sluice/internal/manifest/review/builtin"
 	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
@@ -65,7 +66,7 @@ func TestUrgentFindings(t *testing.T) {
 		"prod/root.yaml":          patchHead + "        securityContext:\n          privileged: true\n",
 	})
 	templated := strings.Replace(deployment("", "", "securityContext:\n  privileged: {{ .Values.root }}"), "name: app", "name: {{ .Chart.Name }}", 1)
-	service := object("v1", "Service", "web", "spec:\n  selector: {app: web}")
+	service := object("v1", "Service", "web", "spec:\n  selector: {app: web}\n  ports: [{port: 80}]")
 	for why, c := range map[string]struct {
 		files   files
 		options review.Options
@@ -350,7 +351,7 @@ func TestPodSecurityViolations(t *testing.T) {
 
 // Each of these was read and is real. Any other urgent finding on the corpus is a false alarm.
 func TestCorpusHasNoFalseAlarms(t *testing.T) {
-	findings, err := review.Run(t.Context(), os.DirFS(locate.Shared(t, "corpus")), review.Options{})
+	findings, err := review.Run(t.Context(), os.DirFS(locate.Shared(t, "corpus")), review.Options{Validate: builtin.Validate})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -21,16 +21,19 @@ type settings struct {
 	disabled                 map[string]bool
 	severity                 map[string]Severity
 	custom                   []*customCheck
+	// crds are files and folders with definitions, from the root.
+	crds []string
 }
 
 // settingsFinder decodes each section once.
 type settingsFinder struct {
+	fsys    fs.FS
 	finder  *config.Finder
 	decoded map[*config.Section]*settings
 }
 
 func newSettingsFinder(fsys fs.FS) *settingsFinder {
-	return &settingsFinder{config.In(fsys), map[*config.Section]*settings{nil: {}}}
+	return &settingsFinder{fsys, config.In(fsys), map[*config.Section]*settings{nil: {}}}
 }
 
 // in returns the settings that hold in a folder.
@@ -41,6 +44,9 @@ func (f *settingsFinder) in(dir string) (*settings, error) {
 	}
 	if f.decoded[section] == nil {
 		s, err := decodeSettings(section)
+		if err == nil {
+			err = s.decodeDefinitions(f.fsys, section.Node.Get("crds"))
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -54,6 +60,14 @@ func (f *settingsFinder) in(dir string) (*settings, error) {
 func (f *settingsFinder) ignores(name string) bool {
 	s, err := f.in(path.Dir(name))
 	return err == nil && len(s.ignore) > 0 && s.ignore.Match(f.finder.Within(s.section, name))
+}
+
+// definitions returns the paths that the settings which have been read name in crds.
+func (f *settingsFinder) definitions() (names []string) {
+	for _, s := range f.decoded {
+		names = append(names, s.crds...)
+	}
+	return names
 }
 
 // customChecks returns the checks of the settings nearest to the objects, each held to its own.
@@ -104,7 +118,7 @@ func (s *settings) find(id string) *checks.Check {
 func decodeSettings(section *config.Section) (*settings, error) {
 	n := section.Node
 	s := &settings{section: section, podSecurity: n.Get("podSecurity").Text(), kubeVersion: n.Get("kubeVersion").Text()}
-	err := section.CheckKeys(n, "podSecurity", "kubeVersion", "ignore", "disable", "severity", "checks")
+	err := section.CheckKeys(n, "podSecurity", "kubeVersion", "ignore", "disable", "severity", "checks", "crds")
 	if err != nil {
 		return nil, err
 	}
@@ -139,6 +153,20 @@ func (s *settings) decodeChecks(list *yamldoc.Node) error {
 			return s.section.Errorf(item.Get("id"), "there is already a check %s", custom.ID)
 		}
 		s.custom = append(s.custom, custom)
+	}
+	return nil
+}
+
+func (s *settings) decodeDefinitions(fsys fs.FS, list *yamldoc.Node) error {
+	if _, err := s.section.Strings(list); err != nil {
+		return err
+	}
+	for _, item := range list.Items() {
+		name := path.Join(s.section.Dir, item.Text())
+		if _, err := fs.Stat(fsys, name); err != nil || path.IsAbs(item.Text()) {
+			return s.section.Errorf(item, "%s is not a file or folder of the repository", item.Text())
+		}
+		s.crds = append(s.crds, name)
 	}
 	return nil
 }

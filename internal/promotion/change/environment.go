@@ -21,6 +21,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/manifest/fetch"
 	"github.com/sluice-cd/sluice/internal/manifest/proof"
 	"github.com/sluice-cd/sluice/internal/manifest/render"
+	"github.com/sluice-cd/sluice/internal/manifest/review"
 	"github.com/sluice-cd/sluice/internal/manifest/setimage"
 	"github.com/sluice-cd/sluice/internal/promotion/halt"
 	"github.com/sluice-cd/sluice/internal/promotion/repos"
@@ -69,6 +70,8 @@ type Services struct {
 	Objects client.Reader
 	// Readings spares renderings. If it is nil, each environment remembers only its own.
 	Readings *Readings
+	// Validate is the API server's validation of its own kinds. If it is nil, only their fields' names and types are checked.
+	Validate review.Validator
 }
 
 // Environment is one environment's files in its repository. It knows of no

@@ -69,7 +69,7 @@ func (c *Change) newFindings(ctx context.Context, sourced []Sourced) ([]review.F
 	if err != nil {
 		return nil, err
 	}
-	options := review.Options{Paths: []string{after.dir}}
+	options := review.Options{Paths: []string{after.dir}, Deployed: true, Validate: c.services.Validate}
 	if c.env.Update.Strategy == v1alpha1.UpdateHelm {
 		chart := c.chartIn(after.dir)
 		options.Values, options.Release, options.Namespace = chart.ValuesFiles, chart.Release, chart.Namespace

@@ -16,6 +16,7 @@ import (
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/kube/access"
 	"github.com/sluice-cd/sluice/internal/kube/control"
+	"github.com/sluice-cd/sluice/internal/manifest/review"
 	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/promotion/change"
 	"github.com/sluice-cd/sluice/internal/promotion/repos"
@@ -71,7 +72,7 @@ type Preview struct {
 // the Pipeline's Secret with the caller's rights and fetches whatever repository the
 // Pipeline names, local ones too: so it is for the caller's own machine, and not
 // for a server. Remote bases and charts are fetched from the hosts in remoteSources.
-func (s *Service) DryRun(ctx context.Context, request BundleRequest, remoteSources []string) (run DryRun, err error) {
+func (s *Service) DryRun(ctx context.Context, request BundleRequest, remoteSources []string, validate review.Validator) (run DryRun, err error) {
 	snapshot, err := s.load(ctx, types.NamespacedName{Namespace: request.Namespace, Name: request.Spec.Pipeline})
 	if err != nil {
 		return run, err
@@ -92,6 +93,7 @@ func (s *Service) DryRun(ctx context.Context, request BundleRequest, remoteSourc
 	now := s.clock.Now().Truncate(time.Second)
 	run = DryRun{Namespace: request.Namespace, Pipeline: request.Spec.Pipeline, Version: r.Bundle.Spec.Version(), At: now.UTC(), Hidden: snapshot.Hidden, LeftOut: leftOut}
 	err = s.fromThisMachine(ctx, snapshot.Pipeline, remoteSources, func(services change.Services) error {
+		services.Validate = validate
 		for _, env := range route.Order {
 			run.Environments = append(run.Environments, preview(ctx, services, target{snapshot, r, env, now}))
 		}

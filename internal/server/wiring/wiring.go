@@ -19,6 +19,7 @@ import (
 
 	"github.com/sluice-cd/sluice/internal/kube"
 	"github.com/sluice-cd/sluice/internal/kube/control"
+	"github.com/sluice-cd/sluice/internal/manifest/review/builtin"
 	"github.com/sluice-cd/sluice/internal/promotion/change"
 	"github.com/sluice-cd/sluice/internal/promotion/repos"
 	"github.com/sluice-cd/sluice/internal/promotion/step"
@@ -77,7 +78,7 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) (err err
 		Options: options,
 		store:   &store.Store{Client: &control.Client{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Events: mgr.GetEventRecorder("sluice.dev/controller")}, PolicyNamespaces: options.PolicyNamespaces},
 		runner: &step.Runner{
-			Services: change.Services{Repos: opener, Remotes: remotes, Clusters: clusters, Objects: mgr.GetClient(), Readings: change.NewReadings()},
+			Services: change.Services{Repos: opener, Remotes: remotes, Clusters: clusters, Objects: mgr.GetClient(), Readings: change.NewReadings(), Validate: builtin.Validate},
 			Clock:    options.Clock,
 		},
 	}

@@ -2,6 +2,7 @@ package checks
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/sluice-cd/sluice/internal/manifest/review/world"
 )
@@ -12,7 +13,7 @@ func accessChecks() []Check {
 			Why: "A wildcard grants verbs and resources that nobody has listed, and those of the future too. All verbs on everything in the cluster is P0; a wildcard that is held to named resources, or to an extension's own API group, is P2.",
 			Fix: "List the API groups, resources and verbs that are needed."},
 		{ID: "cluster-admin-binding", Severity: P0, Run: eachSubject(clusterAdmin),
-			Why: "cluster-admin can do anything, so its holder's credentials are the cluster's. Bound within one namespace, it is P1.",
+			Why: "cluster-admin can do anything, so its holder's credentials are the cluster's. Bound within one namespace, it is P1. The binding that Flux installs for itself is P2.",
 			Fix: "Bind a role that has only the rights that are needed."},
 		{ID: "rbac-escalation", Severity: P1, ByValue: true, Run: eachRule(escalatingRule),
 			Why: "The verbs escalate, bind and impersonate let their holder take rights that it was not given.",
@@ -103,8 +104,17 @@ func clusterAdmin(p *Pass, subject world.Field) {
 		if binding.Kind == "RoleBinding" {
 			severity = P1
 		}
+		if isFlux(subject) {
+			severity = P2
+		}
 		p.reportAbout(subject.Get("kind").Text()+" "+name(subject), severity, role.Get("name"), "%s %s is made cluster-admin", subject.Get("kind").Text(), name(subject))
 	}
+}
+
+// isFlux recognises the grant that flux bootstrap writes, without which Flux applies nothing.
+func isFlux(subject world.Field) bool {
+	return strings.HasPrefix(subject.Object.Name, "cluster-reconciler") && subject.Get("kind").Text() == "ServiceAccount" &&
+		(name(subject) == "kustomize-controller" || name(subject) == "helm-controller")
 }
 
 func publicSubject(p *Pass, subject world.Field) {

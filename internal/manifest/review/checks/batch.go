@@ -1,38 +1,21 @@
 package checks
 
-import (
-	"strings"
-
-	"github.com/robfig/cron/v3"
-
-	"github.com/sluice-cd/sluice/internal/manifest/review/world"
-)
+import "github.com/sluice-cd/sluice/internal/manifest/review/world"
 
 func batchChecks() []Check {
 	return []Check{
-		{ID: "restart-policy", Severity: P1, Run: eachPod(restartPolicy),
+		{ID: "restart-policy", Severity: P1, Run: refused,
 			Why: "The API server refuses a Job whose pods restart always, which is the default, and any other workload whose pods do not.",
 			Fix: "Set restartPolicy to Never or OnFailure in a Job, and remove it elsewhere."},
 		{ID: "job-deadline", Severity: P3, Run: each(jobDeadline, "Job", "CronJob"),
 			Why: "A Job that hangs runs for ever, and can hold back the runs after it.",
 			Fix: "Set activeDeadlineSeconds."},
-		{ID: "cron-schedule", Severity: P1, Run: each(cronSchedule, "CronJob"),
+		{ID: "cron-schedule", Severity: P1, Run: refused,
 			Why: "The API server refuses a schedule that is not five cron fields, or that holds a time zone.",
 			Fix: "Write minute, hour, day, month and weekday, and put the zone in timeZone."},
 		{ID: "cron-concurrency", Severity: P3, Run: each(cronConcurrency, "CronJob"),
 			Why: "By default a slow run overlaps with the next, and runs can pile up.",
 			Fix: "Set concurrencyPolicy: Forbid or Replace, or Allow if that is meant."},
-	}
-}
-
-func restartPolicy(p *Pass, pod *Pod) {
-	field := pod.Spec.Get("restartPolicy")
-	always := field.Text() == "" || field.Text() == "Always"
-	switch {
-	case (pod.Type == "Job" || pod.Type == "CronJob") && always:
-		p.Report(field, "restartPolicy must be Never or OnFailure")
-	case pod.serves() && !always && !placeholder(field.Text()):
-		p.Report(field, "restartPolicy must be Always")
 	}
 }
 
@@ -43,19 +26,6 @@ func jobDeadline(p *Pass, o *world.Object) {
 	}
 	if deadline := job.Get("activeDeadlineSeconds"); !deadline.Or(o.Template().Get("spec", "activeDeadlineSeconds")).Exists() {
 		p.Report(deadline, "a run has no time limit")
-	}
-}
-
-func cronSchedule(p *Pass, o *world.Object) {
-	field := o.Get("spec", "schedule")
-	switch schedule := field.Text(); {
-	case schedule == "" || placeholder(schedule):
-	case strings.Contains(schedule, "TZ"):
-		p.Report(field, "the schedule holds a time zone")
-	default:
-		if _, err := cron.ParseStandard(schedule); err != nil {
-			p.Report(field, "the schedule is invalid: %v", err)
-		}
 	}
 }
 

@@ -131,16 +131,18 @@ type Pass struct {
 	PodSecurity string
 	// KubeMinor is the cluster's version: 33 for 1.33.
 	KubeMinor int
+	// Validate may be nil. The built-in kinds are then only decoded.
+	Validate Validator
+	// Committed reports whether a file that exists is one that git does not ignore.
+	Committed func(name string) bool
 
 	check *Check
 	hits  []Hit
 
 	// These are worked out once, for the several checks that need them.
 	pods       []*Pod
-	mismatches []world.Mismatch
-	decoded    bool
+	verdicts   map[*world.Object]*verdict
 	unresolved []reference
-	labels     map[[2]string]bool
 }
 
 // Run returns what one check finds.
@@ -185,7 +187,9 @@ func (p *Pass) Pods() []*Pod {
 		p.pods = []*Pod{}
 		for _, o := range p.Objects {
 			if o.Template().Get("spec").Exists() {
-				p.pods = append(p.pods, podOf(o))
+				pod := podOf(o)
+				pod.decoded = p.verdictOn(o).template
+				p.pods = append(p.pods, pod)
 			}
 		}
 	}
@@ -266,4 +270,10 @@ func whole(o *world.Object) world.Field { return o.Get("metadata", "name") }
 // placeholder reports whether text is filled in later, by a shell, Flux or Kubernetes.
 func placeholder(text string) bool {
 	return strings.Contains(text, "${") || strings.Contains(text, "$(") || strings.Contains(text, "{{")
+}
+
+// Refusals are the checks for what no API server would accept, whatever its version.
+var Refusals = []string{
+	"missing-field", "wrong-type", "unknown-field", "invalid-value", "unknown-kind", "invalid-name", "selector-mismatch", "missing-volume",
+	"request-over-limit", "duplicate-container", "service-port-name", "conflicting-pdb", "rollout-stuck", "hpa-range", "restart-policy", "cron-schedule",
 }

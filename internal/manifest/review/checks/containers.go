@@ -2,9 +2,12 @@ package checks
 
 import (
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
+	imageref "github.com/distribution/reference"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/sluice-cd/sluice/internal/manifest/image"
@@ -16,13 +19,16 @@ func containerChecks() []Check {
 		{ID: "mutable-tag", Severity: P1, Run: eachContainer(mutableTag),
 			Why: "An image with no tag, or one such as latest or main, can differ from node to node and cannot be rolled back. A bare name with no registry or tag is often filled in by a build tool, and is P2.",
 			Fix: "Use a version or a digest."},
+		{ID: "invalid-image", Severity: P1, Run: eachContainer(invalidImage),
+			Why: "The API server accepts any text as an image, and then no node can pull it. It is P2 where a part seems to be waiting for a chart's values or a build tool.",
+			Fix: "Write REGISTRY/NAME:TAG, with one tag and the name in lower case."},
 		{ID: "resource-requests", Severity: P2, Run: eachContainer(missingRequests),
 			Why: "Without requests, the scheduler overfills nodes, and the pod is the first to be evicted.",
 			Fix: "Set resources.requests for cpu and memory."},
 		{ID: "memory-limit", Severity: P2, Run: eachContainer(missingLimit),
 			Why: "Without a memory limit, one leak can take the node's other pods with it.",
 			Fix: "Set resources.limits.memory."},
-		{ID: "request-over-limit", Severity: P1, Run: eachContainer(requestOverLimit),
+		{ID: "request-over-limit", Severity: P1, Run: refused,
 			Why: "The API server refuses a request that is above its limit.",
 			Fix: "Lower the request, or raise the limit."},
 		{ID: "memory-unit", Severity: P1, Run: eachContainer(memoryUnit),
@@ -43,10 +49,10 @@ func containerChecks() []Check {
 		{ID: "env-order", Severity: P2, Run: eachContainer(envOrder),
 			Why: "$(NAME) is replaced only if NAME comes earlier in the list. Otherwise the program gets the text as it is.",
 			Fix: "Move the variable above its use."},
-		{ID: "duplicate-container", Severity: P1, Run: eachPod(duplicateContainer),
+		{ID: "duplicate-container", Severity: P1, Run: refused,
 			Why: "The API server refuses a pod in which two containers have one name.",
 			Fix: "Rename one of them."},
-		{ID: "service-port-name", Severity: P1, Run: each(unnamedPorts, "Service"),
+		{ID: "service-port-name", Severity: P1, Run: refused,
 			Why: "The API server refuses a Service of several ports unless each has a name of its own.",
 			Fix: "Name every port."},
 	}
@@ -54,12 +60,12 @@ func containerChecks() []Check {
 
 func mutableTag(p *Pass, _ *Pod, c world.Field) {
 	field := c.Get("image")
-	reference := field.Text()
+	text := field.Text()
 	// Istio replaces auto, and ko its own scheme.
-	if reference == "" || reference == "auto" || placeholder(reference) || strings.Contains(reference, "@") || strings.HasPrefix(reference, "ko://") {
+	if text == "" || text == "auto" || placeholder(text) || strings.Contains(text, "@") || strings.HasPrefix(text, "ko://") {
 		return
 	}
-	parts := image.Split(reference)
+	parts := image.Split(text)
 	switch repository, tag := parts.Repository, parts.Tag; {
 	case tag == "" && !strings.Contains(repository, "/"):
 		p.reportAs(P2, field, "the image %s has no tag", repository)
@@ -69,6 +75,25 @@ func mutableTag(p *Pass, _ *Pod, c world.Field) {
 		p.Report(field, "the image %s uses the moving tag %s", repository, tag)
 	}
 }
+
+func invalidImage(p *Pass, _ *Pod, c world.Field) {
+	field := c.Get("image")
+	text := strings.TrimSpace(field.Text())
+	if text == "" || world.Deferred(text) || strings.HasPrefix(text, "ko://") {
+		return
+	}
+	if _, err := imageref.ParseNormalizedNamed(text); err == nil {
+		return
+	}
+	severity := P1
+	if unfilled().MatchString(text) && (c.Object.Templated || text != strings.ToLower(text) || strings.ContainsAny(text, "<_")) {
+		severity = P2
+	}
+	p.reportAs(severity, field, "the image of container %q is not a valid reference", name(c))
+}
+
+// unfilled matches an empty part of a reference, or one such as PROJECT_ID or <tag>.
+var unfilled = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[:/]|[:/]$|//|/:|[A-Z]{3}|<.*>|__`) })
 
 // sized reports whether something other than the container gives it resources.
 func sized(p *Pass, pod *Pod, c world.Field) bool {
@@ -102,16 +127,6 @@ func quantity(f world.Field) (resource.Quantity, bool) {
 	}
 	q, err := resource.ParseQuantity(f.Text())
 	return q, err == nil
-}
-
-func requestOverLimit(p *Pass, _ *Pod, c world.Field) {
-	for kind, field := range c.Get("resources", "requests").Entries() {
-		request, requested := quantity(field)
-		limit, limited := quantity(c.Get("resources", "limits", kind))
-		if requested && limited && request.Cmp(limit) > 0 && (kind != "memory" || !tooLittleMemory(limit)) {
-			p.Report(field, "container %q requests %s of %s, above its limit of %s", name(c), &request, kind, &limit)
-		}
-	}
 }
 
 func tooLittleMemory(q resource.Quantity) bool { return q.Sign() > 0 && q.CmpInt64(100_000) < 0 }
@@ -194,23 +209,5 @@ func envOrder(p *Pass, _ *Pod, c world.Field) {
 				p.Report(variable.Get("value"), "%s uses $(%s), which is defined after it", name(variable), used)
 			}
 		}
-	}
-}
-
-func duplicateContainer(p *Pass, pod *Pod) {
-	for _, c := range repeats(pod.Containers) {
-		p.Report(c.Get("name"), "two containers are named %q", name(c))
-	}
-}
-
-func unnamedPorts(p *Pass, service *world.Object) {
-	ports := service.Get("spec", "ports").Items()
-	for _, port := range ports {
-		if len(ports) > 1 && name(port) == "" {
-			p.Report(port.Get("name"), "port %s has no name", port.Get("port").Text())
-		}
-	}
-	for _, port := range repeats(ports) {
-		p.Report(port.Get("name"), "two ports are named %s", name(port))
 	}
 }

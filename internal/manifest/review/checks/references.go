@@ -37,7 +37,7 @@ func referenceChecks() []Check {
 		{ID: "missing-key", Severity: P1, Run: eachContainer(missingKey),
 			Why: "A container does not start when a ConfigMap lacks the key that a variable reads. It is P2 for a Secret, which may be filled in later.",
 			Fix: "Correct the key, or mark the reference optional."},
-		{ID: "missing-volume", Severity: P1, Run: eachContainer(missingVolume),
+		{ID: "missing-volume", Severity: P1, Run: refused,
 			Why: "The API server refuses a pod that mounts a volume which it does not have.",
 			Fix: "Add the volume, or correct the mount's name."},
 	}
@@ -218,15 +218,6 @@ func missingKey(p *Pass, pod *Pod, c world.Field) {
 			return data.Len()+text.Len() == 0 || data.Get(key).Or(text.Get(key)).Or(o.Get("binaryData", key)).Exists()
 		}) {
 			p.reportAs(severity, source.Get("key"), "%s has no key %s", holders[0], key)
-		}
-	}
-}
-
-func missingVolume(p *Pass, pod *Pod, c world.Field) {
-	for _, mount := range c.Get("volumeMounts").Items() {
-		if name(mount) != "" && !pod.Spec.Get("volumes").Find("name", name(mount)).Exists() &&
-			!slices.ContainsFunc(pod.Get("spec", "volumeClaimTemplates").Items(), func(claim world.Field) bool { return name(claim.Get("metadata")) == name(mount) }) {
-			p.Report(mount.Get("name"), "container %q mounts %s, which is not among the volumes", name(c), name(mount))
 		}
 	}
 }

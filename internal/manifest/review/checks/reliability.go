@@ -17,7 +17,7 @@ func reliabilityChecks() []Check {
 		{ID: "blocking-pdb", Severity: P1, Run: each(blockingBudget, "PodDisruptionBudget"),
 			Why: "A budget that allows no eviction stops every drain, and with it node upgrades.",
 			Fix: "Allow one pod to be unavailable, or add replicas."},
-		{ID: "conflicting-pdb", Severity: P1, Run: each(conflictingBudget, "PodDisruptionBudget"),
+		{ID: "conflicting-pdb", Severity: P1, Run: refused,
 			Why: "The API server refuses a budget with both minAvailable and maxUnavailable.",
 			Fix: "Keep one of them."},
 		{ID: "single-replica", Severity: P3, Run: each(singleReplica, "Deployment"),
@@ -29,7 +29,7 @@ func reliabilityChecks() []Check {
 		{ID: "rollout-downtime", Severity: P2, Run: each(rolloutDowntime, "Deployment"),
 			Why: "Recreate, or a maxUnavailable of all replicas, stops every pod before a new one is ready.",
 			Fix: "Use RollingUpdate with a smaller maxUnavailable."},
-		{ID: "rollout-stuck", Severity: P1, Run: each(rolloutStuck, "Deployment"),
+		{ID: "rollout-stuck", Severity: P1, Run: refused,
 			Why: "The API server refuses a rollout that can neither add nor remove a pod, and one whose deadline is within minReadySeconds.",
 			Fix: "Raise maxSurge, or progressDeadlineSeconds."},
 		{ID: "no-grace-period", Severity: P2, Run: eachPod(noGracePeriod),
@@ -38,7 +38,7 @@ func reliabilityChecks() []Check {
 		{ID: "replicas-under-hpa", Severity: P2, Run: each(replicasUnderAutoscaler, "HorizontalPodAutoscaler"),
 			Why: "Each apply resets an autoscaled workload to the replicas in its manifest, however high the load.",
 			Fix: "Remove spec.replicas."},
-		{ID: "hpa-range", Severity: P1, Run: each(autoscalerRange, "HorizontalPodAutoscaler"),
+		{ID: "hpa-range", Severity: P1, Run: refused,
 			Why: "The API server refuses an autoscaler whose minReplicas is above its maxReplicas.",
 			Fix: "Raise maxReplicas."},
 		{ID: "hpa-without-requests", Severity: P1, Run: each(autoscalerRequests, "HorizontalPodAutoscaler"),
@@ -119,12 +119,6 @@ func blockingBudget(p *Pass, budget *world.Object) {
 	}
 }
 
-func conflictingBudget(p *Pass, budget *world.Object) {
-	if most := budget.Get("spec", "maxUnavailable"); most.Exists() && budget.Get("spec", "minAvailable").Exists() {
-		p.Report(most, "both minAvailable and maxUnavailable are set")
-	}
-}
-
 func singleReplica(p *Pass, o *world.Object) {
 	if _, most := replicasOf(p, o); most == 1 && o.Get("spec", "strategy", "type").Text() != "Recreate" &&
 		slices.ContainsFunc(podOf(o).Containers, func(c world.Field) bool { return c.Get("ports").Len() > 0 }) {
@@ -150,18 +144,6 @@ func rolloutDowntime(p *Pass, o *world.Object) {
 	}
 }
 
-func rolloutStuck(p *Pass, o *world.Object) {
-	rolling := o.Get("spec", "strategy", "rollingUpdate")
-	surge, hasSurge := share(rolling.Get("maxSurge"), 100, true)
-	if unavailable, ok := share(rolling.Get("maxUnavailable"), 100, true); ok && hasSurge && surge+unavailable == 0 {
-		p.Report(rolling.Get("maxSurge"), "maxSurge and maxUnavailable are both zero")
-	}
-	ready, deadline := o.Get("spec", "minReadySeconds"), o.Get("spec", "progressDeadlineSeconds")
-	if limit := countOr(deadline, 600); limit > 0 && limit <= countOr(ready, 0) {
-		p.Report(deadline.Or(ready), "the deadline of %d seconds is not above minReadySeconds", limit)
-	}
-}
-
 func noGracePeriod(p *Pass, pod *Pod) {
 	field := pod.Spec.Get("terminationGracePeriodSeconds")
 	if grace, ok := field.Int(); ok && grace == 0 && pod.serves() {
@@ -181,13 +163,6 @@ func replicasUnderAutoscaler(p *Pass, autoscaler *world.Object) {
 		if replicas := o.Get("spec", "replicas"); replicas.Exists() {
 			p.Report(replicas, "replicas is fixed, though %s scales it", autoscaler)
 		}
-	}
-}
-
-func autoscalerRange(p *Pass, autoscaler *world.Object) {
-	most := autoscaler.Get("spec", "maxReplicas")
-	if count, ok := most.Int(); ok && count < countOr(autoscaler.Get("spec", "minReplicas"), 1) {
-		p.Report(most, "maxReplicas is below minReplicas")
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 
 func selectorChecks() []Check {
 	return []Check{
-		{ID: "selector-mismatch", Severity: P1, Run: each(selectorMismatch, "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"),
+		{ID: "selector-mismatch", Severity: P1, Run: refused,
 			Why: "The API server refuses a workload whose selector does not match its own pod template.",
 			Fix: "Give the template every label that the selector asks for."},
 		{ID: "selector-overlap", Severity: P2, Run: each(selectorOverlap, "Deployment", "StatefulSet", "DaemonSet"),
@@ -28,12 +28,9 @@ func selectorChecks() []Check {
 		{ID: "policy-without-pods", Severity: P2, Run: each(withoutPods("podSelector"), "NetworkPolicy"),
 			Why: "A NetworkPolicy that matches no pod neither admits nor refuses anything.",
 			Fix: "Make podSelector match the labels of the pod template."},
-	}
-}
-
-func selectorMismatch(p *Pass, o *world.Object) {
-	if selector, ok := o.Selector("selector"); ok && o.Template().Exists() && !selector.Matches(labels.Set(o.PodLabels().Map())) {
-		p.Report(o.Get("spec", "selector"), "the selector %s does not match the template's labels", selector)
+		{ID: "monitor-without-target", Severity: P2, Run: each(monitorWithoutTarget, "ServiceMonitor.monitoring.coreos.com", "PodMonitor.monitoring.coreos.com"),
+			Why: "A ServiceMonitor that matches no Service, or a PodMonitor no pod, collects no metrics, and no alert on them ever fires.",
+			Fix: "Make the selector match the Service's own labels, or those of the pod template."},
 	}
 }
 
@@ -99,6 +96,36 @@ func serviceTargetPort(p *Pass, service *world.Object) {
 		case complete:
 			p.reportAs(P2, target, "%s declares no port %s", workloads[0], target.Text())
 		}
+	}
+}
+
+// monitorWithoutTarget looks in every namespace, as a monitor's own is often set when it is applied.
+func monitorWithoutTarget(p *Pass, monitor *world.Object) {
+	selector, ok := monitor.Selector("selector")
+	if !ok || monitor.Unit.Partial || monitor.Get("spec", "namespaceSelector", "matchNames").Has("kube-system") {
+		return
+	}
+	target, candidates := "Service", false
+	if monitor.Kind == "PodMonitor" {
+		target = "pod"
+	}
+	objects := p.Objects
+	if target == "Service" {
+		objects = p.OfType(target)
+	}
+	for _, o := range objects {
+		set := o.PodLabels()
+		if target == "Service" {
+			set = o.Get("metadata", "labels")
+		}
+		if o.Type == target || target == "pod" && set.Exists() {
+			if candidates = true; selector.Matches(labels.Set(set.Map())) {
+				return
+			}
+		}
+	}
+	if candidates {
+		p.Report(monitor.Get("spec", "selector"), "no %s matches %s", target, selector)
 	}
 }
 

@@ -4,6 +4,13 @@ import "strings"
 
 // suggestion returns a clause that names the known word which the wrong one is a slip for, or nothing.
 func suggestion(wrong string, known []string) string {
+	if best := closest(wrong, known); best != "" {
+		return "; did you mean " + best + "?"
+	}
+	return ""
+}
+
+func closest(wrong string, known []string) string {
 	const longest = 253
 	best, limit := "", min(2, len(wrong)/4)
 	for _, word := range known {
@@ -14,10 +21,7 @@ func suggestion(wrong string, known []string) string {
 			best, limit = word, d-1
 		}
 	}
-	if best == "" {
-		return ""
-	}
-	return "; did you mean " + best + "?"
+	return best
 }
 
 // distance counts the bytes to insert, delete or replace.

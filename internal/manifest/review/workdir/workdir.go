@@ -118,6 +118,22 @@ func (d *Dir) Select(paths []string) ([]string, []error) {
 	return found, errs
 }
 
+// Repository returns a function that lists the files which git does not ignore, or nil outside a repository.
+func (d *Dir) Repository() func() []string {
+	if !d.inGit {
+		return nil
+	}
+	return func() []string {
+		// What cannot be read here is not under review.
+		files, _ := source.Walk([]string{d.root}, nil)
+		names := make([]string, len(files))
+		for i, file := range files {
+			names[i] = filepath.ToSlash(relative(d.root, file.Path))
+		}
+		return names
+	}
+}
+
 // Skip reports whether Select passed over a file or folder. One that is not on
 // the disk belongs to an earlier commit, and is wanted.
 func (d *Dir) Skip(name string, _ bool) bool {

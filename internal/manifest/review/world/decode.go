@@ -4,8 +4,11 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"reflect"
+	"regexp"
 	"strings"
 	"sync"
+
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/sluice-cd/sluice/internal/manifest/yamldoc"
 )
@@ -18,6 +21,16 @@ type Mismatch struct {
 	// Key is the unknown key, and Known are those that the type has.
 	Key   string
 	Known []string
+	// Deferred marks a value that is not wrong, only not known yet.
+	Deferred bool
+}
+
+var variable = regexp.MustCompile(`\$[{(]|\$[A-Z_]{2}|\{\{|^ENC\[`)
+
+// Deferred reports whether text is replaced before it is applied: a variable of Flux,
+// envsubst or Kustomize, a template, or what SOPS has encrypted.
+func Deferred(text string) bool {
+	return strings.ContainsAny(text, "${[") && variable.MatchString(text)
 }
 
 // Decode fills a Kubernetes type from the field. Unlike a JSON decoder it goes
@@ -38,8 +51,12 @@ func (d *decoder) value(f Field, v reflect.Value) {
 		v.Set(reflect.New(v.Type().Elem()))
 		v = v.Elem()
 	}
-	// A placeholder, as for envsubst or Flux, takes its type when it is filled in.
-	if want := d.fill(f, v); want != "" && !strings.Contains(f.Text(), "${") {
+	// A placeholder takes its type when it is filled in. Text that is one of a few
+	// words, which has a type of its own, decides what other fields may hold.
+	want := d.fill(f, v)
+	if v.Type() != reflect.TypeFor[string]() && Deferred(f.Text()) {
+		d.mismatches = append(d.mismatches, Mismatch{Field: f, Deferred: true})
+	} else if want != "" {
 		d.mismatches = append(d.mismatches, Mismatch{Field: f, Want: want})
 	}
 }
@@ -47,6 +64,10 @@ func (d *decoder) value(f Field, v reflect.Value) {
 // fill returns what the value should have been, if it does not fit.
 func (d *decoder) fill(f Field, v reflect.Value) string {
 	if custom, ok := v.Addr().Interface().(json.Unmarshaler); ok {
+		// Rounding a number with a huge exponent would take for ever.
+		if _, exponent, _ := strings.Cut(strings.ToLower(f.Text()), "e"); len(exponent) > 3 && v.Type() == reflect.TypeFor[resource.Quantity]() {
+			return "a valid Quantity"
+		}
 		if data, err := json.Marshal(f.Value()); err != nil || custom.UnmarshalJSON(data) != nil {
 			return "a valid " + v.Type().Name()
 		}
@@ -87,8 +108,10 @@ func unless(fits bool, want string) string {
 
 func (d *decoder) list(f Field, v reflect.Value) string {
 	if v.Type().Elem().Kind() == reflect.Uint8 {
-		_, err := base64.StdEncoding.DecodeString(f.Text())
-		return unless(err == nil && f.node.Is(yamldoc.Scalar) || strings.HasPrefix(f.Text(), "ENC["), "base64 text")
+		data, err := base64.StdEncoding.DecodeString(f.Text())
+		v.SetBytes(data)
+		_, isText := f.Value().(string)
+		return unless(err == nil && isText, "base64 text")
 	}
 	if !f.node.Is(yamldoc.Sequence) {
 		return "a list"

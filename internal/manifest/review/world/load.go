@@ -31,6 +31,8 @@ type Input struct {
 	Skip func(name string, folder bool) bool
 	// MayLack passes over the Paths and Values that do not exist.
 	MayLack bool
+	// Deployed says that nothing below Paths is a test's fixture.
+	Deployed bool
 }
 
 type loader struct {
@@ -82,7 +84,7 @@ func (l *loader) expand() ([]string, error) {
 		case i >= len(l.Paths):
 			values = append(values, name)
 		case mode.IsDir():
-			found, err := l.files.walk(name, l.Skip)
+			found, err := l.files.walk(name, l.skip)
 			if err != nil {
 				return nil, err
 			}
@@ -155,6 +157,7 @@ func (l *loader) addFile(f *file, unit *Unit) {
 		}
 		for _, o := range l.objectsIn(doc.Root, f.name, unit, written{file: f}) {
 			if unit != l.plain || !l.isStrayPatch(o, f) {
+				o.Fragment = unit == l.plain && l.isSpare(f.name)
 				l.Objects = append(l.Objects, o)
 			}
 		}
@@ -249,6 +252,15 @@ func (l *loader) isStrayPatch(o *Object, f *file) bool {
 	needsSelector := o.Type == "Deployment" || o.Type == "StatefulSet" || o.Type == "DaemonSet"
 	return needsSelector && !o.Get("spec", "selector").Exists() || o.Get("$patch").Exists() ||
 		strings.HasPrefix(path.Base(path.Dir(f.name)), "patch") || patchName.MatchString(path.Base(f.name))
+}
+
+// isSpare reports whether a file lies below a kustomization that does not list it.
+func (l *loader) isSpare(name string) bool {
+	above := l.files.above(name, kustomizationFiles...)
+	return len(above) > 0 && !slices.ContainsFunc(above, func(file string) bool {
+		k := l.files.get(file).document("Kustomization")
+		return k != nil && slices.ContainsFunc(k.Get("resources").Items(), func(entry Field) bool { return path.Join(path.Dir(file), entry.Text()) == name })
+	})
 }
 
 var patchName = regexp.MustCompile(`(^|[-_.])patch(es)?[-_.]`)

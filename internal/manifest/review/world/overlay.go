@@ -148,7 +148,7 @@ func (b *builder) addParts(k *Kustomization) bool {
 		worked = b.build(child) && worked
 	}
 	for _, o := range b.Objects[count:] {
-		o.Unit.Partial = true
+		o.Unit.Partial, o.Fragment = true, o.Fragment || len(k.Patches) > 0 || k.IsComponent() || k.Get("components").Exists()
 	}
 	for _, r := range k.References {
 		if r.Path == "" {

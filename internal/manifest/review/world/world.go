@@ -20,6 +20,8 @@ type World struct {
 	Kustomizations []*Kustomization
 	Charts         []*Chart
 	Problems       []Problem
+	// Fixtures are the folders that were passed over as the input of tests.
+	Fixtures []string
 
 	files  *files
 	byType map[string][]*Object
@@ -28,6 +30,7 @@ type World struct {
 	// named holds the files asked for, and borrowed those that were loaded only
 	// because a named file makes no sense without them.
 	named, borrowed map[string]bool
+	definitions     definitions
 }
 
 // Place is a position in a source file. Line and Column count from 1.
@@ -86,6 +89,8 @@ type Object struct {
 	// Templated is set for what a chart printed, and Generated for the product
 	// of a Kustomize generator.
 	Templated, Generated bool
+	// Fragment is set for what may be a patch, or be waiting for one, and so may lack anything.
+	Fragment bool
 
 	root *yamldoc.Node
 	// sourceName is the name before any overlay changed it.
@@ -166,6 +171,9 @@ func (w *World) Texts() map[string]string {
 	}
 	return texts
 }
+
+// Text returns the text of a file, or nothing if it cannot be read.
+func (w *World) Text(name string) string { return w.files.get(name).text }
 
 // Exists reports whether the repository has the file or folder.
 func (w *World) Exists(name string) bool {

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/manifest/crd"
 	"github.com/sluice-cd/sluice/internal/manifest/yamldoc"
 	"github.com/sluice-cd/sluice/internal/promotion/onboard/schema"
 )
@@ -107,7 +108,7 @@ var essential = []string{"spec", "metadata", "name", "namespace", "path", "branc
 	"targetEnvironment", "skipEnvironments", "steps", "paused", "environment", "schedule", "allowedDays", "allowedHours", "timezone", "tagFilter", "semver", "pathGlob"}
 
 // fit removes the fields that the schema refuses, and reports whether an object is left.
-func (c *conversion) fit(ctx context.Context, kind *schema.Kind, object map[string]any) bool {
+func (c *conversion) fit(ctx context.Context, kind *crd.Kind, object map[string]any) bool {
 	for _, field := range kind.Prune(object) {
 		c.warn(field, "%s has no counterpart, and is left out", field)
 	}

@@ -3,43 +3,18 @@
 package schema
 
 import (
-	"context"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
-	"sync"
 
-	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
-	metavalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/validation/field"
-	celconfig "k8s.io/apiserver/pkg/apis/cel"
 
 	"github.com/sluice-cd/sluice/charts"
+	"github.com/sluice-cd/sluice/internal/manifest/crd"
 )
 
-// Kind is the schema of one kind.
-type Kind struct {
-	// Namespaced is false for a cluster-scoped kind.
-	Namespaced bool
-
-	structure *structural.Structural
-	values    validation.SchemaValidator
-	rules     func() *cel.Validator
-}
-
 // Set holds the kinds by apiVersion and name.
-type Set map[metav1.TypeMeta]*Kind
+type Set map[metav1.TypeMeta]*crd.Kind
 
 // Load reads the CRDs that are built in.
 func Load() (Set, error) {
@@ -52,113 +27,18 @@ func Load() (Set, error) {
 		if object.GetKind() != "CustomResourceDefinition" {
 			continue
 		}
-		var crd apiextensionsv1.CustomResourceDefinition
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &crd); err != nil {
+		var definition apiextensionsv1.CustomResourceDefinition
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &definition); err != nil {
 			return nil, fmt.Errorf("%s: %w", object.GetName(), err)
 		}
-		for _, version := range crd.Spec.Versions {
-			kind, err := newKind(version.Schema.OpenAPIV3Schema)
+		for _, version := range definition.Spec.Versions {
+			kind, err := crd.New(version.Schema.OpenAPIV3Schema)
 			if err != nil {
-				return nil, fmt.Errorf("%s: %w", crd.Name, err)
+				return nil, fmt.Errorf("%s: %w", definition.Name, err)
 			}
-			kind.Namespaced = crd.Spec.Scope == apiextensionsv1.NamespaceScoped
-			set[metav1.TypeMeta{APIVersion: crd.Spec.Group + "/" + version.Name, Kind: crd.Spec.Names.Kind}] = kind
+			kind.Namespaced = definition.Spec.Scope == apiextensionsv1.NamespaceScoped
+			set[metav1.TypeMeta{APIVersion: definition.Spec.Group + "/" + version.Name, Kind: definition.Spec.Names.Kind}] = kind
 		}
 	}
 	return set, nil
-}
-
-func newKind(source *apiextensionsv1.JSONSchemaProps) (_ *Kind, err error) {
-	var props apiextensions.JSONSchemaProps
-	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(source, &props, nil); err != nil {
-		return nil, err
-	}
-	k := &Kind{}
-	if k.structure, err = structural.NewStructural(&props); err != nil {
-		return nil, err
-	}
-	k.rules = sync.OnceValue(func() *cel.Validator { return cel.NewValidator(k.structure, true, celconfig.PerCallLimit) })
-	k.values, _, err = validation.NewSchemaValidator(&props)
-	return k, err
-}
-
-// Fault is one reason for which an object would be refused.
-type Fault struct {
-	// Field has the form spec.environments[0].name. It is empty for the whole object.
-	Field string
-	// Cause does not repeat the value, which may be a credential.
-	Cause string
-}
-
-// String returns the field and the cause.
-func (f Fault) String() string { return strings.TrimPrefix(f.Field+": "+f.Cause, ": ") }
-
-// Prune removes the status, nulls and unknown fields, and returns the paths of the last.
-func (k *Kind) Prune(object map[string]any) []string {
-	delete(object, "status")
-	unknown := pruning.PruneWithOptions(object, k.structure, true, structural.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
-	defaulting.PruneNonNullableNullsWithoutDefaults(object, k.structure)
-	return unknown
-}
-
-// Fields returns the names that the mapping at a path may hold.
-func (k *Kind) Fields(path string) []string {
-	at := k.structure
-	for step := range strings.SplitSeq(path, ".") {
-		if name, _, _ := strings.Cut(step, "["); name != "" {
-			at = new(at.Properties[name])
-		}
-		if at.Items != nil {
-			at = at.Items
-		}
-	}
-	return slices.Sorted(maps.Keys(at.Properties))
-}
-
-// Check returns a copy of a pruned object with its defaults, and what is wrong with it.
-func (k *Kind) Check(ctx context.Context, pruned map[string]any) (map[string]any, []Fault) {
-	object := runtime.DeepCopyJSON(pruned)
-	defaulting.Default(object, k.structure)
-	errs := k.checkMetadata(object)
-	errs = append(errs, validation.ValidateCustomResource(nil, object, k.values)...)
-	errs = append(errs, listtype.ValidateListSetsAndMaps(nil, k.structure, object)...)
-	// The rules take the types and the required fields for granted.
-	if len(errs) == 0 {
-		errs, _ = k.rules().Validate(ctx, nil, k.structure, object, nil, celconfig.RuntimeCELCostBudget)
-	}
-	var faults []Fault
-	for _, err := range errs {
-		faults = append(faults, faultOf(err))
-	}
-	slices.SortFunc(faults, func(a, b Fault) int { return strings.Compare(a.String(), b.String()) })
-	return object, slices.Compact(faults)
-}
-
-func (k *Kind) checkMetadata(object map[string]any) (errs field.ErrorList) {
-	path := field.NewPath("metadata")
-	meta, found, unknown, err := objectmeta.GetObjectMetaWithOptions(object, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
-	if err != nil {
-		return field.ErrorList{field.Invalid(path, nil, err.Error())}
-	} else if !found {
-		return field.ErrorList{field.Required(path, "")}
-	}
-	for _, name := range unknown {
-		errs = append(errs, field.Forbidden(field.NewPath(name), "unknown field"))
-	}
-	if meta.Name == "" && meta.GenerateName != "" {
-		meta.Name = meta.GenerateName + "x"
-		object["metadata"].(map[string]any)["name"] = meta.Name
-	}
-	if !k.Namespaced {
-		meta.Namespace = ""
-	}
-	return append(errs, metavalidation.ValidateObjectMeta(meta, meta.Namespace != "", metavalidation.NameIsDNSSubdomain, path)...)
-}
-
-func faultOf(err *field.Error) Fault {
-	fault := Fault{Field: strings.TrimPrefix(err.Field, "<nil>"), Cause: strings.TrimPrefix(err.Detail, err.Field+" in body ")}
-	if fault.Cause == "" {
-		fault.Cause = strings.ToLower(err.Type.String())
-	}
-	return fault
 }
