@@ -40,11 +40,12 @@ type MetricCheckSpec struct {
 	PrometheusURL string `json:"prometheusURL"`
 
 	// SecretRef names a Secret with the key token, or username and password; and
-	// optionally ca.crt.
+	// optionally ca.crt, and header.NAME for each further header to send.
 	// +optional
 	SecretRef *LocalReference `json:"secretRef,omitempty"`
 
-	// Query is PromQL that gives a scalar, or exactly one series.
+	// Query is PromQL that gives a scalar, or exactly one series. In a quoted string it
+	// may use $(version), $(environment) and $(pipeline), and is then asked for each release.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=8192
 	Query string `json:"query"`
@@ -96,6 +97,38 @@ type MetricCheckStatus struct {
 	// LastEvaluatedAt is when the query was sent.
 	// +optional
 	LastEvaluatedAt *metav1.Time `json:"lastEvaluatedAt,omitempty"`
+	// Samples stand in for Value and Result where the query is about a release.
+	// +optional
+	Samples []MetricSample `json:"samples,omitempty"`
+}
+
+// MetricSubject is what a query's variables stand for. Those that it does not use are empty.
+type MetricSubject struct {
+	// Pipeline is $(pipeline).
+	// +optional
+	Pipeline string `json:"pipeline,omitempty"`
+	// Environment is $(environment).
+	// +optional
+	Environment string `json:"environment,omitempty"`
+	// Version is $(version).
+	// +optional
+	Version string `json:"version,omitempty"`
+}
+
+// MetricSample is the latest answer to a query about one release.
+type MetricSample struct {
+	MetricSubject `json:",inline"`
+
+	// Value is the sample in decimal notation. It is empty if Result is Unknown.
+	// +optional
+	Value string `json:"value,omitempty"`
+	// Result is how the sample compares with the threshold.
+	Result MetricResult `json:"result"`
+	// Message says why there is no value.
+	// +optional
+	Message string `json:"message,omitempty"`
+	// LastEvaluatedAt is when the query was sent.
+	LastEvaluatedAt metav1.Time `json:"lastEvaluatedAt"`
 }
 
 // MetricCheckList is a list of MetricChecks.

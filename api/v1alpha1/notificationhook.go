@@ -132,6 +132,9 @@ type Notification struct {
 	// Artifacts are the first ten of the release's images and config commit.
 	// +optional
 	Artifacts []Artifact `json:"artifacts,omitempty"`
+	// Changes are the first few commits that the release brings to the environment, and drops there.
+	// +optional
+	Changes []SourceChange `json:"changes,omitempty"`
 	// Environment is where it happened, if in one place.
 	// +optional
 	Environment string `json:"environment,omitempty"`

@@ -42,6 +42,13 @@ type PipelineSpec struct {
 	// +listMapKey=url
 	RemoteSources []RemoteSource `json:"remoteSources,omitempty"`
 
+	// Sources name where images are built from, so that a promotion can list its commits.
+	// +optional
+	// +kubebuilder:validation:MaxItems=32
+	// +listType=map
+	// +listMapKey=image
+	Sources []Source `json:"sources,omitempty"`
+
 	// Conventions word commits and pull requests as the team does.
 	// +optional
 	Conventions *Conventions `json:"conventions,omitempty"`

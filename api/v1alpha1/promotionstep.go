@@ -126,6 +126,10 @@ type PromotionStepStatus struct {
 	// +optional
 	Findings []Finding `json:"findings,omitempty"`
 
+	// Change is what gates read as change, and has the commits that the release brings.
+	// +optional
+	Change *Change `json:"change,omitempty"`
+
 	// PullRequest is where the change waits to be merged.
 	// +optional
 	PullRequest *PullRequest `json:"pullRequest,omitempty"`

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/kube/condition"
+	"github.com/sluice-cd/sluice/internal/promotion/gate"
 )
 
 // Block is why a release may not go on.
@@ -16,6 +17,8 @@ type Block struct {
 	condition.Outcome
 	// Recheck is when time alone may lift the block. It is zero if it cannot.
 	Recheck time.Time
+	// OnChange says that a gate on the change is closed, so another head of the branch may lift the block.
+	OnChange bool
 }
 
 // Error lets a block end a write that is under way.
@@ -52,8 +55,15 @@ func (s *Snapshot) Admit(r *Release, env string, now time.Time) *Block {
 	if block := cmp.Or(s.heldBack(r, env), s.maySkip(r, route, now)); block != nil {
 		return block
 	}
-	entrance, _ := s.gatesBefore(r, env)
-	return s.Pass(r, env, entrance, now)
+	entrance, landing := s.gatesBefore(r, env)
+	if block := s.Pass(r, env, entrance, now); block != nil || len(landing) == 0 || ShownFirst(&s.planOf(env, r.Steps[env]).Environment) {
+		return block
+	}
+	// Where nothing is proposed, a change that has been judged waits outside, so that others can pass it.
+	// One that has yet to be built goes in, unless its gate is closed whatever it turns out to be.
+	return s.passLanding(r, env, slices.DeleteFunc(landing, func(g *v1alpha1.PolicyGate) bool {
+		return !gate.ReadsChange(g.Spec.GateRule).In(r.Change(env)) && s.Ask(r, env, g, now).Awaiting
+	}), now)
 }
 
 // Paused returns the block of a paused Pipeline.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/kube/condition"
 	"github.com/sluice-cd/sluice/internal/promotion/gate"
 )
 
@@ -132,11 +133,18 @@ func (s *Snapshot) MayLand(r *Release, env string, now time.Time) *Block {
 	if block := s.AwaitApprovals(r, env); block != nil {
 		return block
 	}
-	_, onReviews := s.gatesBefore(r, env)
-	for _, g := range onReviews {
+	_, landing := s.gatesBefore(r, env)
+	return s.passLanding(r, env, landing, now)
+}
+
+// passLanding is [Snapshot.Pass] that says so where a gate waits only for people.
+func (s *Snapshot) passLanding(r *Release, env string, gates []*v1alpha1.PolicyGate, now time.Time) *Block {
+	for _, g := range gates {
 		if block := s.Pass(r, env, []*v1alpha1.PolicyGate{g}, now); block != nil {
-			if block.Reason == ReasonGateBlocked && s.opensWithApprovals(r, env, g, now) {
-				block.Reason, block.Message = ReasonWaitingForApproval, block.Message+"; "+s.howToApprove(r, env)
+			block.OnChange = gate.ReadsChange(g.Spec.GateRule).Any()
+			// People may also vouch for a change that is unknown.
+			if (block.Reason == ReasonGateBlocked || block.OnChange) && s.opensWithApprovals(r, env, g, now) {
+				block.State, block.Reason, block.Message = condition.Waiting, ReasonWaitingForApproval, block.Message+"; "+s.howToApprove(r, env)
 			}
 			return block
 		}
@@ -144,17 +152,18 @@ func (s *Snapshot) MayLand(r *Release, env string, now time.Time) *Block {
 	return nil
 }
 
-// gatesBefore divides the gates in front of an environment. Nobody can review a change
-// that has not been made, so those that read its reviews hold only its landing.
-func (s *Snapshot) gatesBefore(r *Release, env string) (entrance, onReviews []*v1alpha1.PolicyGate) {
+// gatesBefore divides the gates in front of an environment. Nobody can judge or review a change
+// that has not been made, so those that read it or its reviews hold only its landing.
+func (s *Snapshot) gatesBefore(r *Release, env string) (entrance, landing []*v1alpha1.PolicyGate) {
 	for _, g := range s.GatesFor(r, env, v1alpha1.GatePreDeploy) {
-		if ShownFirst(&s.planOf(env, r.Steps[env]).Environment) && gate.ReadsReviews(g.Spec.GateRule, env) {
-			onReviews = append(onReviews, g)
+		rule := g.Spec.GateRule
+		if gate.ReadsChange(rule).Any() || ShownFirst(&s.planOf(env, r.Steps[env]).Environment) && gate.ReadsReviews(rule, env) {
+			landing = append(landing, g)
 		} else {
 			entrance = append(entrance, g)
 		}
 	}
-	return entrance, onReviews
+	return entrance, landing
 }
 
 // opensWithApprovals reports whether people are all that a closed gate waits for.
@@ -175,8 +184,8 @@ func (r *Release) MergedUnapproved(env string) bool {
 // Unreviewed returns what a release would bypass, of all that waits for people, by being on
 // an environment's branch now. That is in the terms of a status's Bypassed.
 func (s *Snapshot) Unreviewed(r *Release, env string, now time.Time) (bypassed []string) {
-	_, onReviews := s.gatesBefore(r, env)
-	for _, g := range onReviews {
+	_, landing := s.gatesBefore(r, env)
+	for _, g := range landing {
 		if !s.Ask(r, env, g, now).Open {
 			bypassed = append(bypassed, GateID(g.Namespace, g.Name))
 		}
@@ -190,11 +199,11 @@ func (s *Snapshot) Unreviewed(r *Release, env string, now time.Time) (bypassed [
 // TakesLateApprovals reports whether a release has been written past something that Approvals can make up for.
 func (s *Snapshot) TakesLateApprovals(r *Release, env string) bool {
 	step := r.Steps[env]
-	_, onReviews := s.gatesBefore(r, env)
+	_, landing := s.gatesBefore(r, env)
 	bypassed := func(g *v1alpha1.PolicyGate) bool {
-		return slices.Contains(step.Status.Bypassed, GateID(g.Namespace, g.Name))
+		return slices.Contains(step.Status.Bypassed, GateID(g.Namespace, g.Name)) && gate.ReadsReviews(g.Spec.GateRule, env)
 	}
-	return r.MergedUnapproved(env) || step.Written() && slices.ContainsFunc(onReviews, bypassed)
+	return r.MergedUnapproved(env) || step.Written() && slices.ContainsFunc(landing, bypassed)
 }
 
 // DescribeApprovals says who must approve by a rule, which may be nil for one person.

@@ -26,6 +26,8 @@ type Policy struct {
 	// Metrics are of the same namespaces.
 	Metrics []v1alpha1.MetricCheck
 	Windows []v1alpha1.ChangeWindow
+	// Others are the Pipelines of the Pipeline's namespace that the gates name, itself perhaps among them.
+	Others []v1alpha1.Pipeline
 	// NamespaceLabels are those of the Pipeline's namespace.
 	NamespaceLabels map[string]string
 	// Hidden names what the reader was not allowed to see. The controller's
@@ -56,6 +58,25 @@ func (s *Snapshot) GatesFor(r *Release, env string, when v1alpha1.GateTiming) []
 	return slices.DeleteFunc(s.applying(env, r.Steps[env]), func(g *v1alpha1.PolicyGate) bool {
 		return g.Spec.SkipPermission || cmp.Or(g.Spec.When, v1alpha1.GatePreDeploy) != when || s.exempt(r, env, g)
 	})
+}
+
+// ChangeRead returns the parts of a release's change that its gates at an environment read.
+func (s *Snapshot) ChangeRead(r *Release, env string) (parts gate.Parts) {
+	if !slices.ContainsFunc(s.Gates, func(g v1alpha1.PolicyGate) bool { return gate.ReadsChange(g.Spec.GateRule).Any() }) {
+		return parts
+	}
+	for _, g := range slices.Concat(s.GatesFor(r, env, v1alpha1.GatePreDeploy), s.GatesFor(r, env, v1alpha1.GatePostDeploy)) {
+		parts = parts.With(gate.ReadsChange(g.Spec.GateRule))
+	}
+	return parts
+}
+
+// Change returns what has been worked out of the release's change to an environment, or nil.
+func (r *Release) Change(env string) *v1alpha1.Change {
+	if step := r.Steps[env]; step != nil {
+		return step.Status.Change
+	}
+	return nil
 }
 
 // BypassedGates returns the gates that were closed when the release's pull request
@@ -221,9 +242,17 @@ func (s *Snapshot) Reconsider(r *Release, instance *v1alpha1.PolicyGateInstance,
 	return Answer{}, false
 }
 
-// overtook reports whether the verdict came before the record of the answer that allowed it.
+// overtook reports whether the verdict, or the write of a change that was built a moment before,
+// came before the record of the answer that allowed it.
 func (r *Release) overtook(instance *v1alpha1.PolicyGateInstance) bool {
-	return timing(&instance.Spec.Gate) == v1alpha1.GatePostDeploy && r.Steps[instance.Spec.Environment].Phase() == v1alpha1.StepVerified && !instance.Status.Ready
+	g, step := &instance.Spec.Gate, r.Steps[instance.Spec.Environment]
+	switch {
+	case instance.Status.Ready:
+		return false
+	case timing(g) == v1alpha1.GatePostDeploy:
+		return step.Phase() == v1alpha1.StepVerified
+	}
+	return step.Written() && step.Status.Change != nil && !slices.Contains(step.Status.Bypassed, GateID(g.Namespace, g.Name)) && gate.ReadsChange(g.GateRule).Any()
 }
 
 // Answered reports whether every gate instance of the release has its last answer.

@@ -12,7 +12,13 @@ import (
 
 // Samples are the MetricChecks that releases wait on, each with the earliest time
 // at which a sample counts for all of them.
-type Samples map[types.NamespacedName]time.Time
+type Samples map[Sample]time.Time
+
+// Sample names a MetricCheck, and what the variables of its query stand for.
+type Sample struct {
+	types.NamespacedName
+	v1alpha1.MetricSubject
+}
 
 // Samples returns the MetricChecks that must be sampled for the releases to go on.
 func (s *Snapshot) Samples(now time.Time) Samples {
@@ -20,7 +26,11 @@ func (s *Snapshot) Samples(now time.Time) Samples {
 	want := func(r *Release, env string, gates []*v1alpha1.PolicyGate) {
 		for _, g := range gates {
 			for _, name := range gate.Metrics(g.Spec.GateRule) {
-				check, since := types.NamespacedName{Namespace: g.Namespace, Name: name}, s.GateInput(r, env, g, now).MetricsSince
+				input := s.GateInput(r, env, g, now)
+				check, since := Sample{NamespacedName: types.NamespacedName{Namespace: g.Namespace, Name: name}}, input.MetricsSince
+				if i := slices.IndexFunc(input.Metrics, func(m v1alpha1.MetricCheck) bool { return m.Name == name }); i >= 0 {
+					check.MetricSubject = input.MetricSubject(&input.Metrics[i])
+				}
 				if known, ok := samples[check]; !ok || since.After(known) {
 					samples[check] = since
 				}

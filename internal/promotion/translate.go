@@ -106,7 +106,7 @@ func withMetricChecks(nodes []v1alpha1.GraphNode) []v1alpha1.GraphNode {
 }
 
 // nodesFor returns an environment between the gates before it and those after it. It does
-// not depend on a gate that reads its own reviews, since it must start for there to be any.
+// not depend on a gate that reads its own change or reviews, since it must start for there to be any.
 func (s *Snapshot) nodesFor(r *Release, env string, upstream []string) []v1alpha1.GraphNode {
 	gateNodes := func(gates []*v1alpha1.PolicyGate, dependsOn []string) (nodes []v1alpha1.GraphNode) {
 		for _, g := range gates {
@@ -115,13 +115,13 @@ func (s *Snapshot) nodesFor(r *Release, env string, upstream []string) []v1alpha
 		}
 		return nodes
 	}
-	entrance, onReviews := s.gatesBefore(r, env)
+	entrance, landing := s.gatesBefore(r, env)
 	before := gateNodes(entrance, upstream)
 	self := v1alpha1.GraphNode{Name: env, Environment: env, DependsOn: slices.Clone(upstream)}
 	for _, node := range before {
 		self.DependsOn = append(self.DependsOn, node.Name)
 	}
-	return slices.Concat(before, gateNodes(onReviews, upstream), []v1alpha1.GraphNode{self}, gateNodes(s.GatesFor(r, env, v1alpha1.GatePostDeploy), []string{env}))
+	return slices.Concat(before, gateNodes(landing, upstream), []v1alpha1.GraphNode{self}, gateNodes(s.GatesFor(r, env, v1alpha1.GatePostDeploy), []string{env}))
 }
 
 func gateNodeName(env string, g *v1alpha1.BoundGate) string {

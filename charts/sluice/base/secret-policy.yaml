@@ -32,6 +32,7 @@ spec:
             s.git.secretRef.name + ' git.secretRef apiURL=' + s.git.?apiURL.orValue(''),
             s.git.secretRef.name + ' git.secretRef provider=' + s.git.?provider.orValue('')] : []) +
           s.?remoteSources.orValue([]).map(r, r.secretRef.name + ' remoteSources[].secretRef ' + r.url) +
+          s.?sources.orValue([]).map(r, has(r.secretRef), r.secretRef.name + ' sources[].secretRef ' + r.url) +
           s.environments.map(e, e.?health.?cluster.orValue('') != '', e.health.cluster + ' environments[].health.cluster ') +
           s.environments.map(e, e.?health.?kubeconfigSecretRef.hasValue(),
             e.health.kubeconfigSecretRef.name + ' environments[].health.kubeconfigSecretRef ' + e.health.kubeconfigSecretRef.?key.orValue('')) +

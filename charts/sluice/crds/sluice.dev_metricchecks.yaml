@@ -85,14 +85,16 @@ spec:
                 - prometheus
                 type: string
               query:
-                description: Query is PromQL that gives a scalar, or exactly one series.
+                description: |-
+                  Query is PromQL that gives a scalar, or exactly one series. In a quoted string it
+                  may use $(version), $(environment) and $(pipeline), and is then asked for each release.
                 maxLength: 8192
                 minLength: 1
                 type: string
               secretRef:
                 description: |-
                   SecretRef names a Secret with the key token, or username and password; and
-                  optionally ca.crt.
+                  optionally ca.crt, and header.NAME for each further header to send.
                 properties:
                   name:
                     description: Name is the object's name.
@@ -207,6 +209,45 @@ spec:
                 - Fail
                 - Unknown
                 type: string
+              samples:
+                description: Samples stand in for Value and Result where the query
+                  is about a release.
+                items:
+                  description: MetricSample is the latest answer to a query about
+                    one release.
+                  properties:
+                    environment:
+                      description: Environment is $(environment).
+                      type: string
+                    lastEvaluatedAt:
+                      description: LastEvaluatedAt is when the query was sent.
+                      format: date-time
+                      type: string
+                    message:
+                      description: Message says why there is no value.
+                      type: string
+                    pipeline:
+                      description: Pipeline is $(pipeline).
+                      type: string
+                    result:
+                      description: Result is how the sample compares with the threshold.
+                      enum:
+                      - Pass
+                      - Fail
+                      - Unknown
+                      type: string
+                    value:
+                      description: Value is the sample in decimal notation. It is
+                        empty if Result is Unknown.
+                      type: string
+                    version:
+                      description: Version is $(version).
+                      type: string
+                  required:
+                  - lastEvaluatedAt
+                  - result
+                  type: object
+                type: array
               value:
                 description: Value is the sample in decimal notation. It is empty
                   if Result is Unknown.

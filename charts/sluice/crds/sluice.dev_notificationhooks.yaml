@@ -292,6 +292,97 @@ spec:
                       description: Bundle is the Bundle's name. It is empty for a
                         change made outside Sluice.
                       type: string
+                    changes:
+                      description: Changes are the first few commits that the release
+                        brings to the environment, and drops there.
+                      items:
+                        description: SourceChange has the commits between two builds
+                          of one repository.
+                        properties:
+                          commits:
+                            description: Commits are those that the release brings,
+                              newest first.
+                            items:
+                              description: SourceCommit is one commit of an image's
+                                source. Whoever made it chose its text.
+                              properties:
+                                author:
+                                  description: Author is its author's name.
+                                  type: string
+                                cut:
+                                  description: Cut is true where the subject or the
+                                    author was too long to be kept whole.
+                                  type: boolean
+                                sha:
+                                  description: SHA is the commit's ID.
+                                  type: string
+                                subject:
+                                  description: Subject is the first paragraph of its
+                                    message, on one line.
+                                  type: string
+                              required:
+                              - sha
+                              type: object
+                            type: array
+                          dropped:
+                            description: Dropped are the commits that are live and
+                              whose patch the release lacks, newest first.
+                            items:
+                              description: SourceCommit is one commit of an image's
+                                source. Whoever made it chose its text.
+                              properties:
+                                author:
+                                  description: Author is its author's name.
+                                  type: string
+                                cut:
+                                  description: Cut is true where the subject or the
+                                    author was too long to be kept whole.
+                                  type: boolean
+                                sha:
+                                  description: SHA is the commit's ID.
+                                  type: string
+                                subject:
+                                  description: Subject is the first paragraph of its
+                                    message, on one line.
+                                  type: string
+                              required:
+                              - sha
+                              type: object
+                            type: array
+                          first:
+                            description: First is true where the environment has no
+                              version of the image yet.
+                            type: boolean
+                          from:
+                            description: From is the live commit.
+                            type: string
+                          images:
+                            description: Images are those that are built from it.
+                            items:
+                              type: string
+                            type: array
+                          moreCommits:
+                            description: MoreCommits counts those that are left out
+                              for want of room.
+                            format: int32
+                            type: integer
+                          moreDropped:
+                            description: MoreDropped counts those that are left out
+                              for want of room.
+                            format: int32
+                            type: integer
+                          to:
+                            description: To is the release's commit.
+                            type: string
+                          unknown:
+                            description: Unknown says why the commits could not be
+                              listed.
+                            type: string
+                          url:
+                            description: URL is the repository's.
+                            type: string
+                        type: object
+                      type: array
                     commit:
                       description: Commit carries the change, once it is on the branch.
                       type: string

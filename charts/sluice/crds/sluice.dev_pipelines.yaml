@@ -808,6 +808,56 @@ spec:
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                 type: string
+              sources:
+                description: Sources name where images are built from, so that a promotion
+                  can list its commits.
+                items:
+                  description: Source names the repository that an image is built
+                    from.
+                  properties:
+                    image:
+                      description: Image is the image's name without tag or digest.
+                      maxLength: 255
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be an image name in lower case, without tag
+                          or digest, such as registry.example/team/app
+                        rule: self.matches('^(([a-zA-Z0-9][a-zA-Z0-9.-]*|[[][0-9a-fA-F:]+[]])(:[0-9]+)?/)?[a-z0-9]+([._/-]+[a-z0-9]+)*$')
+                    pathGlob:
+                      description: PathGlob keeps only the commits that change a file
+                        at or below a match.
+                      maxLength: 256
+                      type: string
+                    secretRef:
+                      description: SecretRef names a Secret with the same keys as
+                        that of git.secretRef.
+                      properties:
+                        name:
+                          description: Name is the object's name.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    url:
+                      description: URL is the repository's HTTPS or SSH address.
+                      maxLength: 2048
+                      minLength: 1
+                      type: string
+                      x-kubernetes-validations:
+                      - message: may not hold a password; put it in the Secret that
+                          secretRef names
+                        rule: '!self.matches(''^[a-zA-Z+]+://[^/@]*:[^/@]*@'')'
+                  required:
+                  - image
+                  - url
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - image
+                x-kubernetes-list-type: map
             required:
             - environments
             - git

@@ -177,6 +177,208 @@ spec:
                 items:
                   type: string
                 type: array
+              change:
+                description: Change is what gates read as change, and has the commits
+                  that the release brings.
+                properties:
+                  commits:
+                    description: Commits is there if the Pipeline has sources, or
+                      a gate reads the commits.
+                    properties:
+                      sources:
+                        description: |-
+                          Sources has those in which the release changes an image. One with no URL says
+                          why the Pipeline's sources cannot tell.
+                        items:
+                          description: SourceChange has the commits between two builds
+                            of one repository.
+                          properties:
+                            commits:
+                              description: Commits are those that the release brings,
+                                newest first.
+                              items:
+                                description: SourceCommit is one commit of an image's
+                                  source. Whoever made it chose its text.
+                                properties:
+                                  author:
+                                    description: Author is its author's name.
+                                    type: string
+                                  cut:
+                                    description: Cut is true where the subject or
+                                      the author was too long to be kept whole.
+                                    type: boolean
+                                  sha:
+                                    description: SHA is the commit's ID.
+                                    type: string
+                                  subject:
+                                    description: Subject is the first paragraph of
+                                      its message, on one line.
+                                    type: string
+                                required:
+                                - sha
+                                type: object
+                              type: array
+                            dropped:
+                              description: Dropped are the commits that are live and
+                                whose patch the release lacks, newest first.
+                              items:
+                                description: SourceCommit is one commit of an image's
+                                  source. Whoever made it chose its text.
+                                properties:
+                                  author:
+                                    description: Author is its author's name.
+                                    type: string
+                                  cut:
+                                    description: Cut is true where the subject or
+                                      the author was too long to be kept whole.
+                                    type: boolean
+                                  sha:
+                                    description: SHA is the commit's ID.
+                                    type: string
+                                  subject:
+                                    description: Subject is the first paragraph of
+                                      its message, on one line.
+                                    type: string
+                                required:
+                                - sha
+                                type: object
+                              type: array
+                            first:
+                              description: First is true where the environment has
+                                no version of the image yet.
+                              type: boolean
+                            from:
+                              description: From is the live commit.
+                              type: string
+                            images:
+                              description: Images are those that are built from it.
+                              items:
+                                type: string
+                              type: array
+                            moreCommits:
+                              description: MoreCommits counts those that are left
+                                out for want of room.
+                              format: int32
+                              type: integer
+                            moreDropped:
+                              description: MoreDropped counts those that are left
+                                out for want of room.
+                              format: int32
+                              type: integer
+                            to:
+                              description: To is the release's commit.
+                              type: string
+                            unknown:
+                              description: Unknown says why the commits could not
+                                be listed.
+                              type: string
+                            url:
+                              description: URL is the repository's.
+                              type: string
+                          type: object
+                        type: array
+                    type: object
+                  rendered:
+                    description: Rendered is there if a gate reads the objects.
+                    properties:
+                      more:
+                        description: More counts the objects that are left out for
+                          want of room.
+                        format: int32
+                        type: integer
+                      objects:
+                        description: 'Objects are those that differ: the deleted,
+                          the created and the updated, in that order.'
+                        items:
+                          description: ObjectChange is one object that differs. It
+                            holds none of the object's values.
+                          properties:
+                            action:
+                              description: Action is create, update or delete.
+                              enum:
+                              - create
+                              - update
+                              - delete
+                              type: string
+                            fields:
+                              description: Fields are the paths of the values that
+                                an update sets or removes.
+                              items:
+                                type: string
+                              type: array
+                            kind:
+                              description: Kind is the object's kind, without its
+                                group.
+                              type: string
+                            more:
+                              description: More counts the fields that are left out
+                                for want of room.
+                              format: int32
+                              type: integer
+                            name:
+                              description: Name is the object's name.
+                              type: string
+                            namespace:
+                              description: Namespace is empty where the rendering
+                                gives none.
+                              type: string
+                          required:
+                          - action
+                          - kind
+                          - name
+                          type: object
+                        type: array
+                      onlyImages:
+                        description: OnlyImages is true if nothing changes but images,
+                          and the fields that repeat their versions.
+                        type: boolean
+                      unknown:
+                        description: Unknown says why they could not be compared.
+                          Nothing else is then set.
+                        type: string
+                    type: object
+                  review:
+                    description: Review is there if a gate reads the findings.
+                    properties:
+                      findings:
+                        description: Findings run from the most severe.
+                        items:
+                          description: Finding is one finding of a review.
+                          properties:
+                            check:
+                              description: Check is the check's ID.
+                              type: string
+                            file:
+                              description: File is from the repository's root.
+                              type: string
+                            line:
+                              description: Line is the offending field's.
+                              format: int32
+                              type: integer
+                            message:
+                              description: Message says what is wrong.
+                              type: string
+                            severity:
+                              description: Severity is P0, P1, P2 or P3.
+                              type: string
+                          required:
+                          - check
+                          - file
+                          - message
+                          - severity
+                          type: object
+                        type: array
+                      more:
+                        description: More counts the findings that are left out for
+                          want of room.
+                        format: int32
+                        type: integer
+                      unknown:
+                        description: Unknown says why there was no review. Nothing
+                          else is then set.
+                        type: string
+                    type: object
+                type: object
               charts:
                 description: Charts are those of the Bundle's charts that the environment
                   pins, as ADDRESS@VERSION.

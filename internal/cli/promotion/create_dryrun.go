@@ -57,6 +57,7 @@ func printPreview(out *terminal.Stream, run ops.DryRun, env ops.Preview) {
 			out.Paragraph("  "+line[0]+": ", line[1])
 		}
 	}
+	printChange(out, "  ", env.Change)
 	if env.Files != "" {
 		out.Printf("  Files:\n")
 		printDiff(out, "    ", env.Files)

@@ -26,8 +26,9 @@ func newDiff(a *app) *cobra.Command {
 		Use:   "diff (BUNDLE BUNDLE | PIPELINE --env ENV [--env ENV])",
 		Short: "Compare two releases or two environments, or show a promotion's change",
 		Long: `Compare the artifacts of two Bundles, or those that two environments hold in
-Git. With one environment, show what a promotion changes in the rendered
-objects, and its new review findings. No Secret's value is shown.
+Git. With one environment, show the commits that a promotion brings, what it
+changes in the rendered objects, and its new review findings. No Secret's value
+is shown.
 
 The exit status is 0 whether or not anything differs.`,
 		Example: `  # What waits for approval
@@ -103,9 +104,11 @@ func (d *diffCommand) promotion(ctx context.Context, service *ops.Service, pipel
 	}
 	return d.printer.Print(detail, func() {
 		d.Log.Printf("Bundle %s (%s) in %s: %s\n", detail.Bundle, detail.Version, detail.Environment, detail.State)
+		printChange(d.Out, "", detail.Change)
 		switch {
 		case detail.Diff != "":
 			printDiff(d.Out, "", detail.Diff)
+		case detail.Change != nil && detail.Change.Rendered != nil:
 		case detail.StartedAt.IsZero():
 			d.Log.Printf("It has not started there, so it has no diff yet. 'sluice create bundle --dry-run' shows one.\n")
 		default:

@@ -74,6 +74,10 @@ func printExplanation(out *terminal.Stream, e ops.Explanation) {
 		}
 		printWait(out, wait, e.At)
 	}
+	for _, circle := range e.Circles {
+		out.Printf("\n")
+		out.Paragraph("", circle+". Change or override one of these gates.")
+	}
 	for _, s := range e.Subscriptions {
 		out.Printf("\nSubscription %s watches %s\n", terminal.Strong.Of(s.Name), strings.Join(s.Repositories, ", "))
 		out.Paragraph("  ", s.Message)

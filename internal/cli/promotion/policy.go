@@ -63,7 +63,8 @@ With a Pipeline, gates apply as their scopes say; a namespaceSelector is taken t
 match unless the Namespace is there. Without one, every gate is tried at --env
 (default: prod), which comes after an environment called "upstream".` + trialHelp,
 		Example: `  sluice policy test gates.yaml --at 2027-01-02T15:00:00Z
-  sluice policy test gates.yaml pipeline.yaml --env prod --soak 30m --metric error-rate=0.02`,
+  sluice policy test gates.yaml pipeline.yaml --env prod --soak 30m --metric error-rate=0.02
+  sluice policy test gates.yaml --change change.yaml --live api/prod=2.1.0`,
 		Args: someFiles,
 	}
 	flags, printer := newTrialFlags(a, cmd), command.NewPrinter(a.App, cmd)

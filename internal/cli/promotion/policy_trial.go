@@ -15,17 +15,18 @@ import (
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/cli/command"
+	"github.com/sluice-cd/sluice/internal/promotion/gate"
 	"github.com/sluice-cd/sluice/internal/promotion/onboard/validate"
 	"github.com/sluice-cd/sluice/internal/promotion/ops"
 )
 
 // trialFlags say in what circumstances to try gates.
 type trialFlags struct {
-	cmd                             *cobra.Command
-	trial                           ops.Trial
-	at                              string
-	soak                            time.Duration
-	images, charts, labels, metrics []string
+	cmd                                   *cobra.Command
+	trial                                 ops.Trial
+	at, change                            string
+	soak                                  time.Duration
+	images, charts, labels, metrics, live []string
 }
 
 func newTrialFlags(a *app, cmd *cobra.Command) *trialFlags {
@@ -38,6 +39,8 @@ func newTrialFlags(a *app, cmd *cobra.Command) *trialFlags {
 	flags.StringVar(&f.at, "at", "", "try them at `TIME`: RFC 3339, or local time as in \"2027-01-02 15:00\" or \"Saturday 15:00\" (default: now)")
 	flags.DurationVar(&f.soak, "soak", 0, "suppose that the release was verified upstream this `DURATION` earlier (default: as recorded)")
 	flags.StringArrayVar(&f.metrics, "metric", nil, "give a MetricCheck a value, as `NAME=NUMBER`; repeat for more")
+	flags.StringVar(&f.change, "change", "", "suppose the change in `FILE`, which has the fields that gates read of it (default: as recorded)")
+	flags.StringArrayVar(&f.live, "live", nil, "suppose that another Pipeline has verified a version, as `PIPELINE/ENV=VERSION`; repeat for more")
 	return f
 }
 
@@ -53,14 +56,20 @@ func (f *trialFlags) read(files []string) (trial ops.Trial, err error) {
 	case f.cmd.Flags().Changed("soak"):
 		trial.Soak = &f.soak
 	}
-	var atErr, labelsErr, metricsErr, imagesErr, chartsErr error
+	var atErr, labelsErr, metricsErr, imagesErr, chartsErr, liveErr error
 	trial.At, atErr = parseMoment(f.at, time.Now())
 	trial.Labels, labelsErr = command.KeyValues("label", f.labels)
 	trial.Metrics, metricsErr = parseMetrics(f.metrics)
 	trial.Images, imagesErr = parseImages(f.images)
 	trial.Charts, chartsErr = ops.ParseCharts(f.charts)
-	if err := errors.Join(command.NotEmpty(f.cmd, "at", "bundle", "env"), atErr, labelsErr, metricsErr, imagesErr, chartsErr); err != nil {
+	trial.Live, liveErr = parseLive(f.live)
+	if err := errors.Join(command.NotEmpty(f.cmd, "at", "bundle", "change", "env"), atErr, labelsErr, metricsErr, imagesErr, chartsErr, liveErr); err != nil {
 		return trial, err
+	}
+	if f.change != "" {
+		if trial.Change, err = readChange(f.change); err != nil {
+			return trial, err
+		}
 	}
 	if len(files) > 0 {
 		trial.Files, err = readDefinitions(f.cmd, files)
@@ -100,6 +109,19 @@ func parseMetrics(pairs []string) (map[string]float64, error) {
 		values[name] = value
 	}
 	return values, nil
+}
+
+func parseLive(pairs []string) (map[gate.Live]string, error) {
+	versions := map[gate.Live]string{}
+	for _, pair := range pairs {
+		place, version, _ := strings.Cut(pair, "=")
+		pipeline, env, _ := strings.Cut(place, "/")
+		if pipeline == "" || env == "" || version == "" {
+			return nil, command.Usagef("--live %q is not PIPELINE/ENV=VERSION", pair)
+		}
+		versions[gate.Live{Pipeline: pipeline, Environment: env}] = version
+	}
+	return versions, nil
 }
 
 // readDefinitions passes over the kinds that no gate reads. It refuses what a

@@ -83,6 +83,8 @@ type Record struct {
 	Findings []v1alpha1.Finding
 	// Shared is set once the branch layout has a commit to make.
 	Shared *v1alpha1.SharedFiles
+	// Summary is what gates read as change. It is nil where nothing asks for one.
+	Summary *v1alpha1.Change
 }
 
 // Change is one release's change to an environment, as it is built in memory.
@@ -95,6 +97,10 @@ type Change struct {
 	// WrittenBefore says that the promotion has pushed the change already, to its
 	// branch in an earlier attempt or to that of a pull request.
 	WrittenBefore bool
+
+	// asked is what Summary is to have, and summarised the commit that it was worked out on.
+	asked      Asked
+	summarised *git.View
 
 	work
 }

@@ -76,7 +76,7 @@ func (c *Change) Base() string { return c.commit.Branch }
 // Land pushes the commit, if admit allows it at that moment. resumed says that an
 // earlier call may have done so.
 func (c *Change) Land(ctx context.Context, admit func(context.Context) error, resumed bool) (Landing, error) {
-	landing, err := c.land(ctx, c.commit, admit, resumed)
+	landing, err := c.land(ctx, c.summarising(c.commit), admit, resumed)
 	if err == nil && landing.Changed && resumed {
 		err = c.notePathsOf(ctx, landing.Branch, landing.Commit)
 	}
@@ -111,7 +111,7 @@ func (c *Change) LandApproved(ctx context.Context, pr *v1alpha1.PullRequest, app
 		return Landing{}, err
 	}
 	commit.Body += item("approved by", approvers)
-	return c.land(ctx, commit, admit, true)
+	return c.land(ctx, c.summarising(commit), admit, true)
 }
 
 func (c *Change) land(ctx context.Context, commit git.Change, admit func(context.Context) error, resumed bool) (Landing, error) {
@@ -127,7 +127,7 @@ type Proposing func(*git.Repo, context.Context, git.Change, string) (git.Proposa
 // landing is the base's head, and unchanged.
 func (c *Change) Propose(ctx context.Context, how Proposing, branch string, admit func(context.Context) error) (Landing, error) {
 	c.commit.Check = admit
-	proposed, err := how(c.repo, ctx, c.commit, branch)
+	proposed, err := how(c.repo, ctx, c.summarising(c.commit), branch)
 	if err == nil && proposed.Changed && len(c.Paths) == 0 {
 		err = c.notePathsOf(ctx, branch, proposed.Commit)
 	}

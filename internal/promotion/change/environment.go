@@ -72,6 +72,8 @@ type Services struct {
 	Readings *Readings
 	// Validate is the API server's validation of its own kinds. If it is nil, only their fields' names and types are checked.
 	Validate review.Validator
+	// Listings spares reading images' sources. If it is nil, each environment remembers only its own.
+	Listings *Listings
 }
 
 // Environment is one environment's files in its repository. It knows of no
@@ -98,6 +100,9 @@ type Environment struct {
 func (s Services) Environment(pipeline *v1alpha1.Pipeline, plan *v1alpha1.Plan) *Environment {
 	if s.Readings == nil {
 		s.Readings = NewReadings()
+	}
+	if s.Listings == nil {
+		s.Listings = NewListings(0)
 	}
 	e := &Environment{Pipeline: pipeline, Plan: plan, env: &plan.Environment, repos: s.Repos, services: s, pass: s.Readings.passes.Add(1)}
 	e.remotes = s.Remotes.For(e.owner())

@@ -45,6 +45,13 @@ type layout interface {
 	liveObjects(ctx context.Context, c *Change) (Rendering, error)
 	// commit describes a change's commit to the branch.
 	commit(c *Change) git.Change
+	// landing returns a draft of the branch with that commit's edit. reviewed returns the sources
+	// among such a draft, or nil if it has none.
+	landing(ctx context.Context, c *Change) (*git.Draft, error)
+	reviewed(landing *git.Draft) *git.Draft
+	// delivered returns the view of what goes to the cluster, and whether Sluice renders its
+	// files. output is [Asked.Output].
+	delivered(output *string) (v view, generated bool, err error)
 	// approved describes that of a proposed change, for the base's present head.
 	approved(ctx context.Context, c *Change, pr *v1alpha1.PullRequest, rebuild Rebuild) (git.Change, error)
 	// paths returns the files of a change, given those of its commit and those on record.
@@ -126,6 +133,19 @@ func (directoryLayout) commit(c *Change) git.Change {
 	return commit
 }
 
+func (directoryLayout) landing(_ context.Context, c *Change) (*git.Draft, error) { return c.draft, nil }
+
+func (directoryLayout) reviewed(landing *git.Draft) *git.Draft { return landing }
+
+// Rendered files lag behind their sources until a promotion renders them again.
+func (d directoryLayout) delivered(output *string) (view, bool, error) {
+	if output == nil || d.env.Apply != nil {
+		return d.sources(), false, nil
+	}
+	dir, err := d.outputDir(*output)
+	return d.renderedView(dir), true, err
+}
+
 func (directoryLayout) approved(ctx context.Context, c *Change, _ *v1alpha1.PullRequest, rebuild Rebuild) (git.Change, error) {
 	err := rebuild(ctx, Committed)
 	return c.commit, err
@@ -148,11 +168,7 @@ func (b branchLayout) objects(files fs.FS, _ render.Chart) (Rendering, error) {
 	return render.Plain(files, b.Plan.DeployedDir())
 }
 
-func (b branchLayout) deployed() view {
-	rendered := *b.Environment
-	rendered.env = &v1alpha1.Environment{Name: b.env.Name, Path: v1alpha1.RepositoryPath(b.Plan.DeployedDir())}
-	return view{&rendered, v1alpha1.UpdateYAML}
-}
+func (b branchLayout) deployed() view { return b.renderedView(b.Plan.DeployedDir()) }
 
 func (branchLayout) holder(fs.FS) string { return "" }
 
@@ -232,6 +248,21 @@ func (b branchLayout) commit(c *Change) git.Change {
 	commit.CreateBranch, commit.StartSubject = true, c.promotion().StartSubject(c.Pipeline.Spec.Conventions, commit.Branch)
 	return commit
 }
+
+func (b branchLayout) landing(ctx context.Context, c *Change) (*git.Draft, error) {
+	head, err := b.repo.Head(ctx, b.branch(), 0)
+	if git.KindOf(err) == git.BranchNotFound {
+		head = b.repo.Empty(ctx, b.branch())
+	} else if err != nil {
+		return nil, err
+	}
+	draft := head.Draft()
+	return draft, replaceRendered(draft, b.Plan.DeployedDir(), c.output)
+}
+
+func (branchLayout) reviewed(*git.Draft) *git.Draft { return nil }
+
+func (b branchLayout) delivered(*string) (view, bool, error) { return b.deployed(), true, nil }
 
 // The files are taken as they were approved, since their sources may have moved on.
 func (b branchLayout) approved(ctx context.Context, c *Change, pr *v1alpha1.PullRequest, rebuild Rebuild) (git.Change, error) {

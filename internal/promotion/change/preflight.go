@@ -70,11 +70,12 @@ type Preview struct {
 	Wording  convention.Wording
 	// SharedCommit is that of the shared files, with the branch layout.
 	SharedCommit string
+	Summary      *v1alpha1.Change
 }
 
 // Preview returns the change as far as it has been built.
 func (c *Change) Preview() (preview Preview, err error) {
-	preview = Preview{Rendered: c.Diff, Findings: c.Findings, Proof: c.effect.Proof(), Wording: c.Wording(), SharedCommit: c.shared.Commit}
+	preview = Preview{Rendered: c.Diff, Findings: c.Findings, Proof: c.effect.Proof(), Wording: c.Wording(), SharedCommit: c.shared.Commit, Summary: c.Summary}
 	if c.draft == nil {
 		return preview, nil
 	}

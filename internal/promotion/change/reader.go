@@ -24,6 +24,8 @@ type reader struct {
 	*reading
 	files  recorder
 	charts []valued
+	// objects are those that no chart has rendered.
+	objects Rendering
 	// searched are the files that were first read for the sake of a release. Most are another
 	// environment's, opened in the search for a source.
 	searched []string
@@ -150,7 +152,7 @@ func unreadIn(err error) error {
 func (r *reader) addObjects(objects Rendering) error {
 	ctx, cancel := fetchContext()
 	defer cancel()
-	r.Pins = PinsIn(objects)
+	r.Pins, r.objects = PinsIn(objects), objects
 	known := r.files.read()
 	releases, fetched := r.releases(ctx, r.files, objects)
 	r.searched = slices.DeleteFunc(r.files.read(), func(name string) bool {

@@ -52,7 +52,7 @@ func (c *Change) Review(ctx context.Context, sourced []Sourced) (string, error) 
 	c.Findings = nil
 	for _, f := range findings[:min(len(findings), maxFindings)] {
 		message := condition.Clip(f.Message, maxFindingMessage)
-		c.Findings = append(c.Findings, v1alpha1.Finding{Check: f.Check, Severity: f.Severity.String(), File: f.File, Line: int32(f.Line), Message: message})
+		c.Findings = append(c.Findings, recordFinding(f))
 		if notSet == nil && f.Severity.AtLeast(threshold) {
 			blocking = append(blocking, fmt.Sprintf("%s:%d: %s %s: %s", f.File, f.Line, f.Severity, f.Check, message))
 		}
@@ -61,6 +61,10 @@ func (c *Change) Review(ctx context.Context, sourced []Sourced) (string, error) 
 		return "", halt.Fail(ReasonReviewFailed, fmt.Errorf("review.failOn is %s, and the change brings: %s", failOn, strings.Join(blocking, "; ")))
 	}
 	return fmt.Sprintf("new findings: %d", len(findings)), nil
+}
+
+func recordFinding(f review.Finding) v1alpha1.Finding {
+	return v1alpha1.Finding{Check: f.Check, Severity: f.Severity.String(), File: f.File, Line: int32(f.Line), Message: condition.Clip(f.Message, maxFindingMessage)}
 }
 
 func (c *Change) newFindings(ctx context.Context, sourced []Sourced) ([]review.Finding, error) {

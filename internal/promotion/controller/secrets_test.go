@@ -34,6 +34,10 @@ var secretFields = map[string]struct {
 		"{" + repository + "remoteSources: [{url: 'https://charts.invalid', secretRef: {name: mine}}], environments: [{name: a}]}",
 		[]string{"charts.invalid>other.invalid", "/x'}>/x', secretRef: {name: mine}}"},
 	},
+	"Pipeline sources[].secretRef": {
+		"{" + repository + "sources: [{image: a, url: 'https://code.invalid/a', secretRef: {name: mine}}, {image: b, url: 'https://open.invalid/b'}], environments: [{name: a}]}",
+		[]string{"code.invalid>other.invalid"},
+	},
 	"Pipeline environments[].steps[].webhook.secretRef": {
 		"{" + repository + "environments: [{name: a}, {name: b, steps: [" + gitSteps + ", {uses: ask, webhook: {url: 'https://hook.invalid', secretRef: {name: mine}}}]}]}",
 		[]string{"hook.invalid>other.invalid", "{name: a}>{name: a, health: {cluster: mine}}"},

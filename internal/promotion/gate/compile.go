@@ -13,6 +13,7 @@ import (
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/ext"
 	"github.com/kubernetes-sigs/kro/pkg/cel/library"
+	kubernetes "k8s.io/apiserver/pkg/cel/library"
 	"k8s.io/utils/lru"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
@@ -32,6 +33,7 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 		cel.ASTValidators(cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals(), cel.ValidateRegexLiterals()),
 		ext.Strings(),
 		library.JSON(), library.Maps(), library.Lists(), library.Random(),
+		kubernetes.SemverLib(kubernetes.SemverVersion(1)),
 		// Last, because the libraries register their types with CEL's own provider.
 		func(env *cel.Env) (*cel.Env, error) {
 			p := &provider{Provider: env.CELTypeProvider(), objects: map[string][]field{}}
@@ -55,6 +57,8 @@ type program struct {
 	timing timing
 	// metrics are the names of the MetricChecks that it reads, sorted.
 	metrics []string
+	// pipelines are the names of the Pipelines that it reads, sorted.
+	pipelines []string
 }
 
 var programs = lru.New(maxPrograms)
@@ -94,6 +98,12 @@ func compile(expression, timezone string) (*program, error) {
 	p := &program{source: tree.SourceInfo(), zone: zone, reads: findReads(tree)}
 	p.timing = analyse(p.reads)
 	if p.metrics, err = p.findMetrics(); err != nil {
+		return nil, err
+	}
+	if p.pipelines, err = p.findPipelines(); err != nil {
+		return nil, err
+	}
+	if err := p.checkChange(); err != nil {
 		return nil, err
 	}
 	p.cel, err = env.Program(checked, cel.CostLimit(costLimit), cel.CustomDecoratorV2(p.interceptor(env)))

@@ -36,6 +36,8 @@ var prices = map[string]price{
 	"indexOf":             searchPrice,
 	"lastIndexOf":         searchPrice,
 	"matches":             searchPrice,
+	"semver":              contentPrice,
+	"isSemver":            contentPrice,
 	"join":                joinPrice,
 	"replace":             replacePrice,
 	"json.marshal":        contentPrice,

@@ -42,6 +42,10 @@ type Input struct {
 	MetricsSince time.Time
 	// Windows are the cluster's ChangeWindows.
 	Windows []v1alpha1.ChangeWindow
+	// Change is what the release changes in the environment, as far as that has been worked out.
+	Change *v1alpha1.Change
+	// Others are the Pipelines of the Bundle's namespace that gates name.
+	Others []v1alpha1.Pipeline
 }
 
 // PullRequest is the state of a review.
@@ -68,7 +72,7 @@ type Result struct {
 	// Invalid is true if the rule does not compile or failed when evaluated. An
 	// invalid gate is never open.
 	Invalid bool
-	// Awaiting is true if the gate is closed only until a metric is sampled.
+	// Awaiting is true if the gate is closed only until a metric is sampled, or the change is built.
 	Awaiting bool
 	// Reason is for people: the error of an invalid gate, the message of a closed
 	// gate that has one, and otherwise the expression. It stays the same while
@@ -97,10 +101,10 @@ func Evaluate(rule v1alpha1.GateRule, in Input) Result {
 	f := newFacts(in, p.zone)
 	out := p.run(f)
 	result := Result{Open: out.open, Values: p.values(out)}
-	unusable, _ := errors.AsType[*metricError](out.err)
+	lack, _ := errors.AsType[*unknown](out.err)
 	switch {
-	case unusable != nil:
-		result.Awaiting, result.Invalid, result.Reason = unusable.awaited, !unusable.awaited, unusable.Error()
+	case lack != nil:
+		result.Awaiting, result.Invalid, result.Reason = lack.kind == awaited, lack.kind == faulty, lack.Error()
 	case out.err != nil:
 		result.Invalid, result.Reason = true, out.err.Error()
 	case !out.open && strings.TrimSpace(rule.Message) != "":

@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -55,18 +54,6 @@ func plainAccess(e ast.Expr) bool {
 	return e.Kind() == ast.SelectKind && !e.AsSelect().IsTestOnly() || e.AsCall().FunctionName() == operators.Index
 }
 
-// metricError is what reading a metric gives when it has no usable sample. CEL
-// carries an error through every operator, unless the answer does not depend on it.
-type metricError struct {
-	name, problem string
-	// awaited is true if the next sample may well be usable.
-	awaited bool
-}
-
-func (e *metricError) Error() string {
-	return truncate(oneLine(fmt.Sprintf("MetricCheck %q %s", e.name, e.problem)), maxError)
-}
-
 func (f *facts) metric(name string) *v1alpha1.MetricCheck {
 	for i := range f.Metrics {
 		if f.Metrics[i].Name == name {
@@ -79,50 +66,74 @@ func (f *facts) metric(name string) *v1alpha1.MetricCheck {
 func (f *facts) samples(names []string) map[string]any {
 	all := make(map[string]any, len(names))
 	for _, name := range names {
-		check := f.metric(name)
-		if value, err := f.sample(name, check); err != nil {
-			all[name] = record{"value": err, "result": err}
+		if value, result, lack := f.sample(name); lack != nil {
+			all[name] = record{"value": lack.value(), "result": lack.value()}
 		} else {
-			all[name] = record{"value": value, "result": string(check.Status.Result)}
+			all[name] = record{"value": value, "result": string(result)}
 		}
 	}
 	return all
 }
 
-func (f *facts) sample(name string, check *v1alpha1.MetricCheck) (float64, error) {
+func (f *facts) sample(name string) (float64, v1alpha1.MetricResult, *unknown) {
+	fail := func(kind unknownKind, problem string) (float64, v1alpha1.MetricResult, *unknown) {
+		return 0, "", lacking(kind, "MetricCheck %q %s", name, problem)
+	}
+	check := f.metric(name)
 	if check == nil {
-		return 0, &metricError{name, "does not exist in the gate's namespace", false}
+		return fail(faulty, "does not exist in the gate's namespace")
 	}
-	status := &check.Status
+	sample := LastSample(check, f.MetricSubject(check))
 	switch {
-	case status.LastEvaluatedAt.IsZero() || status.ObservedGeneration != check.Generation:
-		return 0, &metricError{name, "has not been sampled yet", true}
-	case status.LastEvaluatedAt.Time.Before(f.MetricsSince.Truncate(time.Second)):
-		return 0, &metricError{name, "was last sampled before the release went live; waiting for a fresh sample", true}
-	case !f.calendar.Before(staleAt(check)):
-		return 0, &metricError{name, "is stale; waiting for a fresh sample", true}
+	case sample == nil || check.Status.ObservedGeneration != check.Generation:
+		return fail(awaited, "has not been sampled yet")
+	case sample.LastEvaluatedAt.Time.Before(f.MetricsSince.Truncate(time.Second)):
+		return fail(awaited, "was last sampled before the release went live; waiting for a fresh sample")
+	case !f.calendar.Before(StaleAt(check, sample)):
+		return fail(awaited, "is stale; waiting for a fresh sample")
 	}
-	value, err := strconv.ParseFloat(status.Value, 64)
-	if err == nil && !math.IsNaN(value) && (status.Result == v1alpha1.MetricPass || status.Result == v1alpha1.MetricFail) {
-		return value, nil
+	value, err := strconv.ParseFloat(sample.Value, 64)
+	if err == nil && !math.IsNaN(value) && (sample.Result == v1alpha1.MetricPass || sample.Result == v1alpha1.MetricFail) {
+		return value, sample.Result, nil
 	}
-	problem := "has no value"
-	if ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); ready != nil {
-		problem += ": " + ready.Message
+	if sample.Message == "" {
+		return fail(faulty, "has no value")
 	}
-	return 0, &metricError{name, problem, false}
+	return fail(faulty, "has no value: "+sample.Message)
 }
 
-// staleAt lets a sample outlive one that is missed.
-func staleAt(check *v1alpha1.MetricCheck) time.Time {
-	return check.Status.LastEvaluatedAt.Add(2*check.Spec.Period() + staleGrace)
+// LastSample returns a check's latest sample about a subject, or nil. The zero subject is
+// that of a query with no variables.
+func LastSample(check *v1alpha1.MetricCheck, about v1alpha1.MetricSubject) *v1alpha1.MetricSample {
+	status := &check.Status
+	if about != (v1alpha1.MetricSubject{}) {
+		if i := slices.IndexFunc(status.Samples, func(s v1alpha1.MetricSample) bool { return s.MetricSubject == about }); i >= 0 {
+			return &status.Samples[i]
+		}
+		return nil
+	}
+	if status.LastEvaluatedAt.IsZero() {
+		return nil
+	}
+	sample := &v1alpha1.MetricSample{Value: status.Value, Result: status.Result, LastEvaluatedAt: *status.LastEvaluatedAt}
+	if ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); ready != nil {
+		sample.Message = ready.Message
+	}
+	return sample
+}
+
+// StaleAt returns when a sample stops counting. It may outlive one that is missed.
+func StaleAt(check *v1alpha1.MetricCheck, sample *v1alpha1.MetricSample) time.Time {
+	return sample.LastEvaluatedAt.Add(2*check.Spec.Period() + staleGrace)
 }
 
 // nextStale returns when the next of the program's metrics goes stale.
 func (p *program) nextStale(f *facts) (next time.Time) {
 	for _, name := range p.metrics {
-		if check := f.metric(name); check != nil && !check.Status.LastEvaluatedAt.IsZero() && staleAt(check).After(f.Now) {
-			next = earliest(next, staleAt(check))
+		if check := f.metric(name); check != nil {
+			if sample := LastSample(check, f.MetricSubject(check)); sample != nil && StaleAt(check, sample).After(f.Now) {
+				next = earliest(next, StaleAt(check, sample))
+			}
 		}
 	}
 	return next

@@ -1,8 +1,10 @@
 package gate
 
 import (
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/operators"
@@ -53,8 +55,15 @@ func findReads(tree *ast.AST) []read {
 func ReadsReviews(rule v1alpha1.GateRule, env string) bool {
 	p, err := compiled(rule)
 	return err == nil && slices.ContainsFunc(p.reads, func(r read) bool {
-		return r.root.name == "bundle" && len(r.keys) > 0 && r.keys[0] == types.String("pr") && (len(r.keys) == 1 || r.keys[1] == types.String(env))
+		return r.root.name == "bundle" && len(r.keys) > 0 && r.keys[0] == types.String("pr") && (len(r.keys) == 1 || r.keys[1] == ownEnvironment || r.keys[1] == types.String(env))
 	})
+}
+
+// ownEnvironment is the key environment.name. No environment has this name.
+var ownEnvironment ref.Val = types.String("@environment")
+
+func isEnvironmentName(e ast.Expr) bool {
+	return e.Kind() == ast.SelectKind && e.AsSelect().FieldName() == "name" && e.AsSelect().Operand().AsIdent() == "environment"
 }
 
 // extend takes in the field or constant key that follows, if one does.
@@ -68,6 +77,9 @@ func (r *read) extend() bool {
 	case parent.Kind() == ast.SelectKind:
 		key = types.String(parent.AsSelect().FieldName())
 		r.name += "." + parent.AsSelect().FieldName()
+	case call.FunctionName() == operators.Index && (r.root.name == pipelinesRoot || r.name == "bundle.pr") && isEnvironmentName(call.Args()[1]):
+		key = ownEnvironment
+		r.name += "[environment.name]"
 	case len(call.Args()) != 2 || call.Args()[1].Kind() != ast.LiteralKind:
 		return false
 	case call.FunctionName() == operators.OptSelect:
@@ -93,6 +105,9 @@ func (r *read) value(e *evaluation) ref.Val {
 	root, _ := e.ResolveName(r.root.name)
 	value := types.DefaultTypeAdapter.NativeToValue(root)
 	for i, key := range r.keys {
+		if key == ownEnvironment {
+			key = types.String(e.Environment.Name)
+		}
 		container, ok := value.(traits.Indexer)
 		if !ok {
 			return types.NullValue
@@ -100,7 +115,7 @@ func (r *read) value(e *evaluation) ref.Val {
 		if value = container.Get(key); !types.IsError(value) {
 			continue
 		}
-		if i == len(r.keys)-1 && r.field.typ == types.StringType && r.root.name != metricsRoot {
+		if i == len(r.keys)-1 && r.field.typ == types.StringType && r.root.name != metricsRoot && r.root.name != pipelinesRoot {
 			return types.String("")
 		}
 		return types.NullValue
@@ -108,19 +123,40 @@ func (r *read) value(e *evaluation) ref.Val {
 	return value
 }
 
+// shown returns the value in CEL's notation, with a line of text for each item of a list that has one.
+func (r *read) shown(e *evaluation) string {
+	value := r.value(e)
+	items, ok := value.Value().([]any)
+	if !ok || r.field.brief == nil {
+		return types.Format(value)
+	}
+	var texts []string
+	for i, item := range items {
+		text := types.Format(types.String(truncate(r.field.brief(item.(record)), maxValueLength/2)))
+		if i > 0 && len(strings.Join(texts, ", "))+len(text) > maxValueLength-len(`[, , "and 1000 more"]`) {
+			texts = append(texts, fmt.Sprintf(`"and %d more"`, len(items)-i))
+			break
+		}
+		texts = append(texts, text)
+	}
+	return "[" + strings.Join(texts, ", ") + "]"
+}
+
 func (p *program) values(e *evaluation) []v1alpha1.GateValue {
-	byName := map[string]ref.Val{}
-	maps.Copy(byName, e.windows)
+	byName := map[string]string{}
+	for name, value := range e.windows {
+		byName[name] = types.Format(value)
+	}
 	for i := range p.reads {
-		if r := &p.reads[i]; r.root.name != windowRoot && byName[r.name] == nil {
-			byName[r.name] = r.value(e)
+		if r := &p.reads[i]; r.root.name != windowRoot && byName[r.name] == "" {
+			byName[r.name] = r.shown(e)
 		}
 	}
 	var values []v1alpha1.GateValue
 	for _, name := range slices.Sorted(maps.Keys(byName))[:min(len(byName), maxValues)] {
 		values = append(values, v1alpha1.GateValue{
 			Name:  truncate(name, maxValueLength),
-			Value: truncate(types.Format(byName[name]), maxValueLength),
+			Value: truncate(byName[name], maxValueLength),
 		})
 	}
 	return values

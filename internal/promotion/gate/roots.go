@@ -57,6 +57,7 @@ var roots = []field{
 			scalar("approvalCount", cel.IntType, "How many people approve. On a forge, only those with write access count.", nil),
 		),
 	),
+	changeRoot,
 	object("previousBundle", "The release that Sluice last wrote to the environment, whatever its verdict.",
 		text("version", "Its version; empty before the first release.", func(f *facts) string { return f.PreviousVersion }),
 	),
@@ -85,7 +86,14 @@ var roots = []field{
 		scalar("recentFailureCount", cel.IntType, "How many of its recent promotions failed.", nil),
 		scalar("lastPromotedAt", cel.TimestampType, "When it last verified a release. Reading it is an error if it never has.", nil),
 	),
-	// A program supplies the metrics that it names.
+	// A program supplies the Pipelines and the metrics that it names.
+	keyed(pipelinesRoot, "The Pipelines of the Bundle's namespace, by name.", nil,
+		keyed("live", "The release that was last verified in each of its environments.", nil,
+			text("version", "Its version.", nil),
+			scalar("verifiedAt", cel.TimestampType, "When it was verified.", nil),
+			scalar("soakMinutes", cel.IntType, "Whole minutes since then.", nil).growing((*facts).nextLiveMinute),
+		),
+	),
 	keyed(metricsRoot, "The MetricChecks of the gate's namespace, by name.", nil,
 		scalar("value", cel.DoubleType, "The latest sample.", nil),
 		text("result", "How it compares with the threshold: `Pass` or `Fail`.", nil),

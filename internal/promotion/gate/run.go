@@ -62,16 +62,19 @@ func (p *program) run(f *facts) *evaluation {
 	if len(p.metrics) > 0 {
 		e.variables[metricsRoot] = f.samples(p.metrics)
 	}
+	if len(p.pipelines) > 0 {
+		e.variables[pipelinesRoot] = f.others(p.pipelines)
+	}
 	out, details, err := p.cel.Eval(e)
 	if cost := details.ActualCost(); cost != nil {
 		e.cost += *cost
 	}
 	var cancelled interpreter.EvalCancelledError
 	var failed *types.Err
-	var unusable *metricError
+	var lack *unknown
 	switch {
-	case errors.As(err, &unusable):
-		e.err = unusable
+	case errors.As(err, &lack):
+		e.err = lack
 	case errors.As(err, &cancelled):
 		e.cost = costLimit
 		e.err = located(nil, fmt.Sprintf("exceeds the cost limit of %d", costLimit))

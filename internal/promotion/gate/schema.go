@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
 )
 
 // Variable documents one root or field of the CEL context.
@@ -59,11 +60,40 @@ type field struct {
 	tick func(*facts) time.Time
 	// hasEdges is set on a root that time changes at instants which its objects give.
 	hasEdges bool
+	// brief, if set, stands for an item of the list where people are shown what was read.
+	brief func(record) string
 }
 
 // record is an object at run time. It leaves out what is not set, and holds an
 // error in place of what is not known.
 type record = map[string]any
+
+// unknown is what reading a value gives when it cannot be told. CEL carries an error
+// through every operator, unless the answer does not depend on it.
+type unknown struct {
+	kind    unknownKind
+	message string
+}
+
+type unknownKind int
+
+const (
+	// faulty needs someone to correct something.
+	faulty unknownKind = iota
+	// awaited is about to be known, with nobody's help.
+	awaited
+	// absent is not there yet, which is an ordinary reason to wait.
+	absent
+)
+
+func lacking(kind unknownKind, format string, args ...any) *unknown {
+	return &unknown{kind, truncate(oneLine(fmt.Sprintf(format, args...)), maxError)}
+}
+
+func (u *unknown) Error() string { return u.message }
+
+// value is the form that a record holds. It stays an error however it is reached, by dyn() too.
+func (u *unknown) value() ref.Val { return types.WrapErr(u) }
 
 func put(r record, name string, value any) {
 	if value != nil && value != "" {
@@ -102,6 +132,11 @@ func keyed(name, doc string, get func(*facts) any, fields ...field) field {
 
 func (f field) presentIf(present func(*facts) bool) field {
 	f.present = present
+	return f
+}
+
+func (f field) shownAs(brief func(record) string) field {
+	f.brief = brief
 	return f
 }
 

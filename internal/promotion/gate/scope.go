@@ -126,12 +126,15 @@ func checkSelector(name string, selector *metav1.LabelSelector) error {
 }
 
 // CheckPathGlob checks a Subscription's git.pathGlob, which may be left out.
-func CheckPathGlob(glob string) error {
+func CheckPathGlob(glob string) error { return CheckGlob("git.pathGlob", glob) }
+
+// CheckGlob checks a field that holds a glob, and may be left out.
+func CheckGlob(field, glob string) error {
 	if glob == "" {
 		return nil
 	}
 	if err := checkGlob(glob); err != nil {
-		return fmt.Errorf("git.pathGlob: %w", err)
+		return fmt.Errorf("%s: %w", field, err)
 	}
 	return nil
 }

@@ -33,6 +33,8 @@ type PromotionDetail struct {
 	// Diff is of the rendered objects. It is there if the promotion had to render.
 	Diff     string             `json:"diff,omitempty"`
 	Findings []v1alpha1.Finding `json:"findings"`
+	// Change has the commits that the release brings, and whatever else gates have read of it.
+	Change *v1alpha1.Change `json:"change,omitempty"`
 	// Proof says whether a rendering has shown the edit of the images to be right.
 	Proof *v1alpha1.EditProof `json:"proof,omitempty"`
 	// Hidden names the policy that the caller may not read.
@@ -97,7 +99,7 @@ func (s *Service) Promotion(ctx context.Context, pipeline types.NamespacedName, 
 	}
 	detail.Actions, detail.UndoneBy = t.possible(detail.Gates), t.undoneBy()
 	if step := t.step(); step != nil {
-		detail.Attempt, detail.StartedAt = step.Status.Attempt, timeOf(step.Status.StartedAt)
+		detail.Attempt, detail.StartedAt, detail.Change = step.Status.Attempt, timeOf(step.Status.StartedAt), step.Status.Change
 		detail.Diff, detail.Proof, detail.Findings = step.Status.Diff, step.Status.Proof, append(detail.Findings, step.Status.Findings...)
 	}
 	return detail, nil

@@ -49,6 +49,8 @@ type Preview struct {
 	// Rendered is a diff of the rendered objects, without Secrets' values.
 	Rendered string             `json:"rendered,omitempty"`
 	Findings []v1alpha1.Finding `json:"findings"`
+	// Change has the commits that the release brings, and whatever else gates read of it.
+	Change *v1alpha1.Change `json:"change,omitempty"`
 	// Proof says whether a rendering has shown the edit of the images to be right.
 	Proof *v1alpha1.EditProof `json:"proof,omitempty"`
 	// SharedCommit is that of the shared files, with the branch layout.
@@ -120,7 +122,7 @@ func (s *Service) fromThisMachine(ctx context.Context, pipeline *v1alpha1.Pipeli
 		return err
 	}
 	opener := &repos.Opener{Git: engine, Forges: forges.New(policy), Secrets: control.NewSecrets(s.client, s.client), Outbound: policy}
-	services := change.Services{Repos: opener, Remotes: remotes, Objects: s.client, Readings: change.NewReadings()}
+	services := change.Services{Repos: opener, Remotes: remotes, Objects: s.client, Readings: change.NewReadings(), Listings: change.NewListings(time.Minute)}
 	// Trouble in reaching the repository from here says nothing about the release.
 	if err := reach(ctx, opener, pipeline); err != nil {
 		return fmt.Errorf("reading the Pipeline's repository from this machine: %w", err)
@@ -155,7 +157,7 @@ func reach(ctx context.Context, opener *repos.Opener, pipeline *v1alpha1.Pipelin
 
 func preview(ctx context.Context, services change.Services, t target) Preview {
 	built, err := step.Preview(ctx, services, t.Snapshot, t.release, t.env)
-	view := Preview{Name: t.env, Files: built.Files, Rendered: built.Rendered, Proof: built.Proof, SharedCommit: built.SharedCommit, Findings: append([]v1alpha1.Finding{}, built.Findings...)}
+	view := Preview{Name: t.env, Files: built.Files, Rendered: built.Rendered, Proof: built.Proof, Change: built.Summary, SharedCommit: built.SharedCommit, Findings: append([]v1alpha1.Finding{}, built.Findings...)}
 	if err != nil {
 		view.Failure = err.Error()
 	}
@@ -168,7 +170,7 @@ func preview(ctx context.Context, services change.Services, t target) Preview {
 	if env := t.Pipeline.Environment(t.env); namesApprovers(env) {
 		view.Approvals = promotion.DescribeApprovals(env.Approvals)
 	}
-	t = t.arriving(nil)
+	t = t.arriving(nil, built.Summary)
 	view.Gates = []GateCheck{}
 	for _, g := range t.meets() {
 		view.Gates = append(view.Gates, t.check(g))

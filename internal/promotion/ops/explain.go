@@ -29,6 +29,8 @@ type Explanation struct {
 	// Waits run by Bundle, oldest first, and then along its route. There are none
 	// where nothing is waiting, moving or newly failed.
 	Waits []Wait `json:"waits"`
+	// Circles name the Pipelines whose closed gates wait for each other, in a sentence each.
+	Circles []string `json:"circles,omitempty"`
 	// Subscriptions make Bundles for the Pipeline, and say why a tag has none.
 	Subscriptions []Subscription `json:"subscriptions,omitempty"`
 }
@@ -64,6 +66,9 @@ func (s *Service) Explain(ctx context.Context, name types.NamespacedName, env st
 		return Explanation{}, err
 	}
 	explanation := explain(snapshot, env, s.clock.Now())
+	if explanation.Circles, err = s.circles(ctx, snapshot, explanation.Waits, s.clock.Now()); err != nil {
+		return explanation, err
+	}
 	explanation.Subscriptions, err = s.Subscriptions(ctx, name)
 	return explanation, err
 }

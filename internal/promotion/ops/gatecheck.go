@@ -7,6 +7,7 @@ import (
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/kube/condition"
 	"github.com/sluice-cd/sluice/internal/promotion"
+	"github.com/sluice-cd/sluice/internal/promotion/gate"
 )
 
 // GateCheck is one gate's answer for one release.
@@ -96,7 +97,11 @@ func (t target) check(g *v1alpha1.PolicyGate) GateCheck {
 		check.Reason = "it is asked once the release is deployed"
 		return check
 	}
-	check := answered(g, t.Ask(t.release, t.env, g, t.now))
+	answer := t.Ask(t.release, t.env, g, t.now)
+	check := answered(g, answer)
+	if parts := gate.ReadsChange(g.Spec.GateRule); answer.Awaiting && !parts.In(t.release.Change(t.env)) {
+		check.Pending = true
+	}
 	behind := func(env string) bool { return t.release.Steps[env].Phase() != v1alpha1.StepVerified }
 	if route, block := t.Route(t.release); block != nil || slices.ContainsFunc(route.Upstream[t.env], behind) {
 		check.OpensAt = time.Time{}

@@ -22,6 +22,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/kube/access"
 	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/promotion/gate"
+	"github.com/sluice-cd/sluice/internal/promotion/store"
 )
 
 // Trial is the circumstances in which to try gates.
@@ -42,6 +43,10 @@ type Trial struct {
 	// Metrics give values to MetricChecks by name. The others keep their last
 	// sample, which counts as fresh.
 	Metrics map[string]float64
+	// Change stands for what the release changes in each environment. If it is nil the record counts.
+	Change *v1alpha1.Change
+	// Live gives the versions that other Pipelines have verified, as long ago as Soak.
+	Live map[gate.Live]string
 	// Files add to the policy, and replace what has the same name.
 	Files Definitions
 }
@@ -117,6 +122,15 @@ func (s *Service) readFacts(ctx context.Context, snapshot *promotion.Snapshot, f
 		}
 		snapshot.Metrics = append(snapshot.Metrics, metrics.Items...)
 	}
+	if len(files.Gates) > 0 {
+		others, err := store.Others(ctx, s.client, snapshot.Name.Namespace, slices.Concat(snapshot.Gates, files.Gates))
+		if apierrors.IsForbidden(err) {
+			snapshot.Hidden = append(snapshot.Hidden, "the Pipelines of namespace "+snapshot.Name.Namespace)
+		} else if err != nil {
+			return fmt.Errorf("reading the Pipelines that gates name: %w", err)
+		}
+		snapshot.Others = others
+	}
 	if snapshot.NamespaceLabels == nil && len(files.Gates)+len(files.Windows) > 0 {
 		var own corev1.Namespace
 		if err := s.client.Get(ctx, client.ObjectKey{Name: snapshot.Name.Namespace}, &own); err != nil && !apierrors.IsForbidden(err) {
@@ -185,10 +199,14 @@ func (trial Trial) run(snapshot *promotion.Snapshot, choose func(target) []*v1al
 	}
 	result := Simulation{At: trial.At.UTC(), Bundle: r.Bundle.Name, Version: r.Bundle.Spec.Version(), Open: true, Hidden: snapshot.Hidden}
 	for _, env := range environments(snapshot.Pipeline, trial.Environment) {
-		t := target{snapshot, r, env, trial.At}.arriving(trial.Soak)
+		t := target{snapshot, r, env, trial.At}.arriving(trial.Soak, cmp.Or(trial.Change, r.Change(env)))
 		entrance := Entrance{Name: env, Gates: []GateCheck{}}
 		for _, g := range choose(t) {
-			check := answered(g, t.Ask(t.release, env, g, trial.At))
+			answer := t.Ask(t.release, env, g, trial.At)
+			check := answered(g, answer)
+			if answer.Awaiting && !gate.ReadsChange(g.Spec.GateRule).In(t.release.Change(env)) {
+				check.Reason += "; describe one with --change, or build it with 'sluice create bundle --dry-run'"
+			}
 			entrance.Gates, result.Open = append(entrance.Gates, check), result.Open && check.Open
 		}
 		result.Environments = append(result.Environments, entrance)
@@ -236,7 +254,8 @@ func (trial Trial) amend(snapshot *promotion.Snapshot) error {
 		check := &snapshot.Metrics[i]
 		if value, given := trial.Metrics[check.Name]; given {
 			check.Status = v1alpha1.MetricCheckStatus{Value: strconv.FormatFloat(value, 'f', -1, 64), Result: v1alpha1.MetricFail}
-			check.Status.ObservedGeneration = check.Generation
+			// With no variables in the query, the value is about every release.
+			check.Status.ObservedGeneration, check.Spec.Query = check.Generation, ""
 			if gate.Satisfies(value, check.Spec.Threshold) {
 				check.Status.Result = v1alpha1.MetricPass
 			}
@@ -244,6 +263,27 @@ func (trial Trial) amend(snapshot *promotion.Snapshot) error {
 		if check.Status.Result != "" {
 			check.Status.LastEvaluatedAt = new(metav1.NewTime(trial.At))
 		}
+		for j := range check.Status.Samples {
+			check.Status.Samples[j].LastEvaluatedAt = metav1.NewTime(trial.At)
+		}
+	}
+	return trial.supposeLive(snapshot)
+}
+
+// supposeLive puts the trial's versions into the other Pipelines, and makes up those that are not there.
+func (trial Trial) supposeLive(snapshot *promotion.Snapshot) error {
+	for at, version := range trial.Live {
+		if !slices.ContainsFunc(snapshot.Gates, func(g v1alpha1.PolicyGate) bool { return slices.Contains(gate.Pipelines(g.Spec.GateRule), at.Pipeline) }) {
+			return access.Invalid("no gate reads Pipeline %q", at.Pipeline)
+		}
+		i := slices.IndexFunc(snapshot.Others, func(p v1alpha1.Pipeline) bool { return p.Name == at.Pipeline })
+		if i < 0 {
+			i, snapshot.Others = len(snapshot.Others), append(snapshot.Others, v1alpha1.Pipeline{ObjectMeta: metav1.ObjectMeta{Name: at.Pipeline}})
+		}
+		verified := v1alpha1.Progress{Phase: v1alpha1.StepVerified, CompletedAt: new(metav1.NewTime(trial.At.Add(-ptr.Deref(trial.Soak, 0))))}
+		// Of two entries for one environment, gates read the later.
+		status := &snapshot.Others[i].Status
+		status.Environments = append(status.Environments, v1alpha1.PipelineEnvironmentStatus{Name: at.Environment, Live: &v1alpha1.ReleaseStatus{Version: version, Progress: verified}})
 	}
 	return nil
 }
@@ -277,8 +317,8 @@ func overlay[T any, P interface {
 }
 
 // arriving returns the target as it would be at the entrance, with all before it
-// verified: soak ago, or if that is nil when the record says or else just now.
-func (t target) arriving(soak *time.Duration) target {
+// verified: soak ago, or if that is nil when the record says or else just now. change may be nil.
+func (t target) arriving(soak *time.Duration, change *v1alpha1.Change) target {
 	r := *t.release
 	r.Steps = map[string]*v1alpha1.PromotionStep{}
 	for _, env := range t.before() {
@@ -288,6 +328,9 @@ func (t target) arriving(soak *time.Duration) target {
 			step = &v1alpha1.PromotionStep{Status: v1alpha1.PromotionStepStatus{Phase: v1alpha1.StepVerified, CompletedAt: &verifiedAt}}
 		}
 		r.Steps[env] = step
+	}
+	if change != nil {
+		r.Steps[t.env] = &v1alpha1.PromotionStep{Status: v1alpha1.PromotionStepStatus{Change: change}}
 	}
 	snapshot := *t.Snapshot
 	snapshot.Releases = slices.Clone(t.Releases)

@@ -58,6 +58,8 @@ type Evidence struct {
 	Shared *v1alpha1.SharedFiles
 	// Proof is nil where nothing was set or left out.
 	Proof *v1alpha1.EditProof
+	// Change is nil where there are no sources, and no gate reads it.
+	Change *v1alpha1.Change
 }
 
 // Outside is a commit to the environment that Sluice did not make.
@@ -94,6 +96,7 @@ func (e Evidence) text(answers []gateAnswer, now time.Time) string {
 	default:
 		doc.say("Merging this takes %s in %s to %s.", code(e.Pipeline.Name), env, version)
 	}
+	e.warnOfLosses(&doc)
 	for _, o := range e.Outside {
 		what := "changed no released image"
 		if e.Rerenders {
@@ -127,9 +130,10 @@ func (e Evidence) text(answers []gateAnswer, now time.Time) string {
 	if !e.Checked {
 		afterwards = "health is **not checked**"
 	}
-	doc.say("- **So far:** %s\n- **Gates:** %s\n- **Review:** %s\n- **If merged:** %s\n- **If closed:** the release is rejected in %s",
-		summariseStops(e.Stops, e.Bundle.Spec.Intent.SkipEnvironments), summariseGates(answers), e.summariseReview(), afterwards, env)
+	doc.say("%s- **So far:** %s\n- **Gates:** %s\n- **Review:** %s\n- **If merged:** %s\n- **If closed:** the release is rejected in %s",
+		e.summariseObjects(), summariseStops(e.Stops, e.Bundle.Spec.Intent.SkipEnvironments), summariseGates(answers), e.summariseReview(), afterwards, env)
 
+	e.describeCommits(&doc)
 	e.describeRelease(&doc)
 	describeUpstream(&doc, e.Stops)
 	describeGates(&doc, answers, now)
@@ -241,6 +245,7 @@ func (e Evidence) describeChange(doc *document) {
 	}
 	doc.table("New review findings", []string{"Severity", "Check", "Where", "Finding"}, rows)
 
+	e.describeObjects(doc)
 	doc.say("### Rendered change")
 	if e.Diff == "" {
 		doc.say("There is none to show: no object changes, or Sluice cannot render this environment. See the changed files.")

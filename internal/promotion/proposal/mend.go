@@ -39,7 +39,13 @@ func (p *Proposal) mend(ctx context.Context, host forge.Forge, seen v1alpha1.PRS
 // turns out to have the release, it closes the pull request and records that head.
 func (p *Proposal) rebuildProposal(ctx context.Context, host forge.Forge, how change.Proposing) error {
 	pr := p.PullRequest
-	was := pr.Commit
+	was, summary := pr.Commit, p.Change.Summary
+	defer func() {
+		// The summary is of the branch, which may hold others' commits.
+		if pr.Commit == was {
+			p.Change.Summary = summary
+		}
+	}()
 	if err := p.Driver.Rebuild(ctx, change.Committed); err != nil {
 		return err
 	}

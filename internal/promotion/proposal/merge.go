@@ -39,6 +39,9 @@ func (p *Proposal) AwaitMerge(ctx context.Context) (string, error) {
 	}
 	switch state := tracked.Status; {
 	case state.Merged:
+		if err := p.Driver.Merged(ctx, p.PullRequest, state.MergeCommit); err != nil {
+			return "", err
+		}
 		p.noteBypass(state)
 		return p.merged(ctx, state.MergeCommit, state.MergedBy)
 	case state.Closed && slices.Contains([]string{ReasonRetargeted, ReasonReleaseRemoved}, condition.Of(tracked).Reason):
@@ -48,6 +51,16 @@ func (p *Proposal) AwaitMerge(ctx context.Context) (string, error) {
 	case !deadline.IsZero() && !p.Clock.Now().Before(deadline):
 		return "", halt.Fail(promotion.ReasonRejected, fmt.Errorf("%s was not merged within %s", p.subject(), p.env().WaitForMergeTimeout))
 	}
+
+	head := p.PullRequest.Commit
+	if tracked.Status.ObservedGeneration == tracked.Generation {
+		head = cmp.Or(tracked.Status.HeadCommit, head)
+	}
+	again, err := p.Driver.Follow(ctx, p.PullRequest, head, false)
+	if err != nil {
+		return "", err
+	}
+	deadline = promotion.Earliest(deadline, again)
 
 	message, err := p.attend(ctx, tracked)
 	if block, ok := errors.AsType[*promotion.Block](err); ok {
@@ -84,7 +97,10 @@ func (p *Proposal) attend(ctx context.Context, tracked *v1alpha1.PRStatus) (stri
 		case err != nil:
 			return "", err
 		}
-		current = pr.Commit == tracked.Spec.Commit
+		// A change that was made again may get another answer.
+		if current = pr.Commit == tracked.Spec.Commit; !current {
+			block = p.Snapshot.MayLand(p.Release, p.env().Name, now)
+		}
 	}
 	seen := v1alpha1.PRStatusStatus{HeadCommit: pr.Commit}
 	if current {
@@ -122,6 +138,9 @@ func (p *Proposal) attend(ctx context.Context, tracked *v1alpha1.PRStatus) (stri
 // is when time may close a gate, which a merge queue must then be told at once.
 func (p *Proposal) mergeItself(ctx context.Context, host forge.Forge, closes time.Time) (string, error) {
 	pr := p.PullRequest
+	if _, err := p.Driver.Follow(ctx, pr, pr.Commit, true); err != nil {
+		return "", err
+	}
 	if err := p.Driver.MayLand(ctx); err != nil {
 		return "", err
 	}

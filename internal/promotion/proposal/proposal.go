@@ -59,6 +59,11 @@ type Driver interface {
 	Track(ctx context.Context) error
 	// Rebuild is a [change.Rebuild].
 	Rebuild(ctx context.Context, extent change.Extent) error
+	// Follow brings what gates read of the change up to date with the pull request's head and
+	// base, if that is due or must be. It returns when it is due again, or zero for never.
+	Follow(ctx context.Context, pr *v1alpha1.PullRequest, head string, must bool) (next time.Time, err error)
+	// Merged makes what gates read of the change that which a merge has done.
+	Merged(ctx context.Context, pr *v1alpha1.PullRequest, commit string) error
 	// Evidence returns what reviewers are told.
 	Evidence() Evidence
 }

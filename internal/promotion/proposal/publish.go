@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -43,6 +44,10 @@ func (p *Proposal) publish(ctx context.Context, host forge.Forge, seen v1alpha1.
 	said := fmt.Sprint(heads[0].Commit, status)
 	for _, a := range answers {
 		said += fmt.Sprint(a.gate.Name, a.Open, a.Reason)
+	}
+	if summary := p.Change.Summary; summary != nil {
+		text, _ := json.Marshal(summary) // It holds only texts and numbers.
+		said += string(text)
 	}
 	// The body depends only on what comes before the dash.
 	published := digest(said)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/kube/control"
@@ -45,6 +46,19 @@ func sharesCredential(a, b giturl.URL) bool {
 // the URL and the Secret. Its only call is to renew a GitHub App's token.
 func (o *Opener) Open(ctx context.Context, owner metav1.Object, remote v1alpha1.Git) (*git.Repo, error) {
 	return o.open(ctx, owner, remote, true)
+}
+
+// OpenSource is [Opener.Open] for the repository that an image is built from.
+func (o *Opener) OpenSource(ctx context.Context, pipeline *v1alpha1.Pipeline, source v1alpha1.Source) (*git.Repo, error) {
+	remote := v1alpha1.Git{URL: source.URL, SecretRef: source.SecretRef}
+	// A GitHub App's token comes from the API that the Pipeline names with that Secret.
+	if own := pipeline.Spec.Git; ptr.Equal(own.SecretRef, source.SecretRef) && giturl.Parse(own.URL).SameOrigin(giturl.Parse(source.URL)) {
+		remote.Provider, remote.APIURL = own.Provider, own.APIURL
+	}
+	if _, err := o.Secrets.Optional(ctx, pipeline, source.SecretRef); err != nil {
+		return nil, fmt.Errorf("the secretRef of the source of %s: %w", source.Image, err)
+	}
+	return o.Open(ctx, pipeline, remote)
 }
 
 // Check is [Opener.Open] with no call at all.

@@ -21,6 +21,8 @@ type builder struct {
 	editorsOf func(*v1alpha1.Bundle) []change.Editor
 	// fresh forbids a cached view of the branch.
 	fresh bool
+	// resumed is [Promotion.Resumed].
+	resumed bool
 	// showsDiff says that a person reads the change before it lands.
 	showsDiff bool
 }
@@ -37,7 +39,7 @@ func newBuilder(env *change.Environment, h history, status *v1alpha1.PromotionSt
 func newChange(env *change.Environment, h history, status *v1alpha1.PromotionStepStatus) *change.Change {
 	return &change.Change{
 		Environment: env, Release: h.change(), Trailers: h.trailers(), Staging: h.snapshot.Staging(h.release, status),
-		Record:        change.Record{Used: status.Images, UsedCharts: status.Charts, Proof: status.Proof, Paths: status.Paths, Diff: status.Diff, Findings: status.Findings, Shared: status.Shared},
+		Record:        change.Record{Used: status.Images, UsedCharts: status.Charts, Proof: status.Proof, Paths: status.Paths, Diff: status.Diff, Findings: status.Findings, Shared: status.Shared, Summary: status.Change},
 		WrittenBefore: h.wroteBefore() || status.PullRequest != nil && status.PullRequest.Commit != "",
 	}
 }
@@ -55,6 +57,9 @@ func (b *builder) Rebuild(ctx context.Context, extent change.Extent) error {
 		if _, err := b.do(ctx, s.build); err != nil {
 			return err
 		}
+	}
+	if extent == change.Edited {
+		b.change.Ask(b.asked())
 	}
 	return nil
 }

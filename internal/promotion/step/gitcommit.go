@@ -22,7 +22,11 @@ func gitCommit(ctx context.Context, b *builder) (string, error) {
 	if len(b.change.Config) > 0 && !b.steps.has(promotion.StepConfigMerge) {
 		return "", halt.Fail(halt.ReasonInvalidStep, errors.New("the release changes configuration, and steps lacks "+promotion.StepConfigMerge))
 	}
-	needs := change.Needs{Objects: b.needsObjects(), Diff: b.showsDiff, Answers: b.history.answers()}
+	asked := b.asked()
+	needs := change.Needs{Objects: b.needsObjects(), Diff: b.showsDiff || asked.Rendered, Answers: b.history.answers()}
 	needs.Apart, needs.Route = b.history.neighbours()
-	return b.change.Wording().Subject, b.change.Commit(ctx, needs)
+	if err := b.change.Commit(ctx, needs); err != nil {
+		return "", err
+	}
+	return b.change.Wording().Subject, b.change.Summarise(ctx, asked, b.resumed)
 }

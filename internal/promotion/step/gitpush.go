@@ -15,9 +15,9 @@ func gitPush(ctx context.Context, in *input) (result, error) {
 		message, err := p.Push(ctx)
 		return result{message: message, proposal: &p.Record}, err
 	}
-	// After a crash, the head that was rendered could not be told from a later one, and a
-	// change that has landed must not wait for approval again.
-	if in.change.Shared != nil || in.steps.has(promotion.StepWaitForApproval) {
+	// After a crash, the head that was rendered could not be told from a later one, nor what
+	// the change was, and a change that has landed must not wait for approval again.
+	if in.change.Shared != nil || in.change.Summary != nil || in.steps.has(promotion.StepWaitForApproval) {
 		if err := in.driver.checkpoint(ctx, result{}); err != nil {
 			return result{}, err
 		}

@@ -30,8 +30,7 @@ type input struct {
 	// began is when the step first ran, rounded down to a second.
 	began time.Time
 	// paused is the error with which a pausable step waits out a pause, or nil.
-	paused  error
-	resumed bool
+	paused error
 
 	// snapshot and release are for gates and approvals. What came before is history's.
 	snapshot      *promotion.Snapshot
@@ -40,6 +39,8 @@ type input struct {
 	clock         clock.PassiveClock
 	conversations *hook.Conversations
 	sources       *verify.Sources
+	looks         *looks
+	interval      time.Duration
 }
 
 // result is all that a step can put on record, beside its change. A zero field changes nothing.
@@ -61,6 +62,8 @@ type recorder interface {
 	Admit(ctx context.Context) error
 	MayLand(ctx context.Context) error
 	Track(ctx context.Context) error
+	// note puts the change as it stands into the status, where gates read it.
+	note()
 	// checkpoint stores a result now, ahead of something that must not be forgotten.
 	checkpoint(ctx context.Context, r result) error
 }

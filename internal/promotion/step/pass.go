@@ -32,10 +32,11 @@ func (r *Runner) newPass(promo *Promotion) *pass {
 	past := historyOf(promo.Snapshot, promo.Release, promo.Status)
 	past.clock, past.found = r.Clock, promo.Found
 	p.in = input{
-		builder: newBuilder(env, past, promo.Status),
-		resumed: promo.Resumed, snapshot: promo.Snapshot, release: promo.Release,
-		driver: p, clock: r.Clock, conversations: &r.conversations, sources: &r.sources,
+		builder:  newBuilder(env, past, promo.Status),
+		snapshot: promo.Snapshot, release: promo.Release,
+		driver: p, clock: r.Clock, conversations: &r.conversations, sources: &r.sources, looks: &r.looks, interval: r.interval(),
 	}
+	p.in.resumed = promo.Resumed
 	return p
 }
 
@@ -129,7 +130,7 @@ func (p *pass) wasPaused() bool {
 // keep writes a result, and the change as it stands, into the status.
 func (p *pass) keep(r result) {
 	status, c := p.status, p.in.change
-	status.Images, status.Charts, status.Shared = c.Used, c.UsedCharts, c.Shared
+	status.Images, status.Charts, status.Shared, status.Change = c.Used, c.UsedCharts, c.Shared, c.Summary
 	status.Proof, status.Paths, status.Diff, status.Findings = c.Proof, c.Paths, c.Diff, c.Findings
 	if r.proposal != nil {
 		status.PullRequest, status.Bypassed, r.landed = r.proposal.PullRequest, r.proposal.Bypassed, r.proposal.Landed
@@ -161,6 +162,8 @@ func (p *pass) confirm(ctx context.Context, rule Rule) error {
 	p.keep(result{})
 	return p.Confirm(ctx, rule)
 }
+
+func (p *pass) note() { p.keep(result{}) }
 
 func (p *pass) checkpoint(ctx context.Context, r result) error {
 	p.keep(r)

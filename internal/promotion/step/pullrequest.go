@@ -47,7 +47,7 @@ func (p proposer) Evidence() proposal.Evidence {
 	return proposal.Evidence{
 		Pipeline: c.Pipeline, Environment: c.Plan.Environment.Name, Bundle: c.Bundle, Rollback: c.Rollback,
 		RestoresFound: c.Rollback && p.history.restoresFound(), Replaces: replaces, Outside: outside, Rerenders: c.Plan.Layout() == v1alpha1.LayoutBranch,
-		Stops: p.history.stops(), Findings: c.Findings, Diff: c.Diff, Proof: c.Proof, Shared: c.Shared,
+		Stops: p.history.stops(), Findings: c.Findings, Diff: c.Diff, Proof: c.Proof, Shared: c.Shared, Change: c.Summary,
 		Reviewed: reviewed != nil && reviewed.Message != change.NotReviewed, Checked: p.steps.has(promotion.StepHealthCheck),
 	}
 }

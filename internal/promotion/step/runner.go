@@ -41,7 +41,10 @@ const maxStepMessage = 4096
 type Runner struct {
 	change.Services
 	Clock clock.PassiveClock
+	// PollInterval is how often the branch is read for a change that waits at a gate which reads it.
+	PollInterval time.Duration
 
+	looks         looks
 	conversations hook.Conversations
 	sources       verify.Sources
 }
@@ -52,8 +55,9 @@ type Result = halt.Result
 // Promotion is one Bundle on its way into one environment.
 type Promotion struct {
 	// Snapshot is the caller's own, and is given what Git adds to the Ledger.
-	Snapshot *promotion.Snapshot
-	Release  *promotion.Release
+	Snapshot    *promotion.Snapshot
+	Release     *promotion.Release
+	Environment string
 	// Status is changed in memory; the caller stores it. Its Plan, and not the
 	// Pipeline as it stands now, is what the promotion follows.
 	Status *v1alpha1.PromotionStepStatus

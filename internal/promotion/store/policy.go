@@ -9,10 +9,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/promotion"
+	"github.com/sluice-cd/sluice/internal/promotion/gate"
 )
 
 // policyReader reads what may stand in front of the Pipelines of one namespace.
@@ -50,6 +52,10 @@ func (r policyReader) read(ctx context.Context, namespace string, policyNamespac
 	}
 	slices.SortFunc(policy.Gates, func(a, b v1alpha1.PolicyGate) int { return compareNames(&a, &b) })
 
+	others, err := Others(ctx, r.facts, namespace, policy.Gates)
+	check("the Pipelines of namespace "+namespace, err)
+	policy.Others = others
+
 	var windows v1alpha1.ChangeWindowList
 	check("the change windows", r.rules.List(ctx, &windows, client.UnsafeDisableDeepCopy))
 	policy.Windows = windows.Items
@@ -61,6 +67,28 @@ func (r policyReader) read(ctx context.Context, namespace string, policyNamespac
 		policy.NamespaceLabels = own.Labels
 	}
 	return policy, failure
+}
+
+// Others reads the Pipelines of a namespace that gates name. One that does not exist is left out.
+func Others(ctx context.Context, reader client.Reader, namespace string, gates []v1alpha1.PolicyGate) (others []v1alpha1.Pipeline, _ error) {
+	var names []string
+	for i := range gates {
+		names = append(names, gate.Pipelines(gates[i].Spec.GateRule)...)
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		if len(validation.IsDNS1123Subdomain(name)) > 0 {
+			continue
+		}
+		var other v1alpha1.Pipeline
+		err := reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &other, client.UnsafeDisableDeepCopy)
+		if client.IgnoreNotFound(err) != nil {
+			return nil, err
+		} else if err == nil && other.DeletionTimestamp == nil {
+			others = append(others, other)
+		}
+	}
+	return others, nil
 }
 
 func compareNames(a, b metav1.Object) int {

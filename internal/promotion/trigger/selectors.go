@@ -16,6 +16,7 @@ import (
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/kube/control"
+	"github.com/sluice-cd/sluice/internal/promotion/gate"
 )
 
 // Selector finds the Pipelines that an object concerns. The caller must not change them.
@@ -58,10 +59,38 @@ func Policy(cache client.Reader, policyNamespaces []string) []Watch {
 	always := predicate.ResourceVersionChangedPredicate{}
 	return append(Rules(cache, policyNamespaces),
 		Watch{&v1alpha1.MetricCheck{}, always, Governed(cache, policyNamespaces)},
+		Watch{&v1alpha1.Pipeline{}, liveChanged, reading(cache, policyNamespaces)},
 		Watch{&v1alpha1.PRStatus{}, forgeSaidMore, Owning(cache)},
 		Watch{&v1alpha1.Approval{}, control.Edited, Deciding(cache)},
 		Watch{&v1alpha1.GateOverride{}, control.Edited, Deciding(cache)},
 	)
+}
+
+// liveChanged passes a Pipeline that has something new for the gates that read it.
+var liveChanged = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+	before, after := e.ObjectOld.(*v1alpha1.Pipeline), e.ObjectNew.(*v1alpha1.Pipeline)
+	return before.Generation != after.Generation || !slices.EqualFunc(before.Status.Environments, after.Status.Environments, func(a, b v1alpha1.PipelineEnvironmentStatus) bool {
+		if a.Live == nil || b.Live == nil {
+			return a.Live == b.Live && a.Name == b.Name
+		}
+		return a.Name == b.Name && a.Live.Version == b.Live.Version && a.Live.Found == b.Live.Found && a.Live.CompletedAt.Equal(b.Live.CompletedAt)
+	})
+}}
+
+// reading finds the Pipelines beside one that a gate names.
+func reading(cache client.Reader, policyNamespaces []string) Selector {
+	return func(ctx context.Context, read client.Object) []v1alpha1.Pipeline {
+		for _, namespace := range append([]string{read.GetNamespace()}, policyNamespaces...) {
+			var gates v1alpha1.PolicyGateList
+			err := cache.List(ctx, &gates, client.InNamespace(namespace), client.UnsafeDisableDeepCopy)
+			if err != nil || slices.ContainsFunc(gates.Items, func(g v1alpha1.PolicyGate) bool {
+				return slices.Contains(gate.Pipelines(g.Spec.GateRule), read.GetName())
+			}) {
+				return pipelines(ctx, cache, read.GetNamespace())
+			}
+		}
+		return nil
+	}
 }
 
 // forgeSaidMore leaves out the asking for a PRStatus to be read again, which would
@@ -131,6 +160,7 @@ func Secrets(cache client.Reader) Watch {
 
 func namesSecret(spec *v1alpha1.PipelineSpec, name string) bool {
 	return spec.Git.SecretRef != nil && spec.Git.SecretRef.Name == name ||
+		slices.ContainsFunc(spec.Sources, func(source v1alpha1.Source) bool { return source.SecretRef != nil && source.SecretRef.Name == name }) ||
 		slices.ContainsFunc(spec.RemoteSources, func(source v1alpha1.RemoteSource) bool { return source.SecretRef.Name == name })
 }
 

@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"net/http"
 	"net/url"
@@ -41,9 +42,13 @@ const (
 )
 
 // Query evaluates PromQL at the server's present time. secret is the data of a
-// Secret as [outbound.AccessFrom] reads it, or nil.
+// Secret as [outbound.AccessFrom] reads it, with a key header.NAME for each further header; or nil.
 func Query(ctx context.Context, policy outbound.Policy, address string, secret map[string][]byte, query string) (float64, *outbound.Failure) {
 	access, err := outbound.AccessFrom(secret)
+	if err != nil {
+		return 0, fail(ReasonInvalidSecret, "secretRef: %v", err)
+	}
+	headers, err := headersFrom(secret)
 	if err != nil {
 		return 0, fail(ReasonInvalidSecret, "secretRef: %v", err)
 	}
@@ -52,12 +57,14 @@ func Query(ctx context.Context, policy outbound.Policy, address string, secret m
 		return 0, fail(ReasonInvalidSecret, "secretRef: %v", err)
 	}
 	defer client.CloseIdleConnections()
+	client.CheckRedirect = headers.keepToOrigin
 
 	address = strings.TrimRight(address, "/") + "/api/v1/query?" + url.Values{"query": {query}}.Encode()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return 0, fail(ReasonInvalidQuery, "prometheusURL is malformed")
 	}
+	maps.Copy(request.Header, headers)
 	// A kept answer would pass for a new sample. HTTP caches heed the first
 	// directive, and query frontends the second.
 	request.Header.Set("Cache-Control", "no-cache, no-store")
@@ -69,7 +76,7 @@ func Query(ctx context.Context, policy outbound.Policy, address string, secret m
 		return 0, outbound.CallFailed(server, err)
 	}
 	defer func() { _ = response.Body.Close() }()
-	return read(response, access)
+	return read(response, func(text string) string { return headers.redact(access.Redact(text)) })
 }
 
 // answer leaves out infos, which are advice about the query and report no missing data.
@@ -89,10 +96,10 @@ type answer struct {
 
 // doubt returns why the result may not cover all the data. Only its wording would
 // tell a harmless warning from a lost store, so every warning counts.
-func (a *answer) doubt(access outbound.Access) *outbound.Failure {
+func (a *answer) doubt(redact func(string) string) *outbound.Failure {
 	var texts []string
 	for _, warning := range slices.Concat(a.Warnings, a.Data.Warnings) {
-		texts = append(texts, access.Redact(fmt.Sprint(warning)))
+		texts = append(texts, redact(fmt.Sprint(warning)))
 	}
 	// Servers list them in any order, and the message must not change with that.
 	slices.Sort(texts)
@@ -105,7 +112,7 @@ func (a *answer) doubt(access outbound.Access) *outbound.Failure {
 	return nil
 }
 
-func read(response *http.Response, access outbound.Access) (float64, *outbound.Failure) {
+func read(response *http.Response, redact func(string) string) (float64, *outbound.Failure) {
 	body, err := io.ReadAll(response.Body)
 	if err != nil {
 		return 0, outbound.CallFailed(server, err)
@@ -114,13 +121,13 @@ func read(response *http.Response, access outbound.Access) (float64, *outbound.F
 	err = json.Unmarshal(body, &a)
 	switch status := response.StatusCode; {
 	case a.Status == "error" && (status == http.StatusBadRequest || status == http.StatusUnprocessableEntity):
-		return 0, fail(ReasonInvalidQuery, "%s refused the query: %q", server, condition.Clip(access.Redact(a.Error), maxErrorText))
+		return 0, fail(ReasonInvalidQuery, "%s refused the query: %q", server, condition.Clip(redact(a.Error), maxErrorText))
 	case status != http.StatusOK:
 		return 0, outbound.BadStatus(server, status, nil, time.Time{})
 	case err != nil || a.Status != "success":
 		return 0, fail(outbound.ReasonBadAnswer, "prometheusURL does not answer as %s does", server)
 	}
-	if failure := a.doubt(access); failure != nil {
+	if failure := a.doubt(redact); failure != nil {
 		return 0, failure
 	}
 	value, failure := number(a.Data.ResultType, a.Data.Result)

@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/promotion/ops"
+	"github.com/sluice-cd/sluice/internal/remote/giturl"
 )
 
 type promotionView struct {
@@ -46,6 +47,16 @@ type stepRow struct {
 	Look look
 	// Took is empty until the step has ended.
 	Took string
+}
+
+type commitRow struct {
+	v1alpha1.SourceCommit
+	// Page is empty where the source has no web address.
+	Page string
+}
+
+func newCommitRow(repository string, commit v1alpha1.SourceCommit) commitRow {
+	return commitRow{commit, giturl.CommitPage(repository, commit.SHA)}
 }
 
 type diffLine struct{ Kind, Text string }

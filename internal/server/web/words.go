@@ -36,6 +36,7 @@ var functions = template.FuncMap{
 	"webURL":    isWebURL,
 	"withQuery": withQuery,
 	"commit":    func(id string) string { return id[:min(len(id), 7)] },
+	"commitRow": newCommitRow,
 	"join":      strings.Join,
 	"list":      func(words ...string) []string { return words },
 }

@@ -2,6 +2,7 @@
 package wiring
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -74,12 +75,14 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) (err err
 	}
 
 	opener := &repos.Opener{Git: engine, Forges: forges.New(options.outbound()), Secrets: control.NewSecrets(mgr.GetCache(), mgr.GetAPIReader()), Outbound: options.outbound()}
+	poll := cmp.Or(options.PollInterval, defaultPollInterval)
 	shared := parts{
 		Options: options,
 		store:   &store.Store{Client: &control.Client{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Events: mgr.GetEventRecorder("sluice.dev/controller")}, PolicyNamespaces: options.PolicyNamespaces},
 		runner: &step.Runner{
-			Services: change.Services{Repos: opener, Remotes: remotes, Clusters: clusters, Objects: mgr.GetClient(), Readings: change.NewReadings(), Validate: builtin.Validate},
-			Clock:    options.Clock,
+			Services:     change.Services{Repos: opener, Remotes: remotes, Clusters: clusters, Objects: mgr.GetClient(), Readings: change.NewReadings(), Listings: change.NewListings(poll), Validate: builtin.Validate},
+			PollInterval: poll,
+			Clock:        options.Clock,
 		},
 	}
 	if err := shared.store.Share(ctx, mgr.GetCache()); err != nil {

@@ -6,6 +6,8 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -21,6 +23,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/manifest/image"
 	"github.com/sluice-cd/sluice/internal/testkit"
 	"github.com/sluice-cd/sluice/internal/testkit/gittest"
+	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
 const (
@@ -110,6 +113,14 @@ func (tm *Team) Apply(manifest string) {
 	if err := tm.TryApply(tm.Cluster.Client, manifest); err != nil {
 		tm.T.Fatal(err)
 	}
+}
+
+// Example applies a file of one object from the folder examples, in the team's namespace.
+func (tm *Team) Example(name string) {
+	tm.T.Helper()
+	data, err := os.ReadFile(filepath.Join(locate.Root(tm.T), "examples", name))
+	tm.must(err)
+	tm.Apply(string(data))
 }
 
 // Object applies an object of one of Sluice's kinds, given its spec in YAML.

@@ -31,12 +31,12 @@ func (d *demand) set(pipeline types.NamespacedName, samples promotion.Samples) (
 	before := d.byPipeline[pipeline]
 	for check, since := range samples {
 		if known, ok := before[check]; !ok || !known.Equal(since) {
-			changed = append(changed, check)
+			changed = append(changed, check.NamespacedName)
 		}
 	}
 	for check := range before {
 		if _, ok := samples[check]; !ok {
-			changed = append(changed, check)
+			changed = append(changed, check.NamespacedName)
 		}
 	}
 	if d.byPipeline[pipeline] = samples; len(samples) == 0 {
@@ -45,17 +45,23 @@ func (d *demand) set(pipeline types.NamespacedName, samples promotion.Samples) (
 	return changed
 }
 
-// of reports whether any release waits on a check, and from when on a sample counts for all.
-func (d *demand) of(check types.NamespacedName) (since time.Time, wanted bool) {
+// subjects are what a check is to be asked about, each with the time from which a sample counts
+// for all who wait on it. A query with no variables has the zero subject.
+type subjects map[v1alpha1.MetricSubject]time.Time
+
+// of returns what releases wait to hear from a check.
+func (d *demand) of(check types.NamespacedName) subjects {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	wanted := subjects{}
 	for _, samples := range d.byPipeline {
-		at, ok := samples[check]
-		if wanted = wanted || ok; at.After(since) {
-			since = at
+		for sample, at := range samples {
+			if since, known := wanted[sample.MetricSubject]; sample.NamespacedName == check && (!known || at.After(since)) {
+				wanted[sample.MetricSubject] = at
+			}
 		}
 	}
-	return since, wanted
+	return wanted
 }
 
 func (r *Reconciler) registerDemand(mgr manager.Manager) error {

@@ -2,6 +2,7 @@
 //
 // A check is sampled when it is created or edited, and at its interval while a
 // release waits on a gate that reads it. Otherwise it costs no query and no write.
+// A query with variables is asked only about the releases that wait.
 package metriccheck
 
 import (
@@ -74,32 +75,56 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 
 	check, revision := before.DeepCopy(), control.Revision(before, secret)
-	since, wanted := r.demand.of(request.NamespacedName)
-	if now := r.Clock.Now(); r.outdated(request, check, revision) || wanted && !now.Before(nextSample(check, since)) {
-		check.Status.Value, check.Status.Result, check.Status.LastEvaluatedAt = "", v1alpha1.MetricUnknown, condition.Time(now)
+	now, wanted := r.Clock.Now(), r.demand.of(request.NamespacedName)
+	ask := func(ctx context.Context, about v1alpha1.MetricSubject) (v1alpha1.MetricSample, condition.Outcome) {
+		sample := v1alpha1.MetricSample{MetricSubject: about, Result: v1alpha1.MetricUnknown, LastEvaluatedAt: *condition.Time(now)}
+		var outcome condition.Outcome
 		if noSecret != nil {
-			condition.Set(check, condition.Outcome{State: condition.Stalled, Reason: halt.ReasonSecretNotFound, Message: "secretRef: " + noSecret.Error()}, now)
+			outcome = condition.Outcome{State: condition.Stalled, Reason: halt.ReasonSecretNotFound, Message: "secretRef: " + noSecret.Error()}
 		} else {
-			condition.Set(check, r.sample(ctx, check, secret), now)
+			outcome = r.sample(ctx, &before.Spec, secret, &sample)
 		}
-		if err := r.Store.WriteStatus(ctx, before, check); err != nil {
-			return control.Finish(err)
+		if sample.Result == v1alpha1.MetricUnknown {
+			sample.Message = outcome.Message
 		}
+		return sample, outcome
+	}
+	take := sampleOnce
+	if aboutRelease, _ := gate.CheckQuery(check.Spec.Query); aboutRelease {
+		take = sampleReleases
+	}
+	next := take(ctx, check, wanted, r.outdated(request, check, revision), now, ask)
+	if err := r.Store.WriteStatus(ctx, before, check); err != nil {
+		return control.Finish(err)
 	}
 	r.sampled.Store(request, revision)
-
-	var next time.Time
-	if wanted {
-		next = nextSample(check, since)
-	}
 	r.alarms.Set(request, next)
 	return reconcile.Result{}, nil
 }
 
+// asker takes one sample, and says how that went. It is safe for concurrent use.
+type asker func(context.Context, v1alpha1.MetricSubject) (v1alpha1.MetricSample, condition.Outcome)
+
+// sampleOnce takes a sample of a query with no variables if one is due, and returns when the next is.
+func sampleOnce(ctx context.Context, check *v1alpha1.MetricCheck, wanted subjects, outdated bool, now time.Time, ask asker) time.Time {
+	var about v1alpha1.MetricSubject
+	since, waited := wanted[about]
+	if outdated || waited && !now.Before(nextSample(check, gate.LastSample(check, about), since)) {
+		sample, outcome := ask(ctx, about)
+		status := &check.Status
+		status.Value, status.Result, status.LastEvaluatedAt, status.Samples = sample.Value, sample.Result, &sample.LastEvaluatedAt, nil
+		condition.Set(check, outcome, now)
+	}
+	if !waited {
+		return time.Time{}
+	}
+	return nextSample(check, gate.LastSample(check, about), since)
+}
+
 // nextSample does not wait for the interval where the last sample is too early to count.
-func nextSample(check *v1alpha1.MetricCheck, since time.Time) time.Time {
-	if last := check.Status.LastEvaluatedAt; !last.Time.Before(since) {
-		return last.Add(check.Spec.Period())
+func nextSample(check *v1alpha1.MetricCheck, last *v1alpha1.MetricSample, since time.Time) time.Time {
+	if !last.LastEvaluatedAt.Time.Before(since) {
+		return last.LastEvaluatedAt.Add(check.Spec.Period())
 	}
 	return since
 }
@@ -116,20 +141,24 @@ func (r *Reconciler) outdated(request reconcile.Request, check *v1alpha1.MetricC
 	return check.Status.Result == v1alpha1.MetricUnknown
 }
 
-// sample sets the check's value and result, if the query gives a number.
-func (r *Reconciler) sample(ctx context.Context, check *v1alpha1.MetricCheck, secret map[string][]byte) condition.Outcome {
-	value, failure := metrics.Query(ctx, r.Outbound, check.Spec.PrometheusURL, secret, check.Spec.Query)
+// sample sets a sample's value and result, if the query about its subject gives a number.
+func (r *Reconciler) sample(ctx context.Context, spec *v1alpha1.MetricCheckSpec, secret map[string][]byte, sample *v1alpha1.MetricSample) condition.Outcome {
+	query, err := gate.Query(spec.Query, sample.MetricSubject)
+	if err != nil {
+		return condition.Outcome{State: condition.Stalled, Reason: metrics.ReasonInvalidQuery, Message: err.Error()}
+	}
+	value, failure := metrics.Query(ctx, r.Outbound, spec.PrometheusURL, secret, query)
 	if failure != nil {
 		return condition.Outcome{State: condition.Stalled, Reason: failure.Reason, Message: failure.Message}
 	}
-	threshold, verb := check.Spec.Threshold, "is"
-	check.Status.Value, check.Status.Result = format(value), v1alpha1.MetricPass
+	threshold, verb := spec.Threshold, "is"
+	sample.Value, sample.Result = format(value), v1alpha1.MetricPass
 	if !gate.Satisfies(value, threshold) {
-		check.Status.Result, verb = v1alpha1.MetricFail, "is not"
+		sample.Result, verb = v1alpha1.MetricFail, "is not"
 	}
 	return condition.Outcome{
 		State:   condition.Ready,
-		Reason:  string(check.Status.Result),
+		Reason:  string(sample.Result),
 		Message: fmt.Sprintf("the value %s %s %s", verb, threshold.Operator, format(threshold.Value)),
 	}
 }

@@ -8,12 +8,16 @@ import (
 	"unicode"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/kube/condition"
 	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/promotion/artifact"
 )
 
 // maxLink lets two links fit into one of Slack's sections.
 const maxLink = 1000
+
+// maxSubject keeps a commit to about one line of a chat.
+const maxSubject = 100
 
 // object is a JSON object.
 type object = map[string]any
@@ -103,6 +107,30 @@ func facts(n *v1alpha1.Notification) (all []labelled) {
 		}
 	}
 	return all
+}
+
+// changes returns a line for each commit, under a line that says whose they are.
+func changes(n *v1alpha1.Notification) (lines []string) {
+	list := func(title string, commits []v1alpha1.SourceCommit, more int32) {
+		if len(commits)+int(more) > 0 {
+			lines = append(lines, title)
+		}
+		for _, c := range commits {
+			lines = append(lines, oneLine(fmt.Sprintf("• %.7s %s (%s)", c.SHA, condition.Clip(c.Subject, maxSubject), c.Author)))
+		}
+		if more > 0 {
+			lines = append(lines, fmt.Sprintf("• and %d more", more))
+		}
+	}
+	for _, source := range n.Changes {
+		if source.Unknown != "" {
+			lines = append(lines, oneLine("Changes unknown: "+source.Unknown))
+		}
+		images := condition.Clip(strings.Join(source.Images, ", "), maxSubject)
+		list("Taken out of "+images+":", source.Dropped, source.MoreDropped)
+		list("New in "+images+":", source.Commits, source.MoreCommits)
+	}
+	return lines
 }
 
 // linkText keeps a URL from ending the markup that holds it.

@@ -19,7 +19,8 @@ import (
 	"github.com/sluice-cd/sluice/internal/promotion/ledger"
 )
 
-const maxArtifacts = 10
+// These keep a notification small, since a hook's status holds those that wait.
+const maxArtifacts, maxSources, maxCommits = 10, 2, 5
 
 // place is a Bundle's or a Pipeline's name, and an environment's.
 type place struct{ of, environment string }
@@ -125,6 +126,11 @@ func (n *news) describe(e occurrence) v1alpha1.Notification {
 		if step := n.steps[place{e.Bundle, e.Environment}]; step != nil {
 			if told.Commit = step.Status.Commit; step.Status.PullRequest != nil {
 				told.PRURL = step.Status.PullRequest.URL
+			}
+			sources := step.Status.Change.Sources()
+			for _, source := range sources[:min(len(sources), maxSources)] {
+				source = source.Shortened(maxCommits)
+				told.Changes = append(told.Changes, *source.DeepCopy())
 			}
 		}
 		if l := n.ledgers[place{e.Pipeline, e.Environment}]; l != nil {

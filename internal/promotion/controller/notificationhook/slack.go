@@ -27,6 +27,9 @@ func slackMessage(n *v1alpha1.Notification) object {
 		fields = append(fields, slackPlain(fact.label+": "+fact.value, slackField))
 	}
 	blocks = append(blocks, object{"type": "section", "fields": fields})
+	if lines := changes(n); len(lines) > 0 {
+		blocks = append(blocks, object{"type": "section", "text": slackPlain(strings.Join(lines, "\n"), slackSection)})
+	}
 
 	// A button would make Slack call an app, which an incoming webhook need not have.
 	var anchors []string

@@ -31,6 +31,13 @@ func teamsMessage(n *v1alpha1.Notification) object {
 		}
 		body = append(body, line)
 	}
+	for i, text := range changes(n) {
+		line := object{"type": "RichTextBlock", "inlines": []object{teamsPlain(text)}}
+		if i > 0 {
+			line["spacing"] = "None"
+		}
+		body = append(body, line)
+	}
 	actions := []object{}
 	for _, link := range links(n) {
 		actions = append(actions, object{"type": "Action.OpenUrl", "title": link.label, "url": link.value})

@@ -133,3 +133,44 @@ func TestMetricCheckIsSampledOnlyWhileWanted(t *testing.T) {
 		t.Errorf("%d queries", n)
 	}
 }
+
+func TestMetricCheckIsAskedAboutEachRelease(t *testing.T) {
+	w := newWorld(t)
+	w.runMetrics()
+	// The value is the length of the query, for one tenant alone.
+	server := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, in *http.Request) {
+		query := in.URL.Query().Get("query")
+		if in.Header.Get("X-Scope-OrgID") == "team-a" && strings.HasPrefix(query, `errors{app="shop",env="prod",v="`) {
+			_, _ = fmt.Fprintf(out, `{"status":"success","data":{"resultType":"scalar","result":[0,"%d"]}}`, len(query))
+		}
+	}))
+	t.Cleanup(server.Close)
+	ask := func(query string) {
+		w.Object("MetricCheck", "errors", fmt.Sprintf("prometheusURL: %s\nsecretRef: {name: mimir}\nquery: %q\nthreshold: {value: 37, operator: lt}", server.URL, query))
+	}
+	samples := func() (all string) {
+		var check v1alpha1.MetricCheck
+		w.must(w.Get("errors", &check))
+		for _, s := range check.Status.Samples {
+			all += s.Version + "=" + string(s.Result) + " "
+		}
+		return all
+	}
+	w.secret("mimir", map[string]string{"header.X-Scope-OrgID": "team-a\n"})
+	ask(`errors{app="$(pipeline)",env="$(environment)",v="$(version)"}`)
+	w.AwaitReason("errors", &v1alpha1.MetricCheck{}, "PerRelease")
+	w.Object("PolicyGate", "errors", "expression: "+metricRule)
+	w.Pipeline("environments: [{name: prod}]")
+	for _, tag := range []string{"2", "2.0.1"} {
+		var bundle v1alpha1.Bundle
+		w.must(w.Get(w.Release(tag), &bundle))
+		w.graph(&bundle, false)
+	}
+	want(t, "2=Pass 2.0.1=Fail ", samples)
+
+	w.secret("mimir", map[string]string{"header.Host": "elsewhere"})
+	w.AwaitReason("errors", &v1alpha1.MetricCheck{}, "InvalidSecret", "header.Host")
+	w.secret("mimir", map[string]string{"header.X-Scope-OrgID": "team-a"})
+	ask(`errors{v="$(verison)"}`)
+	w.AwaitReason("errors", &v1alpha1.MetricCheck{}, "InvalidQuery", "no variable $(verison)")
+}

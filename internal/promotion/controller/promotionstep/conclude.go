@@ -56,6 +56,10 @@ func (d *driver) reset() {
 	old := d.current.Status
 	status := v1alpha1.PromotionStepStatus{CommonStatus: old.CommonStatus, Attempt: old.Attempt, Handled: old.Handled, Paths: old.Paths}
 	status.Inventory, status.Apply, status.Hooks = old.Inventory, old.Apply, old.Hooks
+	// Gates go on judging the change while it waits outside, and people read it.
+	if status.Change = old.Change; old.Change != nil {
+		status.Diff, status.Findings = old.Diff, old.Findings
+	}
 	if status.EarlierCommit = cmp.Or(old.Commit, old.EarlierCommit); status.EarlierCommit != "" {
 		status.Turn, status.SourceCommit, status.Shared, status.Overtaken = old.Turn, old.SourceCommit, old.Shared, old.Overtaken
 		status.Bypassed = old.Bypassed

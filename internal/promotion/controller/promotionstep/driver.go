@@ -109,7 +109,7 @@ func (d *driver) replan() *promotion.Block {
 }
 
 func (d *driver) promotion(resumed bool) *step.Promotion {
-	return &step.Promotion{Snapshot: d.snapshot, Release: d.release, Status: &d.current.Status, Resumed: resumed, Driver: d, Found: d.found}
+	return &step.Promotion{Snapshot: d.snapshot, Release: d.release, Environment: d.lane.environment, Status: &d.current.Status, Resumed: resumed, Driver: d, Found: d.found}
 }
 
 // found stores a Ledger at once, or the next pass would let in what it holds back. A Ledger

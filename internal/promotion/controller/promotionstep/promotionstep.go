@@ -9,7 +9,9 @@ package promotionstep
 import (
 	"context"
 	"slices"
+	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
@@ -95,8 +97,16 @@ func (r *Reconciler) noteRetries(ctx context.Context, key lane, snapshot *promot
 }
 
 func (r *Reconciler) carryOut(ctx context.Context, key lane, snapshot *promotion.Snapshot, order promotion.Lane) (step.Result, error) {
+	var again time.Time
 	for _, decision := range slices.Concat(order.Ended, order.Waiting) {
 		d := r.newDriver(key, snapshot, decision.Release)
+		// Behind a holder it could not enter anyway, and the branch is about to move.
+		if decision.Block.OnChange && order.Holder == nil && d.current.Phase() == v1alpha1.StepPending {
+			again = r.Runner.Reconsider(ctx, d.promotion(false))
+			if !equality.Semantic.DeepEqual(d.stored.Status.Change, d.current.Status.Change) {
+				defer d.Wake()
+			}
+		}
 		if passed := decision.Passed; passed != nil {
 			status := &d.current.Status
 			status.Plan, status.Commit, status.SourceCommit, status.Paths = snapshot.Plan(key.environment), passed.Commit, passed.SourceCommit, passed.Paths
@@ -118,7 +128,7 @@ func (r *Reconciler) carryOut(ctx context.Context, key lane, snapshot *promotion
 		}
 	}
 	if order.Holder == nil {
-		return step.Result{}, nil
+		return step.Result{Deadline: again}, nil
 	}
 	return r.newDriver(key, snapshot, order.Holder).drive(ctx)
 }

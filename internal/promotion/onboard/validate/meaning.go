@@ -37,6 +37,12 @@ func (c *checker) checkMeaning() {
 			typed(c, o, c.checkBundle)
 		case "Subscription":
 			typed(c, o, c.checkSubscription)
+		case "MetricCheck":
+			typed(c, o, func(o *object, check *v1alpha1.MetricCheck) {
+				if _, err := gate.CheckQuery(check.Spec.Query); err != nil {
+					c.problem(o.Document, "spec.query", "spec.%v", err)
+				}
+			})
 		case "RollbackPolicy":
 			typed(c, o, func(o *object, policy *v1alpha1.RollbackPolicy) {
 				c.checkEnvironment(o, "spec.environment", policy.Spec.Environment, c.environmentsOf(o, "spec.pipelineName", policy.Spec.PipelineName))
@@ -58,6 +64,13 @@ func (c *checker) checkPipeline(o *object, pipeline *v1alpha1.Pipeline) {
 	c.checkURL(o, "spec.git.url", pipeline.Spec.Git.URL)
 	if err := convention.Check(pipeline.Spec.Conventions); err != nil {
 		c.problem(o.Document, fieldOf(err), "%v", err)
+	}
+	for i, source := range pipeline.Spec.Sources {
+		at := fmt.Sprintf("spec.sources[%d]", i)
+		c.checkURL(o, at+".url", source.URL)
+		if err := gate.CheckGlob(at+".pathGlob", source.PathGlob); err != nil {
+			c.problem(o.Document, at+".pathGlob", "%v", err)
+		}
 	}
 	before, names := len(c.Problems), environmentNames(o)
 	for i, env := range pipeline.Spec.Environments {
@@ -101,6 +114,9 @@ func (c *checker) checkGate(o *object, g *v1alpha1.PolicyGate) {
 	}
 	for _, metric := range gate.Metrics(g.Spec.GateRule) {
 		c.find(o, "spec.expression", "MetricCheck", metric)
+	}
+	for _, pipeline := range gate.Pipelines(g.Spec.GateRule) {
+		c.find(o, "spec.expression", "Pipeline", pipeline)
 	}
 }
 

@@ -132,6 +132,33 @@ spec:
                 - Fail
                 - Unknown
                 type: string
+              samples:
+                items:
+                  properties:
+                    environment:
+                      type: string
+                    lastEvaluatedAt:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    pipeline:
+                      type: string
+                    result:
+                      enum:
+                      - Pass
+                      - Fail
+                      - Unknown
+                      type: string
+                    value:
+                      type: string
+                    version:
+                      type: string
+                  required:
+                  - lastEvaluatedAt
+                  - result
+                  type: object
+                type: array
               value:
                 type: string
             type: object

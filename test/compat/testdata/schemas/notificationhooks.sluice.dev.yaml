@@ -180,6 +180,61 @@ spec:
                       type: array
                     bundle:
                       type: string
+                    changes:
+                      items:
+                        properties:
+                          commits:
+                            items:
+                              properties:
+                                author:
+                                  type: string
+                                cut:
+                                  type: boolean
+                                sha:
+                                  type: string
+                                subject:
+                                  type: string
+                              required:
+                              - sha
+                              type: object
+                            type: array
+                          dropped:
+                            items:
+                              properties:
+                                author:
+                                  type: string
+                                cut:
+                                  type: boolean
+                                sha:
+                                  type: string
+                                subject:
+                                  type: string
+                              required:
+                              - sha
+                              type: object
+                            type: array
+                          first:
+                            type: boolean
+                          from:
+                            type: string
+                          images:
+                            items:
+                              type: string
+                            type: array
+                          moreCommits:
+                            format: int32
+                            type: integer
+                          moreDropped:
+                            format: int32
+                            type: integer
+                          to:
+                            type: string
+                          unknown:
+                            type: string
+                          url:
+                            type: string
+                        type: object
+                      type: array
                     commit:
                       type: string
                     environment:

@@ -557,6 +557,45 @@ spec:
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                 type: string
+              sources:
+                items:
+                  properties:
+                    image:
+                      maxLength: 255
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be an image name in lower case, without tag
+                          or digest, such as registry.example/team/app
+                        rule: self.matches('^(([a-zA-Z0-9][a-zA-Z0-9.-]*|[[][0-9a-fA-F:]+[]])(:[0-9]+)?/)?[a-z0-9]+([._/-]+[a-z0-9]+)*$')
+                    pathGlob:
+                      maxLength: 256
+                      type: string
+                    secretRef:
+                      properties:
+                        name:
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    url:
+                      maxLength: 2048
+                      minLength: 1
+                      type: string
+                      x-kubernetes-validations:
+                      - message: may not hold a password; put it in the Secret that
+                          secretRef names
+                        rule: '!self.matches(''^[a-zA-Z+]+://[^/@]*:[^/@]*@'')'
+                  required:
+                  - image
+                  - url
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - image
+                x-kubernetes-list-type: map
             required:
             - environments
             - git

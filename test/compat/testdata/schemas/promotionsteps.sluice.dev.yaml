@@ -101,6 +101,134 @@ spec:
                 items:
                   type: string
                 type: array
+              change:
+                properties:
+                  commits:
+                    properties:
+                      sources:
+                        items:
+                          properties:
+                            commits:
+                              items:
+                                properties:
+                                  author:
+                                    type: string
+                                  cut:
+                                    type: boolean
+                                  sha:
+                                    type: string
+                                  subject:
+                                    type: string
+                                required:
+                                - sha
+                                type: object
+                              type: array
+                            dropped:
+                              items:
+                                properties:
+                                  author:
+                                    type: string
+                                  cut:
+                                    type: boolean
+                                  sha:
+                                    type: string
+                                  subject:
+                                    type: string
+                                required:
+                                - sha
+                                type: object
+                              type: array
+                            first:
+                              type: boolean
+                            from:
+                              type: string
+                            images:
+                              items:
+                                type: string
+                              type: array
+                            moreCommits:
+                              format: int32
+                              type: integer
+                            moreDropped:
+                              format: int32
+                              type: integer
+                            to:
+                              type: string
+                            unknown:
+                              type: string
+                            url:
+                              type: string
+                          type: object
+                        type: array
+                    type: object
+                  rendered:
+                    properties:
+                      more:
+                        format: int32
+                        type: integer
+                      objects:
+                        items:
+                          properties:
+                            action:
+                              enum:
+                              - create
+                              - update
+                              - delete
+                              type: string
+                            fields:
+                              items:
+                                type: string
+                              type: array
+                            kind:
+                              type: string
+                            more:
+                              format: int32
+                              type: integer
+                            name:
+                              type: string
+                            namespace:
+                              type: string
+                          required:
+                          - action
+                          - kind
+                          - name
+                          type: object
+                        type: array
+                      onlyImages:
+                        type: boolean
+                      unknown:
+                        type: string
+                    type: object
+                  review:
+                    properties:
+                      findings:
+                        items:
+                          properties:
+                            check:
+                              type: string
+                            file:
+                              type: string
+                            line:
+                              format: int32
+                              type: integer
+                            message:
+                              type: string
+                            severity:
+                              type: string
+                          required:
+                          - check
+                          - file
+                          - message
+                          - severity
+                          type: object
+                        type: array
+                      more:
+                        format: int32
+                        type: integer
+                      unknown:
+                        type: string
+                    type: object
+                type: object
               charts:
                 items:
                   type: string

@@ -1,0 +1,272 @@
+package controller_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/promotion/ops"
+	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/gittest"
+	"github.com/sluice-cd/sluice/internal/testkit/scenario"
+)
+
+const claim = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}\n"
+
+func plain(more map[string]string) map[string]string {
+	return scenario.With(map[string]string{"environments/prod/shop.yaml": scenario.Deployment("shop", scenario.Image+":0.1")}, more)
+}
+
+const plainProd = "prod, update: {strategy: yaml}"
+
+// configure releases a commit to prod's folder, from a branch of its own. An empty text removes a file.
+func configure(tm *scenario.Team, branch string, files map[string]string) string {
+	entries := map[string]gittest.Entry{}
+	for name, text := range files {
+		if entries["environments/prod/"+name] = (gittest.Entry{}); text != "" {
+			entries["environments/prod/"+name] = gittest.Entry{Mode: 100644, Data: text}
+		}
+	}
+	tm.Repo.Git(tm.T, "branch", branch, gittest.Branch)
+	return tm.Bundle(scenario.App, nil, "type: config", "configRef: {commitSHA: '"+tm.Repo.CommitEntries(tm.T, branch, "Configure", entries)+"'}")
+}
+
+func wantObjects(tm *scenario.Team, bundle string, want ...string) {
+	tm.T.Helper()
+	var got []string
+	for _, o := range tm.Step(bundle, "prod").Status.Change.Rendered.Objects {
+		got = append(got, strings.TrimSpace(o.String()+" "+strings.Join(o.Fields, " ")))
+	}
+	if !slices.Equal(got, want) {
+		tm.T.Errorf("the change is %q, want %q", got, want)
+	}
+}
+
+func TestImagesFlowWhileADeletedVolumeWaitsForPeople(t *testing.T) {
+	secret := func(value string) string {
+		return "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: " + value + "}}\n"
+	}
+	tm := newTeam(t, plain(map[string]string{"environments/prod/data.yaml": claim, "environments/prod/db.yaml": secret("hunter2")}))
+	tm.Example("promotion/gates/only-images.yaml")
+	tm.Pipeline(unchecked(plainProd))
+	removal := configure(tm, "tidy", map[string]string{"data.yaml": "", "db.yaml": secret("hunter3")})
+	tm.AwaitAt(removal, "prod", "WaitingForApproval", "More than images change", "sluice approve")
+	wantObjects(tm, removal, "delete PersistentVolumeClaim data", "update Secret db stringData.password")
+	if status := tm.Step(removal, "prod").Status; strings.Contains(fmt.Sprint(*status.Change.Rendered, status.Diff), "hunter") || !strings.Contains(status.Diff, "storage: 1Gi") {
+		t.Errorf("whoever decides is shown %+v", status)
+	}
+
+	bump := tm.Release("2")
+	tm.Await(bump, v1alpha1.BundleVerified)
+	wantObjects(tm, bump, "update Deployment shop spec.template.spec.containers[c0].image")
+	testkit.Eventually(t, func() error {
+		status := tm.Snapshot().Release(bump).Gates["prod/"+tm.Namespace+"/only-images"].Status
+		if !status.Ready || !slices.Contains(status.Values, v1alpha1.GateValue{Name: "change.onlyImages", Value: "true"}) {
+			return fmt.Errorf("the record of the gate is %+v", status)
+		}
+		return nil
+	})
+
+	// An approval does not open the other gate.
+	tm.Example("promotion/gates/keep-data.yaml")
+	tm.Object("Approval", "yes", tm.Decision(removal, "prod"))
+	tm.AwaitAt(removal, "prod", "GateBlocked", "deletes a volume claim")
+	tm.Repo.File(t, gittest.Branch, "environments/prod/data.yaml")
+
+	// Once the branch has lost the claim in another way, this release deletes none.
+	tm.Repo.CommitEntries(t, gittest.Branch, "Remove the claim", map[string]gittest.Entry{"environments/prod/data.yaml": {}})
+	tm.Await(removal, v1alpha1.BundleVerified)
+	wantObjects(tm, removal, "update Secret db stringData.password")
+}
+
+// chart has a random password, a label with the version, and a claim that version 2 drops if legacy is on.
+func chart(legacy bool) map[string]string {
+	return map[string]string{
+		"chart/Chart.yaml":              "{apiVersion: v2, name: shop, version: 1.0.0}",
+		"chart/values.yaml":             fmt.Sprintf("legacy: %v\n", legacy),
+		"chart/templates/shop.yaml":     strings.Replace(scenario.Deployment("shop", `"{{ .Values.image.repository }}:{{ .Values.image.tag }}"`), "name: shop\n", "name: shop\n  labels: {version: '{{ .Values.image.tag }}'}\n", 1),
+		"chart/templates/secret.yaml":   "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: x{{ randAlphaNum 20 }} }}",
+		"chart/templates/data.yaml":     "{{ if and .Values.legacy (eq .Values.image.tag \"0.1\") }}\n" + claim + "{{ end }}",
+		"environments/prod/values.yaml": "image:\n  repository: " + scenario.Image + "\n  tag: \"0.1\"\n",
+	}
+}
+
+func TestTheChangeIsWorkedOutAgainOnTheTrueHead(t *testing.T) {
+	tm := newTeam(t, chart(false))
+	tm.Example("promotion/gates/only-images.yaml")
+	tm.Pipeline(unchecked("prod, update: {strategy: helm, helm: {chart: chart}}"))
+	hold := tm.Server.HoldPush(t)
+	bundle := tm.Release("2")
+	hold.Wait(t)
+	wantObjects(tm, bundle, "update Deployment shop metadata.labels.version spec.template.spec.containers[c0].image")
+	tm.Repo.Commit(t, "Turn the old storage on", chart(true))
+	hold.Release()
+
+	tm.AwaitAt(bundle, "prod", "WaitingForApproval")
+	wantObjects(tm, bundle, "delete PersistentVolumeClaim data", "update Deployment shop metadata.labels.version spec.template.spec.containers[c0].image")
+	tm.WantPromotions()
+}
+
+func TestTheChangeLooksThroughAHelmRelease(t *testing.T) {
+	tm := newTeam(t, nil)
+	files := chart(true)
+	delete(files, "environments/prod/values.yaml")
+	files["environments/prod/release.yaml"] = fmt.Sprintf(`{apiVersion: source.toolkit.fluxcd.io/v1, kind: GitRepository, metadata: {name: own, namespace: shop}, spec: {url: %q, ref: {branch: %s}}}
+---
+apiVersion: helm.toolkit.fluxcd.io/v2
+kind: HelmRelease
+metadata: {name: shop, namespace: shop}
+spec:
+  chart: {spec: {chart: chart, sourceRef: {kind: GitRepository, name: own}}}
+  values:
+    image:
+      repository: %s
+      tag: "0.1"
+`, tm.Repo.URL, gittest.Branch, scenario.Image)
+	tm.Repo.Commit(t, "Install the chart", files)
+	tm.Example("promotion/gates/only-images.yaml")
+	tm.Pipeline(unchecked(plainProd))
+	first := tm.Release("2")
+	tm.AwaitAt(first, "prod", "WaitingForApproval")
+	wantObjects(tm, first, "delete PersistentVolumeClaim shop/data",
+		"update Deployment shop/shop metadata.labels.version spec.template.spec.containers[c0].image", "update HelmRelease shop/shop spec.values.image.tag")
+	tm.Object("Approval", "yes", tm.Decision(first, "prod"))
+	tm.Await(first, v1alpha1.BundleVerified)
+	tm.Await(tm.Release("3"), v1alpha1.BundleVerified)
+}
+
+func TestAnEnvironmentThatCannotBeRenderedClosesOnlyAGateOnItsChange(t *testing.T) {
+	files := scenario.Overlays("prod")
+	files[scenario.Overlay("prod")] = strings.Replace(files[scenario.Overlay("prod")], "- ../../base\n", "- ../../base\n- https://elsewhere.invalid/base.yaml\n", 1)
+	tm := newTeam(t, files)
+	tm.Object("PolicyGate", "other", "expression: 'true'")
+	tm.Pipeline(unchecked("prod"))
+	first := tm.Release("2")
+	tm.Await(first, v1alpha1.BundleVerified)
+	if change := tm.Step(first, "prod").Status.Change; change != nil {
+		t.Errorf("with no gate that reads it, the change is %+v", change)
+	}
+	tm.Example("promotion/gates/keep-data.yaml")
+	tm.AwaitAt(tm.Release("3"), "prod", "InvalidGate", "keep-data", "cannot be rendered", "elsewhere.invalid")
+	tm.WantTag("prod", "2")
+}
+
+func TestTheChangeOfRenderedFilesHasWhatTheirSourcesHaveGained(t *testing.T) {
+	for name, env := range map[string]string{
+		"branch": "prod, layout: branch",
+		"folder": "prod, steps: [{uses: git-clone}, {uses: kustomize-set-image}, {uses: kustomize-build}, {uses: git-commit}, {uses: git-push}]",
+		"apply":  "prod, apply: {}",
+	} {
+		t.Run(name, func(t *testing.T) {
+			base := func(more string) map[string]string {
+				return map[string]string{"base/kustomization.yaml": "resources:\n- deployment.yaml\n" + more, "base/data.yaml": claim}
+			}
+			tm := newTeam(t, scenario.With(scenario.Overlays("prod"), base("- data.yaml\n")))
+			tm.Grant("default", "edit")
+			tm.Example("promotion/gates/keep-data.yaml")
+			tm.Pipeline(unchecked(env))
+			tm.Await(tm.Release("2"), v1alpha1.BundleVerified)
+			tm.Repo.Commit(t, "Drop the claim", base(""))
+			tm.AwaitAt(tm.Release("3"), "prod", "GateBlocked", "deletes a volume claim")
+		})
+	}
+}
+
+func TestAGateReadsTheFindingsWithNoReviewStep(t *testing.T) {
+	tm := newTeam(t, plain(nil))
+	tm.Object("PolicyGate", "sound", `expression: change.findings.all(f, f.severity != "P0")`)
+	tm.Pipeline(unchecked(plainProd))
+	bundle := configure(tm, "root", map[string]string{"shop.yaml": scenario.Deployment("shop", scenario.Image+":0.1") + "        securityContext: {privileged: true}\n"})
+	tm.AwaitAt(bundle, "prod", "GateBlocked", "sound")
+	if findings := tm.Step(bundle, "prod").Status.Findings; len(findings) == 0 {
+		t.Error("the promotion shows no finding")
+	}
+	tm.Await(tm.Release("2"), v1alpha1.BundleVerified)
+}
+
+func TestNoHotfixIsUndone(t *testing.T) {
+	tm := newTeam(t, scenario.Overlays("prod"))
+	server := gittest.NewServer(t, gittest.WithToken("t0ken"))
+	code := server.Repo(t, "shop", map[string]string{"shop/cart": "one\ntwo\n"})
+	tm.Apply("{apiVersion: v1, kind: Secret, metadata: {name: code}, stringData: {token: t0ken}}")
+	tm.Pipeline(fmt.Sprintf("sources: [{image: %s, url: %q, secretRef: {name: code}, pathGlob: shop}]\n%s", scenario.Image, code.URL, unchecked("prod")))
+	release := func(tag, commit string) string { return tm.Release(tag, "provenance: {commitSHA: '"+commit+"'}") }
+	told := func(bundle string) (text string) {
+		for _, source := range tm.Step(bundle, "prod").Status.Change.Sources() {
+			text += source.Unknown
+			for _, c := range source.Commits {
+				text += "+" + c.Subject
+			}
+			for _, c := range source.Dropped {
+				text += "-" + c.Subject
+			}
+		}
+		return text
+	}
+	want := func(bundle, words string) {
+		t.Helper()
+		if got := told(bundle); !strings.HasSuffix(got, words) || words[0] == '+' && got != words {
+			t.Errorf("the commits are %q, want %q", got, words)
+		}
+	}
+
+	// What is unknown holds nothing up while no gate reads it.
+	code.Git(t, "branch", "hotfix", gittest.Branch)
+	fix := code.CommitEntries(t, "hotfix", "Fix the total", map[string]gittest.Entry{"shop/cart": {Mode: 100644, Data: "one\n2\n"}})
+	hotfix := release("1.1", fix)
+	tm.Await(hotfix, v1alpha1.BundleVerified)
+	want(hotfix, "was found in Git, and no Bundle gives its provenance.commitSHA")
+
+	tm.Example("promotion/gates/keep-hotfixes.yaml")
+	code.Commit(t, "Work on another service", map[string]string{"api/main": "x"})
+	lacking := release("2", code.Commit(t, "Add a line", map[string]string{"shop/cart": "zero\none\ntwo\n"}))
+	tm.AwaitAt(lacking, "prod", "GateBlocked", "lacks commits that are live")
+	want(lacking, "+Add a line-Fix the total")
+	tm.AwaitAt(release("2.1", strings.Repeat("1", 40)), "prod", "InvalidGate", "changes unknown", "has no commit 1111111")
+
+	picked := code.Commit(t, "Pick the fix", map[string]string{"shop/cart": "zero\none\n2\n"})
+	server.Down()
+	whole := release("3", picked)
+	tm.AwaitAt(whole, "prod", "InvalidGate", "changes unknown")
+	server.Up()
+	tm.Await(whole, v1alpha1.BundleVerified)
+	want(whole, "+Add a line")
+
+	rollback := tm.Release("1.1", "provenance: {rollbackOf: "+whole+"}", "intent: {targetEnvironment: prod}")
+	tm.Await(rollback, v1alpha1.BundleVerified)
+	want(rollback, "-Add a line")
+
+	// Configuration has no commits of the source, unless it sets the image.
+	overlay := tm.Repo.File(t, gittest.Branch, scenario.Overlay("prod"))
+	tm.Await(configure(tm, "label", map[string]string{"kustomization.yaml": "namePrefix: x-\n" + overlay}), v1alpha1.BundleVerified)
+	overlay = tm.Repo.File(t, gittest.Branch, scenario.Overlay("prod"))
+	tm.AwaitAt(configure(tm, "sly", map[string]string{"kustomization.yaml": strings.Replace(overlay, "1.1", "0.9", 1)}), "prod", "InvalidGate", "without naming that image")
+}
+
+func TestTheAPIGoesBeforeItsClient(t *testing.T) {
+	tm := newTeam(t, scenario.With(scenario.Overlays("prod"), map[string]string{"api/api.yaml": scenario.Deployment("api", "registry.example/api:1")}))
+	tm.Example("promotion/gates/api-first.yaml")
+	tm.Pipeline(unchecked("prod"))
+	tm.Apply(`{apiVersion: sluice.dev/v1alpha1, kind: Bundle, metadata: {name: client, labels: {needs-api: "1.10"}},
+  spec: {pipeline: shop, images: [{repository: ` + scenario.Image + `, tag: "2"}]}}`)
+	tm.AwaitAt("client", "prod", "InvalidGate", `no Pipeline "api"`)
+	tm.NamedPipeline("api", unchecked(plainProd+", path: api"))
+	tm.AwaitAt("client", "prod", "GateBlocked", "has no verified release in prod")
+	tm.Await(tm.Bundle("api", []string{"registry.example/api:v1.9"}), v1alpha1.BundleVerified)
+	tm.AwaitAt("client", "prod", "GateBlocked", "not live here yet")
+
+	tm.Object("PolicyGate", "client-first", `expression: bundle.version != "v1.10" || pipelines.shop.live.prod.version == "2"`)
+	api := tm.Bundle("api", []string{"registry.example/api:v1.10"})
+	tm.AwaitAt(api, "prod", "GateBlocked", "client-first")
+	explanation, err := ops.New(tm.Cluster.Client, clock.RealClock{}).Explain(t.Context(), client.ObjectKey{Namespace: tm.Namespace, Name: scenario.App}, "")
+	if err != nil || len(explanation.Circles) != 1 || !strings.HasPrefix(explanation.Circles[0], "shop and api wait for each other: gate api-first") {
+		t.Errorf("explain says %q, %v", explanation.Circles, err)
+	}
+	tm.Delete("client-first", &v1alpha1.PolicyGate{})
+	tm.Await("client", v1alpha1.BundleVerified)
+}
