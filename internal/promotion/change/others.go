@@ -25,8 +25,9 @@ func (c *Change) keepApart(others []*v1alpha1.Plan) func(context.Context, *git.D
 		if len(draft.Changed()) == 0 {
 			return nil
 		}
+		base := draft.Base().Draft()
 		for _, plan := range others {
-			reached, err := c.neighbour(plan).reachedBy(ctx, draft, c.Release)
+			reached, err := c.neighbour(plan).reachedBy(ctx, base, draft, c.Release)
 			if err != nil {
 				return err
 			} else if reached != "" {
@@ -40,8 +41,8 @@ func (c *Change) keepApart(others []*v1alpha1.Plan) func(context.Context, *git.D
 }
 
 // reachedBy says what a draft with a release does to the environment's versions, or returns "".
-func (v view) reachedBy(ctx context.Context, draft *git.Draft, release Release) (string, error) {
-	base, images := draft.Base().Draft(), release.Images
+func (v view) reachedBy(ctx context.Context, base, draft *git.Draft, release Release) (string, error) {
+	images := release.Images
 	before, err := v.recall(ctx, base)
 	if err != nil {
 		return "", err

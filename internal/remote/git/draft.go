@@ -14,11 +14,13 @@ import (
 
 // Draft is a View with edits on top, which its reads see. The edits are held in
 // memory, and reach a repository only when the Draft was given to a Change's Edit.
+// It is not safe for concurrent use.
 type Draft struct {
 	snapshot
 	base *View
 	// original holds, for each path that now differs, its entry in base.
 	original map[string]entry
+	prints   *fingerprints
 }
 
 // Draft returns a new draft with no edits.
@@ -121,7 +123,7 @@ func (d *Draft) replace(t trail, e entry) error {
 			e.mode, e.id = modeDir, d.keep(newTree(entries))
 		}
 	}
-	d.root = e.id
+	d.root, d.prints = e.id, nil
 	name := t.path()
 	if _, differs := d.original[name]; !differs {
 		d.original[name] = t.last()

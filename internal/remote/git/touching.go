@@ -3,7 +3,6 @@ package git
 import (
 	"context"
 	"errors"
-	"hash/maphash"
 	"io/fs"
 	"strconv"
 	"strings"
@@ -26,43 +25,6 @@ func unreadable(err error) error {
 		return err
 	}
 	return nil
-}
-
-var fingerprintSeed = maphash.MakeSeed()
-
-// Fingerprint differs wherever reading a path would: in a file's content, a link's target, or
-// the names and kinds in a folder. What is deeper in a folder does not count. It is zero where
-// there is nothing, and means nothing to another process.
-func (s *snapshot) Fingerprint(name string) (uint64, error) {
-	n, err := s.find(name, false)
-	if err != nil {
-		return 0, unreadable(err)
-	}
-	var sum maphash.Hash
-	sum.SetSeed(fingerprintSeed)
-	add := func(texts ...string) {
-		for _, text := range texts {
-			_, _ = sum.WriteString(text) // It never fails.
-			_ = sum.WriteByte(0)
-		}
-	}
-	if n.entry.mode == modeLink {
-		add(n.entry.id)
-		if n, err = s.find(name, true); err != nil {
-			return sum.Sum64(), unreadable(err)
-		}
-	}
-	if !n.entry.isDir() {
-		add(n.entry.id)
-		return sum.Sum64(), nil
-	}
-	entries, err := s.children(n.entry)
-	for _, e := range entries {
-		if add(e.name, e.mode); e.mode == modeSubmodule {
-			add(e.id)
-		}
-	}
-	return sum.Sum64(), err
 }
 
 // Touching returns the commit and its first parents that change a path, newest first and
