@@ -13,7 +13,7 @@ import (
 )
 
 func newFmt(a *command.App) *cobra.Command {
-	run := &fmtRun{App: a}
+	run := &fmtRun{App: a, passedOver: map[string]int{}}
 	cmd := &cobra.Command{
 		Use:     "fmt [PATH...]",
 		Aliases: []string{"format"},
@@ -41,12 +41,18 @@ Exit status is 1 if --check lists a file, and 2 if a file could not be formatted
 	flags.BoolVar(&run.diff, "diff", false, "print the changes as a patch")
 	flags.BoolVar(&run.ignoreUnknown, "ignore-unknown", false, "skip a named file that is not a manifest, instead of refusing it")
 	indent := flags.IntP("indent", "i", format.Default().Indent, "indent each level by `N` spaces, whatever the configuration says")
+	flags.StringVar((*string)(&run.sequenceIndent), "sequence-indent", "", "put every list's dashes at `PLACE`, whatever the configuration says: flush, indented or preserve")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		if flags.Changed("indent") {
 			if err := format.Default().WithIndent(*indent).Validate(); err != nil {
 				return command.Usage(err)
 			}
 			run.indent = *indent
+		}
+		if flags.Changed("sequence-indent") {
+			if err := format.Default().WithSequenceIndent(run.sequenceIndent).Validate(); err != nil {
+				return command.Usage(err)
+			}
 		}
 		run.stdin, run.settings = cmd.InOrStdin(), format.NewSettings(config.OnDisk())
 		files, err := run.find(paths)

@@ -5,7 +5,10 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"runtime"
+	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/diff"
@@ -21,16 +24,26 @@ const (
 	stdinName = "<stdin>"
 )
 
+// A large file is in memory four times over, and by default the heap may grow to twice what is in use.
+const (
+	largeFile = 16 << 20
+	tightGC   = 30
+)
+
 // fmtRun is one run of sluice fmt.
 type fmtRun struct {
 	*command.App
 	inPlace, check, diff, ignoreUnknown bool
-	indent                              int // 0 leaves it to the settings
-	stdin                               io.Reader
-	settings                            *format.Settings
+	// Where these are zero, the settings decide.
+	indent         int
+	sequenceIndent format.SequenceIndent
+	stdin          io.Reader
+	settings       *format.Settings
 
 	problems             fileProblems
 	printed, unformatted int
+	// passedOver counts, for each reason, the files that were found in a folder and left alone.
+	passedOver map[string]int
 }
 
 // fmtResult is what became of one file.
@@ -38,7 +51,7 @@ type fmtResult struct {
 	path    string
 	changed bool
 	output  []byte // the file or its patch; nil if there is nothing to print
-	note    error  // why a named file was left alone
+	note    error  // why it was left alone
 	err     error
 }
 
@@ -66,7 +79,13 @@ func (r *fmtRun) all(ctx context.Context, files []source.File) error {
 	// After an interrupt this still waits, so that no draft of a file is left behind.
 	for i := range files {
 		if result, ok := <-workers[i%len(workers)]; ok && ctx.Err() == nil {
+			r.notice(files[i], result.note)
 			r.show(result, len(files) > 1)
+		}
+	}
+	for _, reason := range slices.Sorted(maps.Keys(r.passedOver)) {
+		if more := r.passedOver[reason] - maxNotices; more > 0 {
+			r.Log.Printf("and %d more: %s\n", more, reason)
 		}
 	}
 	if err := errors.Join(ctx.Err(), r.problems.err()); err != nil || !r.check || r.unformatted == 0 {
@@ -83,15 +102,22 @@ func (r *fmtRun) one(ctx context.Context, file source.File) fmtResult {
 	if r.indent > 0 {
 		opts = opts.WithIndent(r.indent)
 	}
+	if r.sequenceIndent != "" {
+		opts = opts.WithSequenceIndent(r.sequenceIndent)
+	}
 	before, err := r.read(ctx, file.Path)
 	if err != nil {
 		return fmtResult{err: err}
+	}
+	if len(before) > largeFile {
+		debug.SetGCPercent(tightGC)
 	}
 	result := fmtResult{path: file.Path}
 	after, err := format.Source(before, opts)
 	switch {
 	case errors.Is(err, format.ErrLeftAlone):
-		if after = before; file.Named {
+		// A workflow or a chart's values may be a template too, but nobody expects those to be formatted.
+		if after = before; file.Named || opts.Kustomization || bytes.Contains(before, []byte("apiVersion")) {
 			result.note = err
 		}
 	case errors.Is(err, format.ErrNotManifest) && (!file.Named || r.ignoreUnknown):
@@ -128,10 +154,23 @@ func (r *fmtRun) read(ctx context.Context, path string) ([]byte, error) {
 	}
 }
 
-func (r *fmtRun) show(result fmtResult, several bool) {
-	if result.note != nil {
-		r.Log.Printf("%s: %s\n", result.path, result.note)
+// maxNotices is how many of the files that a search finds are named for each reason. A
+// repository of charts has thousands of templates.
+const maxNotices = 5
+
+func (r *fmtRun) notice(file source.File, reason error) {
+	if reason == nil {
+		return
 	}
+	if !file.Named {
+		r.passedOver[reason.Error()]++
+	}
+	if file.Named || r.passedOver[reason.Error()] <= maxNotices {
+		r.Log.Printf("%s: %s\n", file.Path, reason)
+	}
+}
+
+func (r *fmtRun) show(result fmtResult, several bool) {
 	if result.changed {
 		r.unformatted++
 	}

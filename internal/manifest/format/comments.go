@@ -64,7 +64,7 @@ func (p *printer) nextComment() (offset, column int) {
 		}
 		p.ahead.offset, p.ahead.column = i, i-start
 	}
-	if !strings.HasPrefix(p.text[p.ahead.offset:], "#") {
+	if p.ahead.offset >= p.claimed || !strings.HasPrefix(p.text[p.ahead.offset:], "#") {
 		return p.ahead.offset, -1
 	}
 	return p.ahead.offset, p.ahead.column
@@ -75,22 +75,6 @@ func (p *printer) commentsPast(outer int, place func(column int) int) {
 	for offset, column := p.nextComment(); column > outer; offset, column = p.nextComment() {
 		p.linesUpTo(offset, 0)
 		p.looseLine(place(column))
-	}
-}
-
-// commentedItems keeps with a flush list the items commented out at its end,
-// whose column alone would give them to the next key.
-func (p *printer) commentedItems(from, to int) {
-	for inItem := false; ; inItem = true {
-		l := firstLine(p.text[p.pos:])
-		if leadingSpaces(l.content) != from {
-			return
-		}
-		comment := l.content[from:]
-		if !strings.HasPrefix(comment, "# - ") && !strings.HasPrefix(comment, "#- ") && (!inItem || !strings.HasPrefix(comment, "#  ")) {
-			return
-		}
-		p.looseLine(to)
 	}
 }
 

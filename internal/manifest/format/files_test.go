@@ -81,7 +81,7 @@ func TestAwkwardCases(t *testing.T) {
 		}
 	}
 	for name, want := range map[string]string{
-		"flux-imagepolicy.yaml":     "      - name: till\n        image: registry.example/orchard/till:4.2.0 # {\"$imagepolicy\": \"orchard:till\"}\n",
+		"flux-imagepolicy.yaml":     "        - name: till\n          image: registry.example/orchard/till:4.2.0 # {\"$imagepolicy\": \"orchard:till\"}\n",
 		"list-kind.yaml":            "- apiVersion: v1\n  kind: Pod\n  metadata:\n    name: sorter\n  spec:\n    containers:\n    - name: sorter\n",
 		"header-above-marker.yaml":  "renaming.\n---\napiVersion: v1\n",
 		"anchor-after-reorder.yaml": cases["testdata/cases/anchor-after-reorder.yaml"],
@@ -100,6 +100,9 @@ func checkAnyInput(t *testing.T, in string, variant uint8) {
 	opts.Kustomization, opts.StripComments = true, variant&4 != 0
 	opts.SequenceIndent = []SequenceIndent{Flush, Indented, Preserve}[variant/8%3]
 	before, syntax := yamldoc.Parse([]byte(in))
+	if syntax == nil {
+		_, syntax = before.Strict().WithText(before.Text)
+	}
 	if _, err := Source([]byte(in), opts); syntax != nil || errors.Is(err, ErrLeftAlone) || errors.Is(err, ErrNotManifest) {
 		return
 	}
@@ -124,7 +127,7 @@ func TestEveryFormOfYAML(t *testing.T) {
 func TestJumbledLines(t *testing.T) {
 	pieces := []string{
 		"kind: A", "spec:", "status:", "data: |", "data: |+", "metadata:", "name: >2-", "uid: a # c", "- a", "-", "- # c", "- name:", "- - |+",
-		"# c", "# - c", "#  c", "", "", "text", "&a", "b: *a", "b: &a", "b: [", "]", "? k", ": v", "'q", "q'", "---", "...",
+		"# c", "# uid: c", "# - c", "#  c", "", "", "text", "&a", "b: *a", "b: &a", "b: [", "]", "? k", ": v", "'q", "q'", "---", "...",
 	}
 	r := rand.New(rand.NewPCG(1, 2))
 	for range 20_000 {
@@ -153,6 +156,29 @@ func BenchmarkSource(b *testing.B) {
 	for b.Loop() {
 		for _, in := range files {
 			_, _ = Source([]byte(in), Default())
+		}
+	}
+}
+
+func TestARepositorysHabitsAreKept(t *testing.T) {
+	cases := readAll(t, "testdata/habits", nil)
+	for name, want := range map[string]string{
+		"indented-lists/kustomization.yaml": "resources:\n  - web.yaml\n",
+		"item-comments.yaml":                "images:\n  # the shop\n  - name: web\n    newTag: 1.0.0\n  # the queue\n  - name: worker\n",
+		"commented-out.yaml":                "      - name: app\n        image: registry.example/web:1.4.0\n        # image: registry.example/web:1.3.0\n",
+		"blank-line.yaml":                   "kind: ConfigMap\nmetadata:\n  name: a\n\ndata:\n",
+	} {
+		if got := mustFormat(t, cases["testdata/habits/"+name], Default()); !strings.Contains(got, want) {
+			t.Errorf("%s lacks:\n%s\nin:\n%s", name, want, got)
+		}
+	}
+	for name, want := range map[string]string{
+		"generated.yaml":           "left alone: it is generated",
+		"jinja/kustomization.yaml": "left alone: it is a template",
+		"nbsp-after-colon.yaml":    "2:6: the no-break space",
+	} {
+		if _, err := Source([]byte(cases["testdata/habits/"+name]), Default()); err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("%s: got %v, want %s", name, err, want)
 		}
 	}
 }

@@ -30,7 +30,8 @@ func (leftAlone) Unwrap() error   { return ErrLeftAlone }
 const (
 	errIgnored   leftAlone = "the configuration ignores it"
 	errEncrypted leftAlone = "it is encrypted with SOPS, whose MAC depends on the order of keys"
-	errTemplate  leftAlone = "it is a template, with unquoted {{ }}"
+	errTemplate  leftAlone = "it is a template"
+	errGenerated leftAlone = "it is generated"
 	errLineEnds  leftAlone = "it holds U+0085, U+2028 or U+2029, which only some readers take for line ends"
 )
 
@@ -50,7 +51,7 @@ func Source(src []byte, opts Options) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	out, err := formatStream(file, &opts)
+	out, err := formatStream(file.Strict().Folding(), &opts)
 	switch {
 	case err != nil:
 		return nil, err
@@ -69,7 +70,7 @@ func formatStream(file *yamldoc.File, opts *Options) ([]byte, error) {
 			return nil, explainSyntax(file.Text, err)
 		}
 		text := file.Text[doc.Start:doc.End]
-		if isTemplate(text, doc.Root, file.Text) {
+		if isTemplate(text, doc.Root, file) {
 			return nil, errTemplate
 		}
 		if reason := obstacle(text, doc.Root, opts); reason != nil {
@@ -78,6 +79,9 @@ func formatStream(file *yamldoc.File, opts *Options) ([]byte, error) {
 			}
 			p.write(text)
 			continue
+		}
+		if !formatted && saysGenerated(file.Text) {
+			return nil, errGenerated
 		}
 		formatted = true
 		if err := formatDocument(p, file, doc, opts); err != nil {
@@ -91,7 +95,7 @@ func formatStream(file *yamldoc.File, opts *Options) ([]byte, error) {
 }
 
 func formatDocument(p *printer, file *yamldoc.File, doc yamldoc.Document, opts *Options) error {
-	plan, start := newPlan(file.Text, doc.Root, opts), len(p.out)
+	plan, start := newPlan(file, doc.Root, opts), len(p.out)
 	p.document(doc, plan)
 	switch {
 	case p.overflowed():

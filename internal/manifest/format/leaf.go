@@ -123,7 +123,9 @@ type excerpt struct {
 }
 
 func (e *excerpt) add(n *yamldoc.Node) {
-	entries, changed := e.plan.entries[n]
+	defer func(outer *plan) { e.plan = outer }(e.plan)
+	n, e.plan = e.plan.unfold(n)
+	entries, changed := e.plan.entriesOf(n)
 	switch {
 	case changed && n.Style == yamldoc.Flow:
 		e.addEntries(n, entries)

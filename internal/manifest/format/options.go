@@ -1,6 +1,7 @@
 package format
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/sluice-cd/sluice/internal/manifest/yamldoc"
@@ -24,6 +25,8 @@ const (
 	// Preserve is whichever of the two each list has now.
 	Preserve SequenceIndent = "preserve"
 )
+
+func (s SequenceIndent) valid() bool { return s == Flush || s == Indented || s == Preserve }
 
 // Others stands in a field order for the keys that it does not name. Without
 // it they come last.
@@ -55,7 +58,7 @@ type Options struct {
 func Default() Options {
 	return Options{
 		Indent:         2,
-		SequenceIndent: Flush,
+		SequenceIndent: Preserve,
 		FieldOrder: FieldOrder{
 			Resource: []string{"apiVersion", "kind", "metadata", "spec", "data", Others, "status"},
 			Metadata: []string{"name", "namespace", "labels", "annotations"},
@@ -74,10 +77,19 @@ func Default() Options {
 
 // WithIndent returns the options with one indent for every kind.
 func (o Options) WithIndent(indent int) Options {
-	o.Indent = indent
+	return o.forEveryKind(func(own *Options) { own.Indent = indent })
+}
+
+// WithSequenceIndent returns the options with one place for the dashes of every kind.
+func (o Options) WithSequenceIndent(place SequenceIndent) Options {
+	return o.forEveryKind(func(own *Options) { own.SequenceIndent = place })
+}
+
+func (o Options) forEveryKind(set func(*Options)) Options {
+	set(&o)
 	kinds := make(map[string]Options, len(o.Kinds))
 	for kind, own := range o.Kinds {
-		own.Indent = indent
+		set(&own)
 		kinds[kind] = own
 	}
 	o.Kinds = kinds
@@ -88,6 +100,9 @@ func (o Options) WithIndent(indent int) Options {
 func (o Options) Validate() error {
 	if o.Indent < MinIndent || o.Indent > MaxIndent {
 		return fmt.Errorf("the indent must be from %d to %d", MinIndent, MaxIndent)
+	}
+	if !o.SequenceIndent.valid() {
+		return errors.New("the sequence indent must be flush, indented or preserve")
 	}
 	for kind, own := range o.Kinds {
 		if err := own.Validate(); err != nil {

@@ -36,13 +36,20 @@ func (p *plan) resource(n *yamldoc.Node) {
 	case builtIn && slices.Contains(workloadKinds, kind):
 		p.workload(spec, opts)
 	case strings.HasSuffix(kind, "List") && own(n, "items") != nil:
+		if n.Parent == nil {
+			p.list = own(n, "items")
+		}
 		for _, item := range ownItems(n, "items") {
-			if item.Kind == yamldoc.Mapping && isResource(item) {
-				p.resource(item)
-			}
+			p.item(item)
 		}
 	case kind != "CustomResourceDefinition" && spec != nil:
 		p.custom(spec, opts)
+	}
+}
+
+func (p *plan) item(n *yamldoc.Node) {
+	if n.Kind == yamldoc.Mapping && isResource(n) {
+		p.resource(n)
 	}
 }
 

@@ -4,13 +4,15 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/sluice-cd/sluice/internal/manifest/yamldoc"
 )
 
 // plan is all that is to change in a document, other than white space.
 type plan struct {
-	file *Options
+	source *yamldoc.File
+	file   *Options
 	// options are those of each resource: the root, and the items of a List.
 	options map[*yamldoc.Node]*Options
 	// entries lists, for a mapping that changes, which entries it keeps and in
@@ -19,17 +21,37 @@ type plan struct {
 	// unended is a block scalar that ends the file with no line end. Any text
 	// after it would add one to its value.
 	unended *yamldoc.Node
+	// list is the items of a document that is a List.
+	list *yamldoc.Node
 }
 
-func newPlan(text string, root *yamldoc.Node, opts *Options) *plan {
-	p := &plan{
+func newPlan(source *yamldoc.File, root *yamldoc.Node, opts *Options) *plan {
+	p := blankPlan(source, opts)
+	p.unended = unendedScalar(source.Text, root)
+	p.resource(root)
+	return p
+}
+
+// unfold returns a node in full, and its plan. A folded item of a List has one of its
+// own, which is let go with it.
+func (p *plan) unfold(n *yamldoc.Node) (*yamldoc.Node, *plan) {
+	if !n.Folded() {
+		return n, p
+	}
+	item, own := p.source.Unfold(n), blankPlan(p.source, p.file)
+	if p.list == n.Parent {
+		own.item(item)
+	}
+	return item, own
+}
+
+func blankPlan(source *yamldoc.File, opts *Options) *plan {
+	return &plan{
+		source:  source,
 		file:    opts,
 		options: map[*yamldoc.Node]*Options{},
 		entries: map[*yamldoc.Node][]int{},
-		unended: unendedScalar(text, root),
 	}
-	p.resource(root)
-	return p
 }
 
 func unendedScalar(text string, root *yamldoc.Node) *yamldoc.Node {
@@ -37,6 +59,14 @@ func unendedScalar(text string, root *yamldoc.Node) *yamldoc.Node {
 		return last
 	}
 	return nil
+}
+
+// entriesOf returns a mapping's entries, if they change.
+func (p *plan) entriesOf(n *yamldoc.Node) (entries []int, changed bool) {
+	if n.Kind == yamldoc.Mapping {
+		entries, changed = p.entries[n]
+	}
+	return entries, changed
 }
 
 // kept returns the entries of a mapping as planned so far, in a new slice.
@@ -123,7 +153,7 @@ func (p *plan) order(n *yamldoc.Node, names []string, others func(a, b string) i
 	if slices.IsSortedFunc(before, compare) {
 		return
 	}
-	if after := slices.SortedFunc(slices.Values(before), compare); keepsAliases(n, before, after) {
+	if after := slices.SortedFunc(slices.Values(before), compare); !strings.Contains(p.source.Text[n.Start:n.End], "&") || keepsAliases(n, before, after) {
 		p.entries[n] = after
 	}
 }

@@ -22,6 +22,8 @@ type printer struct {
 	// absorbing is true right after a |+ scalar, which would take in a blank line.
 	absorbing bool
 	scratch   []byte
+	// claimed is where comments begin that belong to an item further down, whatever their column.
+	claimed int
 	// ahead is the first character past pos that is not white space. It is
 	// remembered because every collection that ends at pos asks for it.
 	ahead struct{ offset, column int }
@@ -34,7 +36,7 @@ type column struct{ from, to int }
 const dashWidth = len("- ")
 
 func newPrinter(file *yamldoc.File) *printer {
-	return &printer{text: file.Text, newline: file.Newline(), out: make([]byte, 0, len(file.Text)+len(file.Text)/16)}
+	return &printer{text: file.Text, newline: file.Newline(), claimed: len(file.Text), out: make([]byte, 0, len(file.Text)+len(file.Text)/16)}
 }
 
 func (p *printer) write(s string) { p.out = append(p.out, s...) }
@@ -85,6 +87,10 @@ func (p *printer) mapping(n *yamldoc.Node, at column) {
 		start := len(p.out)
 		p.entry(n.Children[i], n.Children[i+1], at)
 		if changed {
+			if i+2 < len(n.Children) {
+				takesDash := n.Parent.Is(yamldoc.Sequence) && len(order) > 0 && order[0] == i/2+1
+				p.commentedEntries(at, n.Children[i].Text(), n.Children[i+2].Text(), takesDash)
+			}
 			printed = append(printed, printedEntry{start, len(p.out), p.absorbing})
 		}
 	}
@@ -120,14 +126,19 @@ func (p *printer) entry(key, value *yamldoc.Node, at column) {
 }
 
 func (p *printer) sequence(n *yamldoc.Node, at column) {
-	outer := p.opts
-	for _, item := range n.Children {
+	opts, plan, claimed := p.opts, p.plan, p.claimed
+	habit := p.commentColumnAbove(n.Children[0], at.from)
+	for i, item := range n.Children {
 		p.linesUpTo(item.Indicator, at.to)
+		if p.claimed = claimed; habit > at.from && i+1 < len(n.Children) {
+			p.claimed = p.proseAbove(n.Children[i+1], item.End, habit)
+		}
+		item, p.plan = plan.unfold(item)
 		if own := p.plan.options[item]; own != nil {
 			p.opts = own
 		}
 		p.item(item, at)
-		p.opts = outer
+		p.opts, p.plan = opts, plan
 	}
 }
 
@@ -160,17 +171,21 @@ func (p *printer) item(n *yamldoc.Node, at column) {
 }
 
 // setDash puts a dash before the first line of the item printed from start on.
-// The comments above that line move out to stand above the dash.
+// The comments above that line move out to stand above the dash, up to a key
+// that is commented out, which stays inside.
 func (p *printer) setDash(start, at int) {
 	if p.overflowed() {
 		return
 	}
 	from, to := start, start
 	for isBreak(p.out[from]) || p.out[from+at+dashWidth] == '#' {
-		if !isBreak(p.out[from]) {
-			from += dashWidth
-		}
 		size := bytes.IndexAny(p.out[from:], "\r\n") + 1
+		if commentedKey(trimLeft(string(p.out[from:from+size-1]))) != "" {
+			break
+		}
+		if !isBreak(p.out[from]) {
+			from, size = from+dashWidth, size-dashWidth
+		}
 		copy(p.out[to:], p.out[from:from+size])
 		from, to = from+size, to+size
 	}
@@ -219,36 +234,4 @@ func (p *printer) emptyMapping(n *yamldoc.Node, parent, at column) {
 	end := len(p.out)
 	p.collection(n, at, parent.from)
 	p.out, p.absorbing = p.out[:end], false
-}
-
-// printedEntry is an entry's part of the output, with its comments.
-type printedEntry struct {
-	start, end int
-	absorbing  bool
-}
-
-// rearrange puts the entries that end the output in a new order. Each takes the
-// blank lines above it along, except that the new first and the old first trade
-// theirs: a gap between two entries stays between two entries.
-func (p *printer) rearrange(printed []printedEntry, order []int) {
-	base := printed[0].start
-	p.scratch = append(p.scratch[:0], p.out[base:]...)
-	p.out = p.out[:base]
-	split := func(i int) (gap, body []byte) {
-		whole := p.scratch[printed[i].start-base : printed[i].end-base]
-		body = bytes.TrimLeft(whole, "\r\n")
-		return whole[:len(whole)-len(body)], body
-	}
-	for place, i := range order {
-		gap, body := split(i)
-		if place == 0 {
-			gap, _ = split(0)
-		} else if i == 0 {
-			gap, _ = split(order[0])
-		}
-		if !p.absorbing {
-			p.out = append(p.out, gap...)
-		}
-		p.out, p.absorbing = append(p.out, body...), printed[i].absorbing
-	}
 }

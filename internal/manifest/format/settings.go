@@ -118,7 +118,7 @@ func (d *decoder) settings(n *yamldoc.Node, opts Options) *configured {
 			opts.ExcludeFields = d.fields(value)
 		case "sequenceIndent":
 			opts.SequenceIndent = SequenceIndent(value.Text())
-			if !slices.Contains([]SequenceIndent{Flush, Indented, Preserve}, opts.SequenceIndent) {
+			if !opts.SequenceIndent.valid() {
 				d.note(d.section.Errorf(value, "sequenceIndent must be flush, indented or preserve"))
 			}
 		case "comments":

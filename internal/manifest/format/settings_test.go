@@ -22,6 +22,7 @@ func TestEverySettingHasItsEffect(t *testing.T) {
 		"indent: 3":                {{"indent", pod + "a:\n b: 1\n", pod + "a:\n   b: 1\n"}},
 		"sequenceIndent: indented": {{"indented", lists, pod + "a:\n  - 1\nb:\n  - 2\n"}},
 		"sequenceIndent: preserve": {{"preserve", lists, pod + "a:\n- 1\nb:\n  - 2\n"}},
+		"sequenceIndent: flush":    {{"flush", lists, pod + "a:\n- 1\nb:\n- 2\n"}},
 		"fieldOrder: {resource: [kind, '*', spec], metadata: [uid], container: [image], podSpec: [volumes]}": {{"fieldOrder",
 			pod + "spec:\n  containers:\n  - name: c\n    image: i\n  volumes: []\nmetadata:\n  name: n\n  uid: u\n",
 			"kind: Pod\napiVersion: v1\nmetadata:\n  uid: u\n  name: n\nspec:\n  volumes: []\n  containers:\n  - image: i\n    name: c\n"}},
@@ -38,12 +39,12 @@ func TestEverySettingHasItsEffect(t *testing.T) {
 		},
 		"{indent: 4, comments: strip, kinds: {Pod: {indent: 3}, ConfigMap: {ignore: ['apps/**']}}}": {
 			{"a kind inherits what it does not set", pod + "a:\n b: 1 # c\n---\n" + widget + "a:\n b: 1\n---\n" + configMap + "a:\n b: 1\n", pod + "a:\n   b: 1\n---\n" + widget + "a:\n    b: 1\n---\n" + configMap + "a:\n b: 1\n"},
-			{"an item goes by its own kind", list + "  - kind: ConfigMap\n    apiVersion: v1\n  - kind: Pod\n    apiVersion: v1\n", list + "- kind: ConfigMap\n  apiVersion: v1\n- apiVersion: v1\n  kind: Pod\n"},
+			{"an item goes by its own kind", list + "  - kind: ConfigMap\n    apiVersion: v1\n  - kind: Pod\n    apiVersion: v1\n", list + "    - kind: ConfigMap\n      apiVersion: v1\n    - apiVersion: v1\n      kind: Pod\n"},
 		},
 	} {
 		checkExamples(t, configure(t, settings, "apps/a.yaml"), examples)
 	}
-	checkExamples(t, configure(t, "", "a/kustomization.yaml"), []example{{"a kustomization needs no kind", "resources:\n  - a\n", "resources:\n- a\n"}})
+	checkExamples(t, configure(t, "", "a/kustomization.yaml"), []example{{"a kustomization needs no kind", "resources:\n    - a\n", "resources:\n  - a\n"}})
 	checkExamples(t, configure(t, "kinds: {Pod: {indent: 3}}", "a.yaml").WithIndent(4), []example{{"the flag beats a kind", pod + "a:\n b: 1\n", pod + "a:\n    b: 1\n"}})
 }
 

@@ -8,6 +8,7 @@ func verify(file *yamldoc.File, root *yamldoc.Node, plan *plan, printed string) 
 	c := comparison{plan: plan, anchored: map[*yamldoc.Node]*yamldoc.Node{}}
 	differs := root
 	if result, err := file.WithText(printed); err == nil && len(result.Documents) == 1 {
+		c.result = result
 		differs = c.difference(root, result.Documents[0].Root)
 	}
 	switch {
@@ -23,12 +24,15 @@ func verify(file *yamldoc.File, root *yamldoc.Node, plan *plan, printed string) 
 // than equal data: styles, tags and anchors must match too.
 type comparison struct {
 	plan     *plan
+	result   *yamldoc.File
 	anchored map[*yamldoc.Node]*yamldoc.Node // from the source to the result
 }
 
 // difference returns the first node of the source that the result does not match.
 func (c comparison) difference(source, result *yamldoc.Node) *yamldoc.Node {
-	entries, changed := c.plan.entries[source]
+	source, c.plan = c.plan.unfold(source)
+	result = c.result.Unfold(result)
+	entries, changed := c.plan.entriesOf(source)
 	count := len(source.Children)
 	if changed {
 		count = 2 * len(entries)

@@ -112,7 +112,9 @@ func (p *parser) introduced(parent int, ctx context) *Node {
 func (p *parser) blockSequence(column int) *Node {
 	n, mark := p.open(Sequence, Block, p.pos)
 	n.Indent = column
+	folder := p.folderFor()
 	for more := true; more; more = p.continues(column) && p.atIndicator('-') {
+		folder.next()
 		item := p.introduced(column, compact)
 		p.pending = append(p.pending, item)
 	}
@@ -131,6 +133,7 @@ func (p *parser) blockMapping(column int, key *Node) *Node {
 			if key == nil {
 				key = p.implicitKey(column)
 			}
+			p.noteKey(key)
 			value = p.introduced(column, underKey)
 		}
 		p.pending = append(p.pending, key, value)

@@ -10,7 +10,7 @@
 // it that Kubernetes reads and people therefore write: lines of a flow
 // collection or quoted scalar that are not indented, a comment with no space
 // after a bracket, quote or other sign, a lone dash in a flow list, and the
-// escape \'. go.yaml.in/yaml/v4 gives a second opinion on every edit.
+// escape \'. [File.Strict] refuses those. go.yaml.in/yaml/v4 gives a second opinion on every edit.
 //
 // Comments and blank lines have no nodes: they are the text between spans.
 package yamldoc
@@ -29,7 +29,7 @@ const (
 	MaxSize = 64 << 20
 	// MaxDepth is the nesting of collections, with aliases expanded.
 	MaxDepth = 1000
-	// MaxNodes is the number of nodes written in a file.
+	// MaxNodes is the number of nodes written in a file, but for those inside folded items.
 	MaxNodes = 8_000_000
 	// MaxAliased is the number of nodes that a file's aliases stand for.
 	MaxAliased = 1_000_000
@@ -40,6 +40,8 @@ const (
 type Error struct {
 	Line, Column int
 	Cause        string
+	// Tolerated says that only a [File.Strict] reading refuses the text.
+	Tolerated bool
 }
 
 // Error returns line:column: cause, ready to follow a file's name and a colon.
@@ -55,6 +57,8 @@ type File struct {
 	Documents []Document
 
 	encoding  encoding
+	strict    bool
+	folding   bool
 	indexOnce sync.Once
 	lines     []int
 }
@@ -91,9 +95,9 @@ func Decode(data []byte) (*File, error) {
 	return &File{Text: text, encoding: enc}, nil
 }
 
-// WithText parses other text as a new version of f, to be saved in f's encoding.
+// WithText parses other text as a new version of f, to be read and saved as f is.
 func (f *File) WithText(text string) (*File, error) {
-	return parse(text, f.encoding)
+	return parse(&File{Text: text, encoding: f.encoding, strict: f.strict, folding: f.folding})
 }
 
 // Bytes returns the file in the encoding that it was read in.

@@ -28,7 +28,12 @@ func (p *parser) content(parent int, inFlow bool) *Node {
 func (p *parser) flowCollection(kind Kind, closer byte) *Node {
 	n, mark := p.open(kind, Flow, p.pos)
 	p.pos++
+	var folder *folder
+	if kind == Sequence {
+		folder = p.folderFor()
+	}
 	for p.skipInside(n); p.peek() != closer; p.skipInside(n) {
+		folder.next()
 		p.flowEntry(n)
 		if p.skipInside(n); p.peek() == ',' {
 			p.pos++
@@ -46,6 +51,7 @@ func (p *parser) skipInside(collection *Node) {
 	if p.skip(); p.atDocumentEnd() {
 		p.fail(collection.Start, "this %c is never closed", p.text[collection.Start])
 	}
+	p.checkIndent()
 }
 
 func (p *parser) flowEntry(in *Node) {
@@ -63,6 +69,7 @@ func (p *parser) flowEntry(in *Node) {
 	case colon && !explicit && p.line != line && (in.Kind == Sequence || p.indent <= p.outer):
 		p.fail(p.pos, "this colon must be on the line of its key")
 	case colon:
+		p.noteKey(key)
 		value = p.flowIntroduced(in)
 	case explicit || in.Kind == Mapping:
 		value = p.empty(properties{}, key.End)

@@ -34,6 +34,8 @@ const (
 type Node struct {
 	Kind  Kind
 	Style Style
+	// folded is [Node.Folded].
+	folded bool
 	// height and size are the depth and the number of nodes, aliases expanded.
 	height uint16
 	size   int32

@@ -93,23 +93,23 @@ func suiteEvents(t *testing.T, dir string) []string {
 }
 
 func TestYAMLTestSuite(t *testing.T) {
-	var valid, accepted, invalid, rejected int
+	var valid, invalid int
 	for name, data := range sharedFiles(t, "yaml-test-suite", "in.yaml") {
 		dir := filepath.Dir(name)
 		f, err := exercise(t, data)
+		_, strictErr := (&File{}).Strict().WithText(string(data))
 		if _, statErr := os.Stat(filepath.Join(dir, "error")); statErr == nil {
-			if invalid++; err != nil {
-				rejected++
-			} else if _, err := kubeyaml.YAMLToJSON(data); err != nil {
+			if invalid++; strictErr == nil {
+				t.Errorf("%s is invalid, and a strict reading takes it: %q", dir, data)
+			} else if _, theirs := kubeyaml.YAMLToJSON(data); err == nil && theirs != nil {
 				t.Errorf("%s is invalid, and Kubernetes does not read it either: %q", dir, data)
 			}
 			continue
 		}
-		if valid++; err != nil {
-			t.Errorf("%s: %v: %q", dir, err, data)
+		if valid++; err != nil || strictErr != nil {
+			t.Errorf("%s: %v, and strictly %v: %q", dir, err, strictErr, data)
 			continue
 		}
-		accepted++
 		var got []string
 		for _, doc := range f.Documents {
 			got = append(got, events(doc.Root)...)
@@ -118,7 +118,7 @@ func TestYAMLTestSuite(t *testing.T) {
 			t.Errorf("%s: %q\n got %q\nwant %q", dir, data, got, want)
 		}
 	}
-	t.Logf("accepted %d of %d valid cases, rejected %d of %d invalid ones", accepted, valid, rejected, invalid)
+	t.Logf("%d valid cases and %d invalid ones", valid, invalid)
 }
 
 // exercise checks what must hold of any input: errors have a place, spans
@@ -220,6 +220,10 @@ func TestErrors(t *testing.T) {
 		{"dedent to no level", "a:\n    b: 1\n  c: 2\n", "3:3: the indentation"},
 		{"over-indented key", "a: 1\n  b: 2\n", "2:4: this key continues"},
 		{"missing space", "a: 1\nb:2\n", "2:1: expected a key"},
+		{"pasted space after a colon", "a: 1\nb:\u00a02\n", "2:3: the no-break space U+00A0"},
+		{"the same in the first line, where it begins a scalar", "a:\u00a01\nb: 2\n", "1:3: the no-break space"},
+		{"pasted space after a dash", "- a\n-\u2003b\n", "2:2: the special space U+2003"},
+		{"a pasted space in a value is text", "a: 1\u00a0km\nb\n", "2:1: expected a key"},
 		{"merge conflict", "a: 1\n<<<<<<< HEAD\nb: 2\n", "2:1: expected a key"},
 		{"open bracket", "a: [1,\n", "1:4: this [ is never closed"},
 		{"Windows path", `a: "C:\dir"`, "1:7: the escape is not valid"},

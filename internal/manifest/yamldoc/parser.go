@@ -1,6 +1,7 @@
 package yamldoc
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"strings"
@@ -19,7 +20,14 @@ type parser struct {
 	depth   int
 	block   []byte // room for the value of a block scalar, used again by the next
 	nodes   int
+	folded  int // of nodes
 	aliased int
+	// departure is the first that a strict reading has met.
+	departure *Error
+	// references counts anchors and aliases.
+	references int
+	// rootKey is the key of the document's own mapping whose value is being read.
+	rootKey string
 
 	// Nodes and child lists are cut from slabs, to allocate seldom.
 	nodeSlab  []Node
@@ -41,8 +49,7 @@ type cursor struct {
 // syntaxError carries an error up the descent, to next.
 type syntaxError struct{ err *Error }
 
-func parse(text string, enc encoding) (*File, error) {
-	file := &File{Text: text, encoding: enc}
+func parse(file *File) (*File, error) {
 	for doc, err := range file.Stream() {
 		if err != nil {
 			return nil, err
@@ -94,6 +101,9 @@ func (p *parser) next(start int) (doc Document, err error) {
 	if doc.Start = start; !p.findDocument() {
 		doc.End = len(p.text)
 	}
+	if p.departure != nil {
+		return Document{}, p.departure
+	}
 	return doc, nil
 }
 
@@ -105,11 +115,12 @@ func (p *parser) findDocument() bool {
 }
 
 func (p *parser) fail(offset int, format string, args ...any) {
-	panic(syntaxError{p.file.Errorf(offset, format, args...)})
+	panic(syntaxError{cmp.Or(p.file.falseSpaceNear(offset), p.file.Errorf(offset, format, args...))})
 }
 
 func (p *parser) document() Document {
 	clear(p.anchors)
+	p.rootKey = ""
 	p.directives()
 	doc := Document{Marker: -1}
 	if p.atMarker("---") {
@@ -218,6 +229,7 @@ func (p *parser) skipBlanks() { p.pos = afterBlanks(p.text, p.pos) }
 func (p *parser) skip() {
 	for p.skipBlanks(); ; p.nextLine() {
 		if p.peek() == '#' {
+			p.checkComment()
 			p.pos = lineEnd(p.text, p.pos)
 		}
 		if !isBreak(p.peek()) {
@@ -230,6 +242,8 @@ func (p *parser) skip() {
 func (p *parser) finishLine(after string) {
 	if p.skipBlanks(); !p.atLineEnd() {
 		p.fail(p.pos, "unexpected text after %s", after)
+	} else if p.peek() == '#' {
+		p.checkComment()
 	}
 	p.pos = lineEnd(p.text, p.pos)
 }
@@ -237,7 +251,7 @@ func (p *parser) finishLine(after string) {
 func (p *parser) slabSize() int { return min(maxSlab, (len(p.text)-p.pos)/16+4) }
 
 func (p *parser) newNode(kind Kind, style Style, at int) *Node {
-	if p.nodes++; p.nodes > MaxNodes {
+	if p.nodes++; p.nodes-p.folded > MaxNodes {
 		p.fail(at, "the file holds more than %d values", MaxNodes)
 	}
 	if len(p.nodeSlab) == 0 {

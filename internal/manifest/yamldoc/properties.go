@@ -86,6 +86,7 @@ func (p *parser) word() string {
 }
 
 func (p *parser) name() string {
+	p.references++
 	word := p.word()
 	if len(word) == 1 {
 		p.fail(p.pos-1, "expected a name after %s; quote the value if it is text", word)

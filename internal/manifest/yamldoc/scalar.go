@@ -11,6 +11,9 @@ func (p *parser) plain(parent int, inFlow bool) *Node {
 	switch c := p.peek(); c {
 	case '-', '?', ':':
 		if !p.endsWord(p.pos + 1) {
+			if inFlow && isFlowIndicator(p.text[p.pos+1]) {
+				p.tolerate(p.pos, "quote the "+string(c))
+			}
 			break
 		}
 		fallthrough
@@ -26,6 +29,9 @@ func (p *parser) plain(parent int, inFlow bool) *Node {
 		p.skipBlanks()
 		breaks, more := p.skipBreaks(), ""
 		if breaks > 0 && p.indent > parent && !p.atDocumentEnd() && p.peek() != '#' {
+			if inFlow {
+				p.checkIndent()
+			}
 			more = p.plainLine(inFlow)
 		}
 		if more == "" {
@@ -88,6 +94,12 @@ func (p *parser) skipBreaks() int {
 	return breaks
 }
 
+func (p *parser) skipQuotedBreaks() int {
+	breaks := p.skipBreaks()
+	p.checkIndent()
+	return breaks
+}
+
 // fold turns one line end into a space, and drops the first of several.
 func fold(value []byte, breaks int) []byte {
 	if breaks == 1 {
@@ -126,7 +138,7 @@ func (p *parser) quoted(style Style) *Node {
 			value = p.escape(append(value, p.text[run:p.pos]...))
 		case isBreak(c):
 			value = append(value, strings.TrimRight(p.text[run:p.pos], " \t")...)
-			value = fold(value, p.skipBreaks())
+			value = fold(value, p.skipQuotedBreaks())
 		default:
 			p.pos++
 			continue
@@ -144,9 +156,12 @@ func (p *parser) escape(value []byte) []byte {
 	start := p.pos
 	p.pos++
 	if isBreak(p.peek()) {
-		return appendBreaks(value, p.skipBreaks()-1)
+		return appendBreaks(value, p.skipQuotedBreaks()-1)
 	}
 	if r, ok := escapes[p.peek()]; ok {
+		if r == '\'' {
+			p.tolerate(start, "leave out the backslash")
+		}
 		p.pos++
 		return utf8.AppendRune(value, r)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluice-cd/sluice/internal/manifest/format"
 	"github.com/sluice-cd/sluice/internal/manifest/source"
+	"github.com/sluice-cd/sluice/internal/manifest/yamldoc"
 	"github.com/sluice-cd/sluice/internal/remote/git"
 )
 
@@ -40,7 +41,9 @@ func formatFile(draft *git.Draft, name string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if text, err = format.Source(text, options); errors.Is(err, format.ErrNotManifest) || errors.Is(err, format.ErrLeftAlone) {
+	text, err = format.Source(text, options)
+	// A release does not stop at a file that the cluster would take.
+	if syntax, ok := errors.AsType[*yamldoc.Error](err); ok && syntax.Tolerated || errors.Is(err, format.ErrNotManifest) || errors.Is(err, format.ErrLeftAlone) {
 		return false, nil
 	} else if err != nil {
 		return false, &source.Error{Path: name, Err: err}
