@@ -41,11 +41,11 @@ func printChange(out *terminal.Stream, indent string, change *v1alpha1.Change) {
 	case rendered.Unknown != "":
 		out.Printf(indent+"%s: %s\n", terminal.Caution.Of("The rendered change is unknown"), rendered.Unknown)
 	case len(rendered.Objects) == 0:
-		out.Printf(indent + "No object changes.\n")
+		out.Printf("%sNo object changes.\n", indent)
 	case rendered.OnlyImages:
-		out.Printf(indent + "Only images change:\n")
+		out.Printf("%sOnly images change:\n", indent)
 	default:
-		out.Printf(indent + "More than images change:\n")
+		out.Printf("%sMore than images change:\n", indent)
 	}
 	for _, o := range change.Rendered.Objects {
 		style := terminal.Plain

@@ -61,11 +61,24 @@ func (c *Change) Summarise(ctx context.Context, asked Asked, resumed bool) error
 			}
 		}
 		if written {
-			c.summarised = draft.Base()
-			return nil
+			return c.keepSummary(ctx, draft)
 		}
 	}
 	return c.summarise(ctx, draft, c.draft)
+}
+
+// keepSummary is for a draft whose base has the release already. Only what an apply would
+// do has moved with the branch since.
+func (c *Change) keepSummary(ctx context.Context, draft *git.Draft) error {
+	if c.asked.Applied != "" {
+		rendered, err := c.compareObjects(ctx, draft)
+		if err != nil {
+			return err
+		}
+		c.Summary = &v1alpha1.Change{Rendered: rendered, Review: c.Summary.Review, Commits: c.Summary.Commits}
+	}
+	c.summarised = draft.Base()
+	return nil
 }
 
 // summarise compares a draft of [Environment.Branch] with its base. sources is the draft to
@@ -107,8 +120,10 @@ func (c *Change) summarising(commit git.Change) git.Change {
 		if err := edit(ctx, draft); err != nil {
 			return err
 		}
-		if len(draft.Changed()) == 0 || c.summarised != nil && c.summarised.Commit == draft.Base().Commit {
+		if c.summarised != nil && c.summarised.Commit == draft.Base().Commit {
 			return nil
+		} else if len(draft.Changed()) == 0 && c.asked.In(c.Summary) {
+			return c.keepSummary(ctx, draft)
 		}
 		// Only the Ledger can tell which commit another version was built from.
 		if c.asked.Commits && first != nil {
@@ -182,8 +197,8 @@ func (c *Change) summariseBetween(ctx context.Context, asked Asked, base, from, 
 			err = file.mergeInto(ctx, draft)
 		}
 	}
-	if err == nil && len(draft.Changed()) == 0 && asked.In(c.Summary) {
-		return nil // The base has the release, which is still judged by what it did.
+	if err == nil && len(draft.Changed()) == 0 && c.Summary != nil && asked.In(c.Summary) {
+		return c.keepSummary(ctx, draft)
 	} else if err == nil {
 		return c.summarise(ctx, draft, c.layout.reviewed(draft))
 	} else if isTrouble(ctx, err) {

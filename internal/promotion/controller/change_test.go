@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/promotion/ops"
 	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/charttest"
 	"github.com/sluice-cd/sluice/internal/testkit/gittest"
 	"github.com/sluice-cd/sluice/internal/testkit/scenario"
 )
@@ -269,4 +270,22 @@ func TestTheAPIGoesBeforeItsClient(t *testing.T) {
 	}
 	tm.Delete("client-first", &v1alpha1.PolicyGate{})
 	tm.Await("client", v1alpha1.BundleVerified)
+}
+
+func TestAChartReleaseIsJudgedByWhatItsVersionsRender(t *testing.T) {
+	tm := newTeam(t, nil)
+	charts, app := charttest.NewServer(t), scenario.Deployment("shop", scenario.Image+":0.1")
+	charts.Publish(t, "shop", "1.0.0", map[string]string{"templates/app.yaml": app, "templates/data.yaml": claim})
+	charts.Publish(t, "shop", "2.0.0", map[string]string{"templates/app.yaml": app})
+	tm.Repo.Commit(t, "Install the chart", map[string]string{"environments/prod/release.yaml": `
+{apiVersion: source.toolkit.fluxcd.io/v1, kind: HelmRepository, metadata: {name: charts, namespace: shop}, spec: {url: "` + charts.URL + `"}}
+---
+{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: shop, namespace: shop},
+  spec: {chart: {spec: {chart: shop, version: 1.0.0, sourceRef: {kind: HelmRepository, name: charts}}}}}
+`})
+	tm.Example("promotion/gates/keep-data.yaml")
+	tm.Pipeline(unchecked(plainProd))
+	bundle := tm.Bundle(scenario.App, nil, "type: chart", "charts: [{repository: '"+charts.URL+"/shop', version: 2.0.0}]")
+	tm.AwaitAt(bundle, "prod", "GateBlocked", "deletes a volume claim")
+	wantObjects(tm, bundle, "delete PersistentVolumeClaim shop/data", "update HelmRelease shop/shop spec.chart.spec.version")
 }

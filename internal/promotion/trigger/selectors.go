@@ -53,17 +53,21 @@ func Rules(cache client.Reader, policyNamespaces []string) []Watch {
 	}
 }
 
-// Policy returns the watches for all that can change what a gate says, but for time
-// and the releases themselves.
+// Policy returns the watches for all that can change what a gate says, but for time,
+// the releases themselves and [Others].
 func Policy(cache client.Reader, policyNamespaces []string) []Watch {
 	always := predicate.ResourceVersionChangedPredicate{}
 	return append(Rules(cache, policyNamespaces),
 		Watch{&v1alpha1.MetricCheck{}, always, Governed(cache, policyNamespaces)},
-		Watch{&v1alpha1.Pipeline{}, liveChanged, reading(cache, policyNamespaces)},
 		Watch{&v1alpha1.PRStatus{}, forgeSaidMore, Owning(cache)},
 		Watch{&v1alpha1.Approval{}, control.Edited, Deciding(cache)},
 		Watch{&v1alpha1.GateOverride{}, control.Edited, Deciding(cache)},
 	)
+}
+
+// Others returns the watch for the Pipelines that gates read.
+func Others(cache client.Reader, policyNamespaces []string) Watch {
+	return Watch{&v1alpha1.Pipeline{}, liveChanged, reading(cache, policyNamespaces)}
 }
 
 // liveChanged passes a Pipeline that has something new for the gates that read it.

@@ -6,12 +6,14 @@ import (
 	"html/template"
 	"io"
 	"slices"
+	"strings"
 	"testing"
 	"testing/fstest"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/manifest/diff"
 	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/promotion/ops"
@@ -119,6 +121,22 @@ func TestAnOpenPullRequestGetsNoApproveButton(t *testing.T) {
 		notices := []notice{{Notice: ops.Notice{Kind: ops.NoticeApproval, Release: ops.Release{Progress: waiting}}}}
 		if v.addOffers(t.Context(), notices); len(notices[0].Offers) != want {
 			t.Errorf("with the pull request %q, got %+v", url, notices[0].Offers)
+		}
+	}
+}
+
+func TestCommitsAndObjectsAreShownAsText(t *testing.T) {
+	commits := []v1alpha1.SourceCommit{{SHA: "abcdef0123", Subject: "<b>Fix</b>"}}
+	var page strings.Builder
+	err := template.Must(template.New("").Funcs(functions).ParseFS(files, "templates/change.html")).ExecuteTemplate(&page, "change", &v1alpha1.Change{
+		Rendered: &v1alpha1.RenderedChange{Objects: []v1alpha1.ObjectChange{{Kind: "Namespace", Name: "shop", Action: v1alpha1.ObjectDelete}}},
+		Commits: &v1alpha1.CommitChange{Sources: []v1alpha1.SourceChange{
+			{URL: "https://me@git.example/a/shop.git", Commits: commits}, {URL: "git@git.example:a/api", Dropped: commits}, {Unknown: "it is down"},
+		}},
+	})
+	for _, want := range []string{`href="https://git.example/a/shop/commit/abcdef0123"`, "&lt;b&gt;Fix", "Taken out</span><code", "Changes unknown</span> it is down", `bad">delete`, "Namespace shop"} {
+		if err != nil || !strings.Contains(page.String(), want) {
+			t.Errorf("%q is not in %s: %v", want, &page, err)
 		}
 	}
 }

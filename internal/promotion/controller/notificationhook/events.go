@@ -61,7 +61,8 @@ func stepEvents(step *v1alpha1.PromotionStep) (events []occurrence) {
 		add(v1alpha1.EventPromotionStalled, stalledSince(step))
 	}
 	// An attempt asks once, however often a gate, a pause or an outage comes between.
-	if step.Phase().Running() && (step.Status.PullRequest != nil || step.Status.Plan != nil && step.Status.Plan.Environment.Approval == v1alpha1.ApprovalManual) {
+	shown := step.Status.PullRequest != nil || step.Status.Plan != nil && step.Status.Plan.Environment.Approval == v1alpha1.ApprovalManual
+	if step.Phase().Running() && shown || step.Phase() == v1alpha1.StepPending && outcome.Reason == promotion.ReasonWaitingForApproval {
 		began := step.Status.StartedAt
 		if i := slices.IndexFunc(step.Status.Steps, func(s v1alpha1.StepStatus) bool { return s.State == v1alpha1.StateRunning }); i >= 0 {
 			began = step.Status.Steps[i].StartedAt

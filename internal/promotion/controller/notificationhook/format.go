@@ -16,8 +16,8 @@ import (
 // maxLink lets two links fit into one of Slack's sections.
 const maxLink = 1000
 
-// maxSubject keeps a commit to about one line of a chat.
-const maxSubject = 100
+// maxSubject keeps a commit to about one line of a chat, and maxChanges all of them within a message.
+const maxSubject, maxChanges = 100, 1000
 
 // object is a JSON object.
 type object = map[string]any
@@ -116,7 +116,7 @@ func changes(n *v1alpha1.Notification) (lines []string) {
 			lines = append(lines, title)
 		}
 		for _, c := range commits {
-			lines = append(lines, oneLine(fmt.Sprintf("• %.7s %s (%s)", c.SHA, condition.Clip(c.Subject, maxSubject), c.Author)))
+			lines = append(lines, oneLine(fmt.Sprintf("• %.7s %s (%s)", c.SHA, condition.Clip(c.Subject, maxSubject), condition.Clip(c.Author, maxSubject/2))))
 		}
 		if more > 0 {
 			lines = append(lines, fmt.Sprintf("• and %d more", more))
@@ -129,6 +129,12 @@ func changes(n *v1alpha1.Notification) (lines []string) {
 		images := condition.Clip(strings.Join(source.Images, ", "), maxSubject)
 		list("Taken out of "+images+":", source.Dropped, source.MoreDropped)
 		list("New in "+images+":", source.Commits, source.MoreCommits)
+	}
+	room := maxChanges
+	for i, line := range lines {
+		if room -= len(line); room < 0 {
+			return append(lines[:i], "…")
+		}
 	}
 	return lines
 }

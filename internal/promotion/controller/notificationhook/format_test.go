@@ -6,8 +6,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/kube/condition"
+	"github.com/sluice-cd/sluice/internal/promotion"
 )
 
 const markup = "*b* [x](https://evil.example) <!channel> <at>all</at> {{DATE(2026-01-01T00:00:00Z)}}"
@@ -15,6 +20,10 @@ const markup = "*b* [x](https://evil.example) <!channel> <at>all</at> {{DATE(202
 func sample(event v1alpha1.NotificationEvent) *v1alpha1.Notification {
 	return &v1alpha1.Notification{
 		Event: event, Namespace: "team", Pipeline: "shop", Bundle: "shop-2", Version: "2", PreviousVersion: "1", Environment: "prod", Reason: "Why", Message: markup,
+		Changes: []v1alpha1.SourceChange{
+			{Images: []string{"shop"}, Commits: []v1alpha1.SourceCommit{{SHA: "abcdef012", Subject: "Tell <!here>", Author: "dev"}}, MoreCommits: 2, Dropped: []v1alpha1.SourceCommit{{SHA: "1234567", Subject: "Fix"}}},
+			{Unknown: "no such commit"},
+		},
 		PRURL: "https://forge.example/7?a=|b><!here>&c", URL: "https://sluice.example/pipelines/team/shop",
 	}
 }
@@ -24,6 +33,8 @@ func largest() *v1alpha1.Notification {
 	n.Pipeline, n.Bundle, n.Gate, n.Version, n.Message = long, long, long, long, strings.Repeat("&", maxMessage)
 	n.PRURL, n.URL = "https://a.example/"+strings.Repeat("a", maxLink-18), "https://a.example/?"+strings.Repeat("&", maxLink/2)
 	n.Artifacts = slices.Repeat([]v1alpha1.Artifact{{Kind: v1alpha1.ArtifactImage, Name: long, Version: long}}, maxArtifacts)
+	commits := slices.Repeat([]v1alpha1.SourceCommit{{Subject: strings.Repeat("<", 256), Author: strings.Repeat("<", 128)}}, maxCommits)
+	n.Changes = slices.Repeat([]v1alpha1.SourceChange{{Images: []string{long}, Commits: commits, Dropped: commits}}, maxSources)
 	return n
 }
 
@@ -81,7 +92,9 @@ func TestEachEventHasItsOwnWords(t *testing.T) {
 func TestSlack(t *testing.T) {
 	got, _ := elements(t, v1alpha1.NotificationSlack, sample(v1alpha1.EventApprovalNeeded))
 	plain := joined(got["plain_text"], "text")
-	for _, want := range []string{"shop 2 needs approval for prod", "Version: 1 → 2", "Reason: Why", "*b* [x](https://evil.example) &lt;!channel&gt;"} {
+	for _, want := range []string{"shop 2 needs approval for prod", "Version: 1 → 2", "Reason: Why", "*b* [x](https://evil.example) &lt;!channel&gt;",
+		"Taken out of shop:\n• 1234567 Fix", "New in shop:\n• abcdef0 Tell &lt;!here&gt; (dev)\n• and 2 more\nChanges unknown: no such commit",
+	} {
 		if !strings.Contains(plain, want) {
 			t.Errorf("%q is not in %s", want, plain)
 		}
@@ -122,7 +135,7 @@ func TestTeams(t *testing.T) {
 	if len(got["TextBlock"])+len(got["FactSet"]) > 0 || strings.Contains(text, "{{") || strings.Contains(text, "<at>") {
 		t.Errorf("Teams would interpret some of %v", got)
 	}
-	for _, want := range []string{"shop 2 needs approval for prod", "1 → 2", markup} {
+	for _, want := range []string{"shop 2 needs approval for prod", "1 → 2", markup, "• abcdef0 Tell <!here> (dev)"} {
 		if !strings.Contains(strings.ReplaceAll(text, "\u200b", ""), want) {
 			t.Errorf("%q is not in %s", want, text)
 		}
@@ -132,5 +145,19 @@ func TestTeams(t *testing.T) {
 	}
 	if _, size := elements(t, v1alpha1.NotificationTeams, largest()); size > 28_000 {
 		t.Errorf("the largest card has %d bytes", size)
+	}
+}
+
+func TestAChangeThatWaitsOutsideAsksForApprovalWithItsCommits(t *testing.T) {
+	bundle, step := &v1alpha1.Bundle{}, &v1alpha1.PromotionStep{}
+	bundle.Name, step.Spec.Bundle, step.Spec.Environment = "b", "b", "prod"
+	step.Status.Change = &v1alpha1.Change{Commits: &v1alpha1.CommitChange{Sources: []v1alpha1.SourceChange{{Commits: make([]v1alpha1.SourceCommit, maxCommits+2)}}}}
+	condition.Set(step, condition.Outcome{State: condition.Waiting, Reason: promotion.ReasonWaitingForApproval}, time.Now())
+	n := newsOf("", []client.Object{bundle, step})
+	if len(n.events) != 1 || n.events[0].Event != v1alpha1.EventApprovalNeeded || n.events[0].dormant {
+		t.Fatalf("the events are %+v", n.events)
+	}
+	if told := n.describe(n.events[0]).Changes; len(told) != 1 || len(told[0].Commits) != maxCommits || told[0].MoreCommits != 2 {
+		t.Errorf("it tells of %+v", told)
 	}
 }

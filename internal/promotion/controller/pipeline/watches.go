@@ -16,7 +16,7 @@ import (
 func (r *Reconciler) Register(mgr manager.Manager) error {
 	r.alarms = control.NewAlarms[reconcile.Request](r.Clock)
 	cache := mgr.GetCache()
-	watches := append(trigger.Policy(cache, r.Store.PolicyNamespaces), trigger.Secrets(cache))
+	watches := append(trigger.Policy(cache, r.Store.PolicyNamespaces), trigger.Secrets(cache), trigger.Others(cache, r.Store.PolicyNamespaces))
 	// A pass knows what it has written itself, so of its own objects only a removal or an edit matters.
 	changed := builder.WithPredicates(notFresh, control.Edited, trigger.NotSwept(cache))
 	return trigger.WatchAll(builder.ControllerManagedBy(mgr), watches...).

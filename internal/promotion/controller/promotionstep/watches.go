@@ -53,9 +53,10 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 		}
 		b = b.Watches(watch.Kind, lanes, builder.WithPredicates(watch.Changes))
 	}
-	owning := trigger.Owning(cache)
+	owning, others := trigger.Owning(cache), trigger.Others(cache, r.Store.PolicyNamespaces)
 	return b.
 		Named("promotionstep").
+		Watches(others.Kind, openLanes(cache, others.Pipelines, anyStep), builder.WithPredicates(others.Changes)).
 		Watches(&v1alpha1.PromotionStep{}, handler.TypedEnqueueRequestsFromMapFunc(ownLane), builder.WithPredicates(orderChanged, trigger.NotSwept(cache))).
 		Watches(&v1alpha1.PromotionStep{}, openLanes(cache, owning, mayYetWrite), builder.WithPredicates(ended)).
 		Watches(&v1alpha1.PolicyGateInstance{}, handler.TypedEnqueueRequestsFromMapFunc(ownLane), builder.WithPredicates(trigger.NotSwept(cache))).
