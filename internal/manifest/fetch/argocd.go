@@ -31,9 +31,7 @@ type argoSource struct {
 	Kustomize, Directory, Plugin              map[string]any
 }
 
-// chartSources returns the sources of an Application that are charts. A folder of
-// another repository counts only if the source says helm, since nothing is fetched to find out.
-func (w *Workspace) chartSources(ctx context.Context, object *unstructured.Unstructured) (charts []*application) {
+func sourcesOf(object *unstructured.Unstructured) (all []*application) {
 	spec, _ := object.Object["spec"].(map[string]any)
 	list, _ := spec["sources"].([]any)
 	field := func(i int) string { return fmt.Sprintf("spec.sources[%d]", i) }
@@ -45,8 +43,15 @@ func (w *Workspace) chartSources(ctx context.Context, object *unstructured.Unstr
 		a := &application{object: object, field: field(i), sources: sources}
 		a.fields, _ = written.(map[string]any)
 		a.invalid = decodeField(a.field, written, &a.source)
-		sources[i] = a.source
+		sources[i], all = a.source, append(all, a)
+	}
+	return all
+}
 
+// chartSources returns the sources of an Application that are charts. A folder of
+// another repository counts only if the source says helm, since nothing is fetched to find out.
+func (w *Workspace) chartSources(ctx context.Context, object *unstructured.Unstructured) (charts []*application) {
+	for _, a := range sourcesOf(object) {
 		source := a.source
 		isChart := source.Chart != "" || source.Helm != nil && (source.Path != "" || source.Ref == "")
 		if !isChart && source.Path != "" && source.Kustomize == nil && source.Directory == nil && source.Plugin == nil && w.session.isOwnRepository(source.RepoURL) {
@@ -96,7 +101,7 @@ func (a *application) locate(ctx context.Context, w *Workspace) (location, error
 		if own, err := w.ownsSource(ctx, a.source); err != nil {
 			return location{}, err
 		} else if own {
-			return w.chartIn(ctx, ".", a.source.Path)
+			return w.chartIn(ctx, w.session.root(), a.source.Path)
 		}
 		source, err = gitSource(ctx, w, a.source)
 	}
@@ -138,7 +143,7 @@ func (a *application) fileOf(ctx context.Context, w *Workspace, at location, wri
 		return at.top, path.Join(at.dir, written), nil
 	}
 	if own, err := w.ownsSource(ctx, a.sources[i]); own || err != nil {
-		return ".", path.Clean(rest), err
+		return w.session.root(), path.Join(w.session.root(), rest), err
 	}
 	top = fmt.Sprintf("%s-%d", vendored, i)
 	source, err := gitSource(ctx, w, a.sources[i])

@@ -54,6 +54,7 @@ func (a *application) configure(ctx context.Context, w *Workspace, at location) 
 		top, name, err := a.fileOf(ctx, w, at, written)
 		if err == nil && name != "" {
 			values, err = w.mergeFile(ctx, values, top, name)
+			w.noteValues(i, name, err, helm.IgnoreMissingValueFiles)
 		}
 		if !helm.IgnoreMissingValueFiles || !errors.Is(err, fs.ErrNotExist) {
 			note(fmt.Sprintf("valueFiles[%d]", i), err)

@@ -85,7 +85,7 @@ func (h *helmRelease) locate(ctx context.Context, w *Workspace) (location, error
 	search := w.session.AllowsAny()
 	if !search && ref.Kind == "GitRepository" {
 		var err error
-		if search, err = holdsChart(w, h.chart.Chart); err != nil {
+		if search, err = holdsChart(w, path.Join(w.session.root(), h.chart.Chart)); err != nil {
 			return location{}, err
 		}
 	}
@@ -134,7 +134,7 @@ func (h *helmRelease) fromSource(ctx context.Context, w *Workspace, kind string,
 			if own, err := w.isOwn(ctx, spec.URL, branch); err != nil {
 				return location{}, err
 			} else if own {
-				return w.chartIn(ctx, ".", h.chart.Chart)
+				return w.chartIn(ctx, w.session.root(), h.chart.Chart)
 			}
 		}
 		source, err = gitAt(spec.URL, revision, h.chart.Chart)

@@ -102,9 +102,10 @@ func (h *helmRelease) replaceDefaults(ctx context.Context, w *Workspace, at loca
 		from = at.top
 	}
 	var defaults map[string]any
-	for _, name := range names {
+	for i, name := range names {
 		var err error
 		defaults, err = w.mergeFile(ctx, defaults, at.top, path.Join(from, name))
+		w.noteValues(i, path.Join(from, name), err, h.chart.IgnoreMissingValuesFiles)
 		if err != nil && (!h.chart.IgnoreMissingValuesFiles || !errors.Is(err, fs.ErrNotExist)) {
 			return fmt.Errorf("valuesFiles: %w", err)
 		}

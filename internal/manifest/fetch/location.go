@@ -84,6 +84,8 @@ func (w *Workspace) isOwn(ctx context.Context, url, branch string) (bool, error)
 	switch {
 	case !w.session.isOwnRepository(url):
 		return false, nil
+	case w.session.owner.Follows != nil:
+		return w.session.owner.Follows(branch), nil
 	case branch == "" && w.branch.IsDefault:
 		return true, nil
 	case branch != "" && w.branch.Name != "":

@@ -79,10 +79,8 @@ type install struct {
 	engine
 }
 
-func (i install) render(ctx context.Context, w *Workspace, fallback Fallback) Release {
-	if err := ctx.Err(); err != nil {
-		return Release{Object: i.object, Files: w, Err: i.named(&UnavailableError{fmt.Errorf("no time was left to render it: %w", err)})}
-	}
+// prepare brings the chart into the workspace, and gathers its values.
+func (i install) prepare(ctx context.Context, w *Workspace, fallback Fallback) (render.Chart, error) {
 	at, err := i.locate(ctx, w)
 	if fallback != nil && isLimit(err) {
 		if at.dir, err = fallback(ctx, w); err == nil {
@@ -97,11 +95,19 @@ func (i install) render(ctx context.Context, w *Workspace, fallback Fallback) Re
 	}
 	chart, unconfigured := i.configure(ctx, w, at)
 	chart.Dir = at.dir
-	release := Release{Object: i.object, Files: w, Chart: chart}
 	// A fault, or a failure to read, must not hide behind a limit.
 	if err == nil || isLimit(err) && unconfigured != nil && !isLimit(unconfigured) {
 		err = unconfigured
 	}
+	return chart, err
+}
+
+func (i install) render(ctx context.Context, w *Workspace, fallback Fallback) Release {
+	if err := ctx.Err(); err != nil {
+		return Release{Object: i.object, Files: w, Err: i.named(&UnavailableError{fmt.Errorf("no time was left to render it: %w", err)})}
+	}
+	chart, err := i.prepare(ctx, w, fallback)
+	release := Release{Object: i.object, Files: w, Chart: chart}
 	if err == nil {
 		release.Objects, err = w.Helm(ctx, chart)
 	}

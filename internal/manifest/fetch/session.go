@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/url"
@@ -13,6 +14,10 @@ type Owner struct {
 	URL string
 	// IsOwn reports whether a Git URL names that repository. It may be nil.
 	IsOwn func(url string) bool
+	// Follows, if set, reports whether a revision of that repository is the files at hand, whatever their branch.
+	Follows func(revision string) bool
+	// Root is the folder of the files at which that repository begins. It may be empty.
+	Root string
 	// DefaultBranch returns the name of its default branch, or "" if it has none. It may be nil.
 	// It is called at most once, and only for a source that names the repository and no branch.
 	DefaultBranch func(context.Context) (string, error)
@@ -53,6 +58,8 @@ func (r *Remotes) For(owner Owner) *Session {
 func (s *Session) AllowsAny() bool { return s.remotes != nil && len(s.remotes.hosts) > 0 }
 
 func (s *Session) isOwnRepository(url string) bool { return s.owner.IsOwn != nil && s.owner.IsOwn(url) }
+
+func (s *Session) root() string { return cmp.Or(s.owner.Root, ".") }
 
 func (s *Session) defaultBranch(ctx context.Context) (string, error) {
 	if s.owner.DefaultBranch == nil {

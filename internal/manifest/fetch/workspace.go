@@ -32,6 +32,8 @@ type Workspace struct {
 	resolvesRanges bool
 	// branch is set for a release, whose source may name the repository itself.
 	branch Branch
+	// valuesFiles are those that the release names.
+	valuesFiles []ValuesFile
 }
 
 // Workspace returns a workspace over a repository, which it never changes.
@@ -42,6 +44,28 @@ func (s *Session) Workspace(repository fs.FS) *Workspace {
 // Kustomize is [render.Kustomize] with remote sources.
 func (w *Workspace) Kustomize(ctx context.Context, dir string) ([]*unstructured.Unstructured, error) {
 	return complete(ctx, w, render.Kustomize, dir)
+}
+
+// KustomizeOutput is [render.KustomizeOutput] with remote sources.
+func (w *Workspace) KustomizeOutput(ctx context.Context, dir string) ([]render.Output, error) {
+	return complete(ctx, w, render.KustomizeOutput, dir)
+}
+
+// HelmOutput is [render.HelmOutput] with remote dependencies and submodules.
+func (w *Workspace) HelmOutput(ctx context.Context, chart render.Chart) ([]render.Output, error) {
+	return complete(ctx, w, render.HelmOutput, chart)
+}
+
+// Put lays a file over the repository.
+func (w *Workspace) Put(name string, data []byte) { w.write(name, data) }
+
+// AddRepository copies a Git repository at a revision or a range of tags, and returns its folder.
+func (w *Workspace) AddRepository(ctx context.Context, url, revision string) (string, error) {
+	source, err := gitSource(ctx, w, argoSource{RepoURL: url, TargetRevision: revision})
+	if err == nil {
+		err = w.copyIn(ctx, vendored, source)
+	}
+	return vendored, unfetched("its source", url, err)
 }
 
 // KustomizeRepositories is [render.KustomizeRepositories] with remote sources.

@@ -174,7 +174,7 @@ func prepare(chart *helmchart.Chart, c Chart, overrides map[string]any) (common.
 		return nil, err
 	}
 	if wanted := chart.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, cluster.KubeVersion.String()) {
-		return nil, fmt.Errorf("%s: kubeVersion is %s, but the chart is rendered for %s", file, wanted, cluster.KubeVersion.Version)
+		return nil, classed{fmt.Errorf("%s: kubeVersion is %s, but the chart is rendered for %s", file, wanted, cluster.KubeVersion.Version), ErrKubeVersion}
 	}
 	if err := chartutil.ProcessDependencies(chart, overrides); err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)

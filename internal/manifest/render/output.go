@@ -41,6 +41,12 @@ func KustomizeOutput(fsys fs.FS, dir string) ([]Output, error) {
 	return outputs, nil
 }
 
+// ReadOverlay opens every file that a build of dir would, and builds nothing.
+func ReadOverlay(fsys fs.FS, dir string) { _, _ = surveyOverlay(newRepository(fsys), dir) }
+
+// ReadChart opens every file of a chart and of its dependencies, and runs no template.
+func ReadChart(fsys fs.FS, dir string) { _, _ = loadChart(newRepository(fsys), dir, nil) }
+
 // Resolve returns the path of a file or folder without symbolic links, and
 // refuses one that leaves the repository.
 func Resolve(fsys fs.FS, name string) (string, fs.FileInfo, error) {

@@ -26,6 +26,20 @@ type needsProgram struct{ error }
 
 func (needsProgram) Is(target error) bool { return target == ErrNeedsProgram }
 
+// ErrKubeVersion matches the error of a chart that is not for the version of Kubernetes that it is rendered for.
+var ErrKubeVersion = errors.New("the chart is for another version of Kubernetes")
+
+// ErrValues matches the error for values that a chart's schema refuses.
+var ErrValues = errors.New("the values do not fit")
+
+// classed is an error that also matches its class.
+type classed struct {
+	error
+	class error
+}
+
+func (c classed) Is(target error) bool { return target == c.class }
+
 // RemoteError reports a base, file, chart, schema or submodule that is not in the
 // repository. No attempt was made to fetch it.
 type RemoteError struct {

@@ -29,7 +29,7 @@ func validateValues(chart *helmchart.Chart, dir string, values map[string]any) e
 			return fmt.Errorf("%s: %w", file, err)
 		}
 		if err := schema.Validate(values); err != nil {
-			return fmt.Errorf("%s: the values do not fit: %s", file, violations(err))
+			return classed{fmt.Errorf("%s: the values do not fit: %s", file, violations(err)), ErrValues}
 		}
 	}
 	for _, subchart := range chart.Dependencies() {

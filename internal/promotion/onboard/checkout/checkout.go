@@ -4,7 +4,6 @@ package checkout
 
 import (
 	"bytes"
-	"encoding/json"
 	"io/fs"
 	"path"
 	"slices"
@@ -12,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/sluice-cd/sluice/internal/manifest/gitops"
 	"github.com/sluice-cd/sluice/internal/manifest/source"
 	"github.com/sluice-cd/sluice/internal/promotion/onboard/schema"
 )
@@ -44,7 +44,7 @@ func New(fsys fs.FS, files []string) *Checkout {
 	}
 	for _, file := range files {
 		switch {
-		case slices.ContainsFunc(c.Charts, func(chart string) bool { return Within(path.Join(chart, "templates"), file) }):
+		case slices.ContainsFunc(c.Charts, func(chart string) bool { return gitops.Within(path.Join(chart, "templates"), file) }):
 		case !source.IsKustomization(file):
 			c.Files = append(c.Files, file)
 		default:
@@ -55,9 +55,6 @@ func New(fsys fs.FS, files []string) *Checkout {
 	}
 	return c
 }
-
-// Within reports whether name is dir, or lies below it.
-func Within(dir, name string) bool { return dir == "." || strings.HasPrefix(name+"/", dir+"/") }
 
 // Exists reports whether the repository has a file or folder.
 func (c *Checkout) Exists(name string) bool {
@@ -111,49 +108,4 @@ func (c *Checkout) Loose() []string {
 // Is reports whether an object is of a kind, in an API group or one below it.
 func Is(object *unstructured.Unstructured, group, kind string) bool {
 	return object.GetKind() == kind && strings.HasSuffix(object.GroupVersionKind().Group, group)
-}
-
-// As reads a value of JSON types as a T. A field of another type stays empty, since
-// the manifests are another program's to judge.
-func As[T any](value any) (typed T) {
-	if data, err := json.Marshal(value); err == nil {
-		_ = json.Unmarshal(data, &typed)
-	}
-	return typed
-}
-
-// Merge returns values laid over each other as Helm does it. It changes none of them.
-func Merge(layers ...map[string]any) map[string]any {
-	merged := map[string]any{}
-	for _, layer := range layers {
-		for key, value := range layer {
-			if over, ok := value.(map[string]any); ok {
-				under, _ := merged[key].(map[string]any)
-				value = Merge(under, over)
-			}
-			merged[key] = value
-		}
-	}
-	return merged
-}
-
-// MapStrings returns a copy of a value of JSON types, with each string in it replaced. Keys stay.
-func MapStrings(value any, replace func(string) string) any {
-	switch value := value.(type) {
-	case map[string]any:
-		copied := map[string]any{}
-		for key, field := range value {
-			copied[key] = MapStrings(field, replace)
-		}
-		return copied
-	case []any:
-		copied := make([]any, len(value))
-		for i, item := range value {
-			copied[i] = MapStrings(item, replace)
-		}
-		return copied
-	case string:
-		return replace(value)
-	}
-	return value
 }

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
 
+	"github.com/sluice-cd/sluice/internal/manifest/gitops"
 	"github.com/sluice-cd/sluice/internal/manifest/image"
 	"github.com/sluice-cd/sluice/internal/manifest/render"
 	"github.com/sluice-cd/sluice/internal/promotion/onboard/schema"
@@ -49,7 +50,7 @@ func (c *Checkout) Overlay(dir string) *Overlay {
 		if file := path.Join(dir, name); c.Exists(file) {
 			overlay := &Overlay{Dir: dir, File: file, checkout: c, targets: map[string]*types.Selector{}}
 			for _, document := range c.Documents(file) {
-				overlay.follow(As[types.Kustomization](document.Object))
+				overlay.follow(gitops.As[types.Kustomization](document.Object))
 			}
 			overlay.Reads = append(overlay.Reads, file)
 			c.overlays[dir] = overlay
@@ -70,7 +71,7 @@ func (o *Overlay) follow(k types.Kustomization) {
 	}
 	for _, chart := range k.HelmCharts {
 		for _, file := range append([]string{chart.ValuesFile}, chart.AdditionalValuesFiles...) {
-			entries, chart.ValuesInline = append(entries, file), Merge(o.checkout.Values(path.Join(o.Dir, file)), chart.ValuesInline)
+			entries, chart.ValuesInline = append(entries, file), gitops.Merge(o.checkout.Values(path.Join(o.Dir, file)), chart.ValuesInline)
 		}
 		o.Charts = append(o.Charts, chart)
 	}
@@ -119,7 +120,7 @@ func (o *Overlay) Build() ([]*unstructured.Unstructured, error) {
 			return base.GetKind() == object.GetKind() && base.GetName() == object.GetName()
 		})
 		if i >= 0 {
-			o.objects[i] = &unstructured.Unstructured{Object: Merge(o.objects[i].Object, object.Object)}
+			o.objects[i] = &unstructured.Unstructured{Object: gitops.Merge(o.objects[i].Object, object.Object)}
 		} else if object.GetName() != "" {
 			o.objects = append(o.objects, object)
 		}
@@ -176,7 +177,7 @@ func selects(target *types.Selector, kind, name string) bool {
 // Sets reports whether the files in the overlay's own folder name an image that fits.
 func (o *Overlay) Sets(fits func(repository string) bool) bool {
 	return slices.ContainsFunc(o.Reads, func(file string) bool {
-		return Within(o.Dir, file) && slices.ContainsFunc(o.checkout.Documents(file), func(document *schema.Document) bool {
+		return gitops.Within(o.Dir, file) && slices.ContainsFunc(o.checkout.Documents(file), func(document *schema.Document) bool {
 			return slices.ContainsFunc(image.Uses(document.Object), func(use image.Use) bool { return fits(use.Repository) })
 		})
 	})
@@ -186,7 +187,7 @@ func (o *Overlay) Sets(fits func(repository string) bool) bool {
 func (o *Overlay) Mentions(version string) bool {
 	whole := regexp.MustCompile(`(^|[\s"':])` + regexp.QuoteMeta(version) + `($|[\s"'@,}])`)
 	return version != "" && slices.ContainsFunc(o.checkout.Documents(o.File), func(document *schema.Document) bool {
-		k := As[types.Kustomization](document.Object)
+		k := gitops.As[types.Kustomization](document.Object)
 		return slices.ContainsFunc(k.Patches, func(patch types.Patch) bool { return whole.MatchString(patch.Patch) }) ||
 			slices.ContainsFunc(k.Images, func(entry types.Image) bool { return entry.NewTag == version })
 	})

@@ -3,6 +3,7 @@ package discover
 import (
 	"path"
 
+	"github.com/sluice-cd/sluice/internal/manifest/gitops"
 	"github.com/sluice-cd/sluice/internal/promotion/onboard/checkout"
 	"github.com/sluice-cd/sluice/internal/promotion/onboard/engine"
 )
@@ -19,7 +20,7 @@ func (d *deployment) remoteChart(c *checkout.Checkout) engine.Chart {
 		return d.release.Chart
 	}
 	for _, document := range c.Documents(path.Join(d.release.Chart.Dir, "Chart.yaml")) {
-		wrapped := checkout.As[[]engine.Chart](document.Object["dependencies"])
+		wrapped := gitops.As[[]engine.Chart](document.Object["dependencies"])
 		if len(wrapped) == 1 && !c.Exists(path.Join(d.release.Chart.Dir, "templates")) {
 			return wrapped[0]
 		}

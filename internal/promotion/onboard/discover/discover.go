@@ -17,6 +17,7 @@ import (
 	"strings"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/manifest/gitops"
 	"github.com/sluice-cd/sluice/internal/manifest/image"
 	"github.com/sluice-cd/sluice/internal/promotion/onboard/checkout"
 	"github.com/sluice-cd/sluice/internal/promotion/onboard/engine"
@@ -96,7 +97,7 @@ func Find(repository fs.FS, files []string, filter Filter) (result Result, err e
 	s := newSurvey(checkout.New(repository, files), filter)
 	apps := group(s.deployments())
 	for _, file := range slices.Sorted(maps.Keys(s.Broken)) {
-		if checkout.Within(filter.Dir, file) {
+		if gitops.Within(filter.Dir, file) {
 			result.Unread = append(result.Unread, fmt.Errorf("%s:%w", file, s.Broken[file]))
 		}
 	}
@@ -109,7 +110,7 @@ func Find(repository fs.FS, files []string, filter Filter) (result Result, err e
 	name(apps)
 	apps = slices.DeleteFunc(apps, func(a *App) bool {
 		return !slices.ContainsFunc(a.Environments, func(e *Environment) bool {
-			return checkout.Within(filter.Dir, e.Dir()) || checkout.Within(filter.Dir, e.target())
+			return gitops.Within(filter.Dir, e.Dir()) || gitops.Within(filter.Dir, e.target())
 		})
 	})
 	routes := kargo.Routes(s.Objects(s.Files...))

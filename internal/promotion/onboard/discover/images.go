@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/sluice-cd/sluice/internal/manifest/gitops"
 	"github.com/sluice-cd/sluice/internal/manifest/image"
 	"github.com/sluice-cd/sluice/internal/manifest/render"
 	"github.com/sluice-cd/sluice/internal/manifest/yamldoc"
@@ -77,7 +78,7 @@ func (s *survey) usesOf(release *engine.Release) []use {
 	if release.Chart.Dir == "" {
 		return pinsIn(release.Values, nil)
 	}
-	pins := pinsIn(checkout.Merge(s.Values(path.Join(release.Chart.Dir, "values.yaml")), release.Values), nil)
+	pins := pinsIn(gitops.Merge(s.Values(path.Join(release.Chart.Dir, "values.yaml")), release.Values), nil)
 	if slices.ContainsFunc(pins, func(u use) bool { return u.Repository != "" }) {
 		return pins
 	}
@@ -137,8 +138,8 @@ func pinInParts(fields map[string]any, key string, at yamldoc.Path) (pin use, fo
 		return use{}, false
 	}
 	pin.at = at.Join(tagKey).String()
-	if pin.Tag = checkout.As[string](fields[tagKey]); pin.Tag == "" {
-		pin.Tag = checkout.As[json.Number](fields[tagKey]).String()
+	if pin.Tag = gitops.As[string](fields[tagKey]); pin.Tag == "" {
+		pin.Tag = gitops.As[json.Number](fields[tagKey]).String()
 	}
 	// The search for references needs a tag, which a chart may leave to its appVersion.
 	probe := map[string]any{"tag": "0"}

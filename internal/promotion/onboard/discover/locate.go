@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/manifest/gitops"
 	"github.com/sluice-cd/sluice/internal/manifest/image"
 	"github.com/sluice-cd/sluice/internal/manifest/render"
 	"github.com/sluice-cd/sluice/internal/promotion/onboard/checkout"
@@ -69,7 +70,7 @@ func (a *App) layerFor(d *deployment, r readers) (engine.Layer, bool) {
 		func(*deployment, engine.Layer) bool { return false },
 		func(other *deployment, layer engine.Layer) bool {
 			decides := slices.ContainsFunc(other.deciding(a.Image), func(l engine.Layer) bool { return l.File == layer.File })
-			return r.app[other] == a && (other.place.Is(d.place) || !decides && checkout.Within(d.dir, layer.File) && d.overlay != nil)
+			return r.app[other] == a && (other.place.Is(d.place) || !decides && gitops.Within(d.dir, layer.File) && d.overlay != nil)
 		},
 	} {
 		layers := keep(d.deciding(a.Image), func(layer engine.Layer) bool {
@@ -211,7 +212,7 @@ func (a *App) locateTag(env *Environment, layer engine.Layer) {
 // relative returns the way from a folder to a file. Both are from the repository's root.
 func relative(dir, file string) string {
 	var up string
-	for !checkout.Within(dir, file) {
+	for !gitops.Within(dir, file) {
 		dir, up = path.Dir(dir), up+"../"
 	}
 	return up + strings.TrimPrefix(file, dir+"/")

@@ -4,7 +4,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/sluice-cd/sluice/internal/promotion/onboard/checkout"
+	"github.com/sluice-cd/sluice/internal/manifest/gitops"
 	"github.com/sluice-cd/sluice/internal/promotion/onboard/engine"
 	"github.com/sluice-cd/sluice/internal/promotion/onboard/stage"
 )
@@ -20,7 +20,7 @@ func withoutRepeats(all []*deployment) []*deployment {
 		var listed []*deployment
 		for _, inner := range keep(all, func(inner *deployment) bool { return outer.name == inner.name && outer.includes(inner) }) {
 			deployed := slices.ContainsFunc(inner.syncs, func(sync *engine.Sync) bool { return sync.Dir == inner.dir })
-			beside := inner.isBase() && checkout.Within(path.Dir(inner.dir), outer.dir)
+			beside := inner.isBase() && gitops.Within(path.Dir(inner.dir), outer.dir)
 			switch same := outer.place.Is(inner.place); {
 			case !same && !beside && inner.place.Evidence != stage.Sibling:
 			case !same || beside || inner.place.Above == outer.place.Above && len(stage.Rest(inner.place.Tail)) == 0:
@@ -54,7 +54,7 @@ func (d *deployment) isBase() bool { return stage.IsShared(path.Base(d.dir)) }
 // standsAlone reports whether an overlay is an environment though another builds on it:
 // it has just a stage's name, or gives a version to an image from outside its folder.
 func (d *deployment) standsAlone() bool {
-	builds := slices.ContainsFunc(d.overlay.Reads, func(file string) bool { return !checkout.Within(d.dir, file) })
+	builds := slices.ContainsFunc(d.overlay.Reads, func(file string) bool { return !gitops.Within(d.dir, file) })
 	return stage.Exactly(path.Base(d.dir)) != stage.Unknown ||
 		builds && !d.isBase() && slices.ContainsFunc(d.uses, func(u use) bool { return d.setsVersion(u.Repository) })
 }

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/sluice-cd/sluice/internal/manifest/gitops"
 	"github.com/sluice-cd/sluice/internal/promotion/onboard/checkout"
 	"github.com/sluice-cd/sluice/internal/promotion/onboard/engine"
 	"github.com/sluice-cd/sluice/internal/promotion/onboard/stage"
@@ -65,7 +66,7 @@ var fixtures = []string{"tests", "testdata", "e2e", "fixtures", "examples", "exa
 
 // isFixture reports whether a path is in a folder of tests or examples, other than the one being searched.
 func (s *survey) isFixture(name string) bool {
-	for dir := name; dir != "." && !checkout.Within(dir, s.dir); dir = path.Dir(dir) {
+	for dir := name; dir != "." && !gitops.Within(dir, s.dir); dir = path.Dir(dir) {
 		if base := path.Base(dir); slices.Contains(fixtures, base) || base == "ci" && s.IsChart(path.Dir(dir)) {
 			return true
 		}
@@ -81,7 +82,7 @@ func (s *survey) syncsOf(file string) []*engine.Sync {
 		} else if overlay := s.Overlay(sync.Dir); overlay != nil {
 			return slices.Contains(overlay.Reads, file)
 		}
-		return sync.Dir != "." && checkout.Within(sync.Dir, file)
+		return sync.Dir != "." && gitops.Within(sync.Dir, file)
 	}), func(sync *engine.Sync) bool { return sync.Dir == path.Dir(file) })
 }
 

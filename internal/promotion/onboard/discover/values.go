@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice-cd/sluice/internal/promotion/onboard/checkout"
+	"github.com/sluice-cd/sluice/internal/manifest/gitops"
 	"github.com/sluice-cd/sluice/internal/promotion/onboard/engine"
 	"github.com/sluice-cd/sluice/internal/promotion/onboard/stage"
 )
@@ -34,11 +34,11 @@ func (s *survey) inValuesFiles(known []*deployment) (all []*deployment) {
 			release.Layers = []engine.Layer{{File: base, Values: s.Values(base)}}
 			release.Values = s.Values(base)
 		}
-		release.Layers, release.Values = append(release.Layers, engine.Layer{File: file, Values: values}), checkout.Merge(release.Values, values)
+		release.Layers, release.Values = append(release.Layers, engine.Layer{File: file, Values: values}), gitops.Merge(release.Values, values)
 		further := keep(files, func(other string) bool { return !taken[other] && s.addsTo(other, file) })
 		for _, other := range further {
 			release.Files, release.Layers = append(release.Files, other), append(release.Layers, engine.Layer{File: other, Values: s.Values(other)})
-			release.Values = checkout.Merge(release.Values, s.Values(other))
+			release.Values = gitops.Merge(release.Values, s.Values(other))
 		}
 		d := &deployment{place: s.layout.File(file), dir: dir, release: release, uses: s.usesOf(release), further: further}
 		// A further file of values, such as one of feature flags, is not the release's.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice-cd/sluice/internal/manifest/gitops"
 	"github.com/sluice-cd/sluice/internal/manifest/image"
 	"github.com/sluice-cd/sluice/internal/promotion/onboard/checkout"
 	"github.com/sluice-cd/sluice/internal/promotion/onboard/engine"
@@ -42,7 +43,7 @@ func (a *App) findWriters(c *checkout.Checkout) {
 func (d *deployment) yieldsTo(o engine.Override, repository string) bool {
 	values := o.Values
 	if named, _ := regexp.MatchString("^(?:"+o.Target+")$", d.name); o.Patch != nil && (named || o.Target == "") { // A bad pattern matches nothing.
-		values = checkout.As[struct{ Values map[string]any }](o.Patch["spec"]).Values
+		values = gitops.As[struct{ Values map[string]any }](o.Patch["spec"]).Values
 	}
 	return slices.ContainsFunc(o.Images, func(name string) bool { return sameImage(image.Split(name).Repository, repository) }) ||
 		slices.ContainsFunc(d.pins(repository), func(u use) bool { return sets(engine.Layer{Values: values}, u.at) }) ||
@@ -58,7 +59,7 @@ func (d *deployment) isAutomated(c *checkout.Checkout, repository string) bool {
 	case d.overlay != nil:
 		files = d.overlay.Reads
 	default:
-		files = keep(c.Files, func(file string) bool { return checkout.Within(d.dir, file) })
+		files = keep(c.Files, func(file string) bool { return gitops.Within(d.dir, file) })
 	}
 	for _, file := range files {
 		data, _ := fs.ReadFile(c.FS, file) // A file that cannot be read has no marker.

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/kustomize/api/types"
 
+	"github.com/sluice-cd/sluice/internal/manifest/gitops"
 	"github.com/sluice-cd/sluice/internal/manifest/render"
 	"github.com/sluice-cd/sluice/internal/promotion/onboard/checkout"
 )
@@ -50,7 +51,7 @@ func (s applicationSource) values() map[string]any {
 		values = valuesIn(s.Helm.Values)
 	}
 	for _, parameter := range s.Helm.Parameters {
-		values = checkout.Merge(values, nested(strings.Split(parameter.Name, "."), parameter.Value))
+		values = gitops.Merge(values, nested(strings.Split(parameter.Name, "."), parameter.Value))
 	}
 	return values
 }
@@ -91,7 +92,8 @@ func (r *Reader) applicationsIn(from origin, generated bool) (syncs []*Sync) {
 		case checkout.Is(object, argoGroup, Application):
 			syncs = append(syncs, r.application(object, from, generated)...)
 		case checkout.Is(object, argoGroup, "ApplicationSet"):
-			for _, application := range r.expand(object) {
+			applications, _ := gitops.Generators{FS: r.FS, Unknown: Unknown}.Expand(object) // Those that ask a forge give nothing.
+			for _, application := range applications {
 				syncs = append(syncs, r.application(application, from, true)...)
 			}
 		}
@@ -100,7 +102,7 @@ func (r *Reader) applicationsIn(from origin, generated bool) (syncs []*Sync) {
 }
 
 func (r *Reader) application(object *unstructured.Unstructured, from origin, generated bool) (syncs []*Sync) {
-	spec := checkout.As[applicationSpec](object.Object["spec"])
+	spec := gitops.As[applicationSpec](object.Object["spec"])
 	cluster := cmp.Or(spec.Destination.Server, spec.Destination.Name)
 	for i, source := range spec.sources() {
 		if source.Ref != "" && source.Path == "" {
@@ -161,14 +163,14 @@ func (r *Reader) releaseOf(s *Sync, source applicationSource, all []applicationS
 		case !path.IsAbs(file):
 			file = path.Join(s.Dir, file)
 		}
-		if file = fromRoot(file); r.Exists(file) {
+		if file = gitops.FromRoot(file); r.Exists(file) {
 			release.Files, release.Layers = append(release.Files, file), append(release.Layers, Layer{File: file, Values: r.Values(file)})
 			if file != path.Join(s.Dir, "values.yaml") {
-				release.Values = checkout.Merge(release.Values, r.Values(file))
+				release.Values = gitops.Merge(release.Values, r.Values(file))
 			}
 		}
 	}
-	release.Values = checkout.Merge(release.Values, source.values())
+	release.Values = gitops.Merge(release.Values, source.values())
 	return release
 }
 
@@ -180,7 +182,7 @@ func inlineLayers(object *unstructured.Unstructured, source int, from origin) (l
 	}
 	for _, part := range parts {
 		layer := Layer{File: part.File, Inline: true, Overlay: dir}
-		if sources := checkout.As[applicationSpec](part.Object.Object["spec"]).sources(); source < len(sources) {
+		if sources := gitops.As[applicationSpec](part.Object.Object["spec"]).sources(); source < len(sources) {
 			layer.Values = sources[source].values()
 		}
 		layers = append(layers, layer)

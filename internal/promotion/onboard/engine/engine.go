@@ -3,15 +3,13 @@
 package engine
 
 import (
-	"cmp"
 	"io/fs"
-	"maps"
-	"path"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/sluice-cd/sluice/internal/manifest/gitops"
 	"github.com/sluice-cd/sluice/internal/promotion/onboard/checkout"
 	"github.com/sluice-cd/sluice/internal/remote/giturl"
 )
@@ -106,44 +104,33 @@ func (r *Reader) Syncs(url string) []*Sync {
 
 func repositoryOf(url string) string { return giturl.Parse(url).Repository().String() }
 
-// ownRepository returns the name that the engines have for this repository. A fork or
-// a copy has another address, and is then taken for the one of which it has most paths.
-func (r *Reader) ownRepository(syncs []*Sync, url string) (own string) {
-	votes := map[string]int{}
+// ownRepository returns the name that the engines have for this repository.
+func (r *Reader) ownRepository(syncs []*Sync, url string) string {
+	var claims []gitops.Claim
 	for _, s := range syncs {
-		if s.Repository == "" {
+		claim := gitops.Claim{Repository: repositoryOf(s.Repository)}
+		switch {
+		case s.Repository == "":
 			continue
-		}
-		if giturl.Same(s.Repository, url) {
-			return repositoryOf(url)
-		}
-		switch name := repositoryOf(s.Repository); {
 		case s.Dir != "." && r.Exists(s.Dir), s.Release != nil && len(s.Release.Files) > 0:
-			votes[name] += len(syncs)
+			claim.Evidence = gitops.Found
 		case s.Dir == ".":
-			// Every repository has a root, so this only settles a tie.
-			votes[name]++
+			claim.Evidence = gitops.Hint
 		}
+		claims = append(claims, claim)
 	}
-	for _, name := range slices.Sorted(maps.Keys(votes)) {
-		if votes[name] > votes[own] {
-			own = name
-		}
-	}
-	return own
+	return gitops.OwnRepository(claims, repositoryOf(url))
 }
 
 // folders returns the folders that a path may mean, where a part of it is unknown.
 func (r *Reader) folders(name string) []string {
-	name = fromRoot(name)
+	name = gitops.FromRoot(name)
 	if !strings.Contains(name, Unknown) {
 		return []string{name}
 	}
 	matches, _ := fs.Glob(r.FS, name) // A bad pattern matches nothing.
 	return matches
 }
-
-func fromRoot(name string) string { return cmp.Or(strings.TrimPrefix(path.Clean("/"+name), "/"), ".") }
 
 // find returns the object that another refers to, from those beside it or else from any file.
 func (r *Reader) find(kind, name string, beside []*unstructured.Unstructured) map[string]any {

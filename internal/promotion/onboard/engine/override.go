@@ -5,10 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/yaml"
 
-	"github.com/sluice-cd/sluice/internal/promotion/onboard/checkout"
+	"github.com/sluice-cd/sluice/internal/manifest/gitops"
 )
 
 // Override is a change that an engine makes to what it has read from the repository.
@@ -27,10 +26,7 @@ type Override struct {
 }
 
 // kustomizing has the fields by which Flux changes objects, in a Kustomization or after a chart.
-type kustomizing struct {
-	Images  []types.Image
-	Patches []types.Patch
-}
+type kustomizing gitops.Patching
 
 func (k kustomizing) overrides(from string) (all []Override) {
 	for _, entry := range k.Images {
@@ -47,10 +43,10 @@ func (k kustomizing) overrides(from string) (all []Override) {
 		_ = yaml.Unmarshal([]byte(patch.Patch), &operations) // A patch that is no list has none.
 		for _, operation := range operations {
 			if operation.Op != "test" {
-				fields = checkout.Merge(fields, nested(strings.Split(strings.TrimPrefix(operation.Path, "/"), "/"), operation.Value))
+				fields = gitops.Merge(fields, nested(strings.Split(strings.TrimPrefix(operation.Path, "/"), "/"), operation.Value))
 			}
 		}
-		target := checkout.As[struct{ Metadata reference }](fields).Metadata.Name
+		target := gitops.As[struct{ Metadata gitops.Reference }](fields).Metadata.Name
 		if patch.Target != nil {
 			target = patch.Target.Name
 		}
@@ -72,7 +68,7 @@ func (s applicationSource) overrides(from string) []Override {
 func (r *Reader) overridesIn(dir, application string) (all []Override) {
 	for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + application + ".yaml"} {
 		if file := path.Join(dir, name); dir != "" && r.Exists(file) {
-			source := checkout.As[applicationSource](r.Values(file))
+			source := gitops.As[applicationSource](r.Values(file))
 			all = append(append(all, source.overrides(file)...), Override{From: file, Values: source.values()})
 		}
 	}
@@ -84,5 +80,5 @@ func nested(keys []string, value any) map[string]any {
 	for _, key := range slices.Backward(keys) {
 		value = map[string]any{key: value}
 	}
-	return checkout.As[map[string]any](value)
+	return gitops.As[map[string]any](value)
 }

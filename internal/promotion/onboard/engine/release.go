@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"github.com/sluice-cd/sluice/internal/manifest/gitops"
 	"github.com/sluice-cd/sluice/internal/promotion/onboard/checkout"
 )
 
@@ -53,11 +54,11 @@ type helmReleaseSpec struct {
 	PostRenderers []struct{ Kustomize kustomizing }
 	ReleaseName   string
 	KubeConfig    map[string]any
-	ChartRef      reference
+	ChartRef      gitops.Reference
 	Chart         struct {
 		Spec struct {
 			Chart, Version string
-			SourceRef      reference
+			SourceRef      gitops.Reference
 		}
 	}
 	Values     map[string]any
@@ -70,7 +71,7 @@ func (r *Reader) HelmRelease(object *unstructured.Unstructured, overlay *checkou
 	if !checkout.Is(object, fluxGroup, HelmRelease) {
 		return nil
 	}
-	spec := checkout.As[helmReleaseSpec](object.Object["spec"])
+	spec := gitops.As[helmReleaseSpec](object.Object["spec"])
 	if spec.Chart.Spec.Chart+spec.ChartRef.Name == "" && overlay == nil {
 		return nil
 	}
@@ -89,16 +90,16 @@ func (r *Reader) HelmRelease(object *unstructured.Unstructured, overlay *checkou
 	}
 	for _, ref := range spec.ValuesFrom {
 		if ref.Kind == "ConfigMap" && ref.TargetPath == "" {
-			text := checkout.As[map[string]string](r.near(reference{ref.Kind, ref.Name}, from)["data"])[cmp.Or(ref.ValuesKey, "values.yaml")]
-			release.Values = checkout.Merge(release.Values, valuesIn(text))
+			text := gitops.As[map[string]string](r.near(gitops.Reference{Kind: ref.Kind, Name: ref.Name}, from)["data"])[cmp.Or(ref.ValuesKey, "values.yaml")]
+			release.Values = gitops.Merge(release.Values, valuesIn(text))
 			if file := r.generatorOf(text, overlay); file != "" {
 				release.Layers = append(release.Layers, Layer{File: file, Values: valuesIn(text), Overlay: dir})
 			}
 		}
 	}
-	release.Values = checkout.Merge(release.Values, spec.Values)
+	release.Values = gitops.Merge(release.Values, spec.Values)
 	for _, part := range parts {
-		values := checkout.As[helmReleaseSpec](part.Object.Object["spec"]).Values
+		values := gitops.As[helmReleaseSpec](part.Object.Object["spec"]).Values
 		release.Layers = append(release.Layers, Layer{File: part.File, Values: values, Inline: true, Overlay: dir})
 	}
 	return release
@@ -106,15 +107,15 @@ func (r *Reader) HelmRelease(object *unstructured.Unstructured, overlay *checkou
 
 func (r *Reader) chartOf(spec helmReleaseSpec, from origin) Chart {
 	if spec.ChartRef.Name != "" {
-		source := checkout.As[sourceSpec](r.near(spec.ChartRef, from)["spec"])
+		source := gitops.As[gitops.Source](r.near(spec.ChartRef, from)["spec"])
 		if i := strings.LastIndex(source.URL, "/"); i >= 0 {
-			return Chart{Name: source.URL[i+1:], Version: source.revision()}
+			return Chart{Name: source.URL[i+1:], Version: source.Revision()}
 		}
 		return Chart{Name: spec.ChartRef.Name}
 	}
 	named := spec.Chart.Spec
 	chart := Chart{Name: path.Base(cmp.Or(named.Chart, spec.ReleaseName)), Version: named.Version}
-	if dir := fromRoot(named.Chart); named.SourceRef.Kind == "GitRepository" && r.IsChart(dir) {
+	if dir := gitops.FromRoot(named.Chart); named.SourceRef.Kind == "GitRepository" && r.IsChart(dir) {
 		chart.Dir = dir
 	}
 	return chart

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
-	"github.com/sluice-cd/sluice/internal/promotion/onboard/checkout"
+	"github.com/sluice-cd/sluice/internal/manifest/gitops"
 	names "github.com/sluice-cd/sluice/internal/promotion/onboard/stage"
 	"github.com/sluice-cd/sluice/internal/promotion/step"
 	"github.com/sluice-cd/sluice/internal/remote/giturl"
@@ -167,7 +167,7 @@ func (c *conversion) isAutomatic(s *stage) bool {
 	if project == nil {
 		return false
 	}
-	policies := checkout.As[struct{ PromotionPolicies []policy }](project.Object["spec"]).PromotionPolicies
+	policies := gitops.As[struct{ PromotionPolicies []policy }](project.Object["spec"]).PromotionPolicies
 	i := slices.IndexFunc(policies, func(p policy) bool { return p.selects(s) })
 	return i >= 0 && policies[i].AutoPromotionEnabled
 }

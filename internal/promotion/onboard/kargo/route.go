@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/sluice-cd/sluice/internal/manifest/gitops"
 	"github.com/sluice-cd/sluice/internal/promotion/onboard/checkout"
 )
 
@@ -38,7 +39,7 @@ type stage struct {
 func stagesIn(objects []*unstructured.Unstructured) (stages []*stage) {
 	for _, object := range objects {
 		if checkout.Is(object, Group, "Stage") {
-			stages = append(stages, &stage{object, checkout.As[stageSpec](object.Object["spec"])})
+			stages = append(stages, &stage{object, gitops.As[stageSpec](object.Object["spec"])})
 		}
 	}
 	return stages

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/manifest/gitops"
 	"github.com/sluice-cd/sluice/internal/manifest/source"
 	"github.com/sluice-cd/sluice/internal/promotion/onboard/checkout"
 )
@@ -87,7 +88,7 @@ func (c *conversion) promotionOf(s *stage) *promotion {
 	p := &promotion{conversion: c, held: !complete}
 	for _, a := range actions {
 		r, known := readers[a.uses]
-		switch settings := checkout.As[config](a.config); {
+		switch settings := gitops.As[config](a.config); {
 		case a.uses == "compose-output": // It only hands values to other steps.
 			continue
 		case !known:
@@ -98,7 +99,7 @@ func (c *conversion) promotionOf(s *stage) *promotion {
 				p.say(a, "loses its condition")
 			}
 		}
-		p.noteForge(a, s.GetName(), checkout.As[config](a.config))
+		p.noteForge(a, s.GetName(), gitops.As[config](a.config))
 		c.warnOfOthers(a.object, a.at+".config", a.config, strings.Fields(r.keys)...)
 	}
 	if p.checkTarget(s); p.held {
@@ -134,7 +135,7 @@ func (p *promotion) clone(a action, c config) {
 func (p *promotion) locate(name string) (tree workTree, inside string, found bool) {
 	name = path.Clean(name)
 	for _, tree := range slices.Backward(p.trees) {
-		if isKnown(name) && checkout.Within(tree.dir, name) {
+		if isKnown(name) && gitops.Within(tree.dir, name) {
 			return tree, cmp.Or(strings.Trim(strings.TrimPrefix(name+"/", tree.dir+"/"), "/"), "."), true
 		}
 	}

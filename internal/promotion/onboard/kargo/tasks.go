@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/sluice-cd/sluice/internal/promotion/onboard/checkout"
+	"github.com/sluice-cd/sluice/internal/manifest/gitops"
 )
 
 type variable struct {
@@ -66,7 +66,7 @@ func (c *conversion) actions(s *stage) (all []action, complete bool) {
 			complete = false
 			continue
 		}
-		spec := checkout.As[taskSpec](task.Object["spec"])
+		spec := gitops.As[taskSpec](task.Object["spec"])
 		// A task's own values are defaults, which the Stage's override.
 		for _, v := range spec.Vars {
 			if _, set := given["vars."+v.Name]; !set {
@@ -115,7 +115,7 @@ func (s scope) text(text string) string {
 	return text
 }
 
-func (s scope) fill(value any) any { return checkout.MapStrings(value, s.text) }
+func (s scope) fill(value any) any { return gitops.MapStrings(value, s.text) }
 
 // outcome is whether a step runs, as far as that is known before a promotion.
 type outcome int

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
-	"github.com/sluice-cd/sluice/internal/promotion/onboard/checkout"
+	"github.com/sluice-cd/sluice/internal/manifest/gitops"
 	names "github.com/sluice-cd/sluice/internal/promotion/onboard/stage"
 	"github.com/sluice-cd/sluice/internal/remote/giturl"
 	"github.com/sluice-cd/sluice/internal/remote/registry"
@@ -45,7 +45,7 @@ type subscription struct {
 // warehouse adds a Subscription for each image and chart that a Warehouse watches, or
 // one for all where its criteria ask for the same tag.
 func (c *conversion) warehouse(ctx context.Context, w *unstructured.Unstructured, pipeline string) {
-	spec := checkout.As[warehouseSpec](w.Object["spec"])
+	spec := gitops.As[warehouseSpec](w.Object["spec"])
 	const tooEager = "left out: a Subscription would release every new image; run 'sluice create bundle %s' instead"
 	switch {
 	case pipeline == "":
@@ -102,11 +102,11 @@ func (c *conversion) subscriptions(w *unstructured.Unstructured, spec warehouseS
 
 // chart returns false for a range that cannot be read.
 func (c *conversion) chart(w *unstructured.Unstructured, at string, fields map[string]any) (*v1alpha1.ChartSubscription, bool) {
-	source := checkout.As[struct{ RepoURL, Name, SemverConstraint string }](fields)
+	source := gitops.As[struct{ RepoURL, Name, SemverConstraint string }](fields)
 	watched := &v1alpha1.ChartSubscription{
 		// In a registry, the address ends in the name already, and Kargo takes none beside it.
 		Repository: strings.TrimRight(strings.TrimRight(source.RepoURL, "/")+"/"+source.Name, "/"),
-		Semver:     cmp.Or(source.SemverConstraint, checkout.As[json.Number](fields["semverConstraint"]).String()),
+		Semver:     cmp.Or(source.SemverConstraint, gitops.As[json.Number](fields["semverConstraint"]).String()),
 	}
 	if _, err := registry.NewChartSelection(watched); err != nil {
 		c.warn(w, at, "the subscription to %s is left out: %v", watched.Repository, err)
@@ -119,7 +119,7 @@ func (c *conversion) chart(w *unstructured.Unstructured, at string, fields map[s
 // watchedBranch returns the branch of a repository from which a Warehouse takes commits, if it names one.
 func (c *conversion) watchedBranch(from origin, url string) string {
 	if w := c.find("Warehouse", from.namespace, from.name); w != nil {
-		for _, subscription := range checkout.As[warehouseSpec](w.Object["spec"]).Subscriptions {
+		for _, subscription := range gitops.As[warehouseSpec](w.Object["spec"]).Subscriptions {
 			if subscription.Git != nil && giturl.Same(subscription.Git.RepoURL, url) {
 				return subscription.Git.Branch
 			}
@@ -130,11 +130,11 @@ func (c *conversion) watchedBranch(from origin, url string) string {
 
 // image returns false where a Subscription would release tags that the Warehouse does not.
 func (c *conversion) image(w *unstructured.Unstructured, at string, fields map[string]any) (*v1alpha1.ImageSubscription, bool) {
-	source := checkout.As[imageSubscription](fields)
+	source := gitops.As[imageSubscription](fields)
 	watched := &v1alpha1.ImageSubscription{Registry: source.RepoURL, Strategy: strategies[source.ImageSelectionStrategy]}
 	watched.TagFilter = strings.Trim(strings.Join(append(source.AllowTagsRegexes, source.AllowTags), "|"), "|")
 	// YAML takes a constraint such as 1.2 for a number.
-	number := func(key string) string { return checkout.As[json.Number](fields[key]).String() }
+	number := func(key string) string { return gitops.As[json.Number](fields[key]).String() }
 	constraint := cmp.Or(source.Constraint, source.SemverConstraint, number("constraint"), number("semverConstraint"))
 	switch {
 	case watched.Strategy == v1alpha1.TagSemver:
