@@ -28,11 +28,13 @@ type reviewCommand struct {
 	*command.App
 	format, failOn, base, baseline, explain string
 	podSecurity, kubeVersion                string
-	values                                  []string
-	external                                bool
+	values, remoteSources                   []string
+	external, diff, fix                     bool
+	// known are the findings of the baseline.
+	known []review.Finding
 }
 
-var reviewFormats = []string{"text", command.FormatJSON, "sarif", "github"}
+var reviewFormats = []string{"text", command.FormatJSON, "sarif", "github", "markdown"}
 
 func newReview(a *command.App) *cobra.Command {
 	r := &reviewCommand{App: a}
@@ -40,7 +42,8 @@ func newReview(a *command.App) *cobra.Command {
 		Use:   "review [PATH...]",
 		Short: "Find what is wrong with manifests, overlays and charts",
 		Long: `Check Kubernetes manifests, Kustomize overlays and Helm charts, and point at the
-line that causes each finding. It needs no cluster and no network.
+line that causes each finding. It follows Flux's and Argo CD's objects to what they
+deploy. It needs no cluster, and fetches only from the hosts that you allow.
 
 P0 blocks a merge, P1 is to be fixed first, P2 followed up, and P3 is optional.
 The exit status is 1 if a finding is at least as urgent as --fail-on.
@@ -51,15 +54,24 @@ A comment "# sluice:ignore ID reason" on or above a line silences its finding.`,
   # Only what this branch adds, removals included
   sluice review --base origin/main -o github
 
+  # What it does to every environment, as a pull request's comment
+  sluice review --base origin/main --diff -o markdown
+
+  # Mend what has one right answer
+  sluice review --fix
+
   # Accept today's findings, and fail only on new ones
   sluice review -o json > .sluice-baseline.json
   sluice review --baseline .sluice-baseline.json`,
 		RunE: r.run,
 	}
 	flags := cmd.Flags()
-	flags.StringVarP(&r.format, "output", "o", "text", "print as `FORMAT`: text, json, sarif or github")
+	flags.StringVarP(&r.format, "output", "o", "text", "print as `FORMAT`: text, json, sarif, github or markdown")
 	flags.StringVar(&r.failOn, "fail-on", "P1", "exit with 1 at this `SEVERITY` or worse: P0 to P3, or none")
 	flags.StringVar(&r.base, "base", "", "report only what is new since this git `REVISION`")
+	flags.BoolVar(&r.diff, "diff", false, "with --base, show what changes in the rendered objects")
+	flags.BoolVar(&r.fix, "fix", false, "apply the fixes that have one right answer, and show them")
+	flags.StringSliceVar(&r.remoteSources, "allow-remote-sources", nil, "fetch remote bases and charts from these `HOSTS`")
 	flags.StringVar(&r.baseline, "baseline", "", "leave out the findings in this `FILE`, saved from -o json")
 	flags.StringVar(&r.podSecurity, "pod-security", "", "the `LEVEL` that the cluster enforces: privileged, baseline or restricted")
 	flags.StringVar(&r.kubeVersion, "kube-version", "", "the cluster's `VERSION` (default "+review.LatestKubeVersion+")")
@@ -94,6 +106,12 @@ func (r *reviewCommand) validate(cmd *cobra.Command, paths []string) error {
 		return command.Usagef("--output: choose one of %s", strings.Join(reviewFormats, ", "))
 	case r.base != "" && (r.external || slices.ContainsFunc(paths, isStream)):
 		return command.Usagef("--base goes with neither --external nor standard input or a pipe, which have no earlier revision")
+	case r.diff && r.base == "":
+		return command.Usagef("--diff needs --base, the revision to compare with")
+	case r.diff && (r.format == "sarif" || r.format == "github"):
+		return command.Usagef("--diff is shown as text, json or markdown")
+	case r.fix && slices.ContainsFunc(paths, isStream):
+		return command.Usagef("--fix writes to files, so it takes neither standard input nor a pipe")
 	case slices.ContainsFunc(r.values, isStream):
 		return command.Usagef("--values takes files, not standard input or a pipe")
 	}
@@ -110,19 +128,16 @@ func (r *reviewCommand) run(cmd *cobra.Command, paths []string) error {
 	if len(paths) == 0 {
 		paths = []string{"."}
 	}
-	known, err := r.readBaseline()
-	if err != nil {
+	var err error
+	if r.known, err = r.readBaseline(); err != nil {
 		return err
 	}
 	result, unread, err := r.review(cmd.Context(), paths, cmd.InOrStdin())
 	if err != nil {
 		return err
 	}
-	findings := review.Subtract(result.Findings, known, func(file string) bool {
-		_, err := os.Lstat(file)
-		return err == nil
-	})
-	if err := r.print(findings, result.Objects); err != nil || unread != nil {
+	findings := review.Subtract(result.Findings, r.known, fileExists)
+	if err := r.print(findings, result); err != nil || unread != nil {
 		return errors.Join(err, unread)
 	}
 	threshold, err := review.ParseSeverity(r.failOn)
@@ -130,6 +145,11 @@ func (r *reviewCommand) run(cmd *cobra.Command, paths []string) error {
 		return command.ErrNegative
 	}
 	return nil
+}
+
+func fileExists(file string) bool {
+	_, err := os.Lstat(file)
+	return err == nil
 }
 
 func (r *reviewCommand) readBaseline() ([]review.Finding, error) {
@@ -154,10 +174,10 @@ func (r *reviewCommand) review(ctx context.Context, paths []string, stdin io.Rea
 	if err != nil {
 		return result, nil, err
 	}
-	options := review.Options{PodSecurity: r.podSecurity, KubeVersion: r.kubeVersion, Skip: dir.Skip, Repository: dir.Repository(), Validate: builtin.Validate}
+	options := review.Options{PodSecurity: r.podSecurity, KubeVersion: r.kubeVersion, Mends: r.fix, Skip: dir.Skip, Repository: dir.Repository(), Validate: builtin.Validate}
 	var before fs.FS
 	if r.base != "" {
-		if before, err = dir.Before(ctx, r.base); err != nil {
+		if before, options.Changed, err = dir.Before(ctx, r.base); err != nil {
 			return result, nil, err
 		}
 	}
@@ -179,11 +199,19 @@ func (r *reviewCommand) review(ctx context.Context, paths []string, stdin io.Rea
 	for _, name := range r.values {
 		options.Values = append(options.Values, dir.Name(name))
 	}
+	if err := r.followEngines(ctx, dir, &options); err != nil {
+		return result, nil, err
+	}
 	if result, err = review.Review(ctx, before, dir.FS, options); err != nil {
 		return result, nil, withUserPath(dir, err)
 	}
-	if len(r.values) > 0 && len(result.Charts) == 0 {
+	if len(r.values) > 0 && len(result.Charts) == 0 && (before == nil || len(options.Changed) > 0) {
 		return result, nil, command.Usagef("--values is for charts, and the paths hold none")
+	}
+	if r.fix {
+		if result, err = r.mend(ctx, dir, before, options, result); err != nil {
+			return result, nil, err
+		}
 	}
 	if n := len(result.Fixtures); n > 0 {
 		r.Log.Printf("Passed over test fixtures in %s (folders: %d). Name a folder to review it.\n", dir.Path(result.Fixtures[0]), n)

@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"bufio"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -14,23 +13,38 @@ import (
 	"github.com/sluice-cd/sluice/internal/version"
 )
 
-func (r *reviewCommand) print(findings []review.Finding, objects int) error {
+func (r *reviewCommand) print(findings []review.Finding, result review.Result) error {
+	var diff *review.Diff
+	if r.diff && result.Diff != nil {
+		changes, err := result.Diff()
+		if err != nil {
+			return err
+		}
+		diff = &changes
+	}
 	buffer := bufio.NewWriter(r.Out)
 	out := &terminal.Stream{Out: buffer, Colour: r.Out.Colour}
 	asJSON := &command.Printer{Out: out, Format: command.FormatJSON}
 	var err error
 	switch r.format {
 	case command.FormatJSON:
-		err = asJSON.Print(report.Findings{Findings: findings}, nil)
+		err = asJSON.Print(report.Findings{Findings: findings, Diff: diff}, nil)
 	case "sarif":
 		err = asJSON.Print(report.SARIF(findings, version.Get().Version), nil)
 	case "github":
 		for _, f := range findings {
 			out.Printf("%s\n", report.GitHub(f))
 		}
+	case "markdown":
+		for line := range strings.Lines(report.Markdown(findings, result.Objects, diff)) {
+			out.Printf("%s\n", strings.TrimSuffix(line, "\n"))
+		}
 	default:
+		if diff != nil {
+			printDiff(out, *diff)
+		}
 		printFindings(out, findings)
-		printTally(out, findings, objects)
+		out.Printf("%s\n", report.Tally(findings, result.Objects))
 	}
 	// A failed write is kept by the stream, and reported on exit.
 	_ = buffer.Flush()
@@ -72,30 +86,6 @@ func printFindings(out *terminal.Stream, findings []review.Finding) {
 			out.Printf("\n")
 		}
 	}
-}
-
-func printTally(out *terminal.Stream, findings []review.Finding, objects int) {
-	counted := func(n int, noun string) string {
-		if n != 1 {
-			noun += "s"
-		}
-		return fmt.Sprintf("%d %s", n, noun)
-	}
-	if len(findings) == 0 {
-		out.Printf("No findings in %s.\n", counted(objects, "object"))
-		return
-	}
-	var counts [review.P3 + 1]int
-	for _, f := range findings {
-		counts[f.Severity]++
-	}
-	var parts []string
-	for severity, count := range counts {
-		if count > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", count, review.Severity(severity)))
-		}
-	}
-	out.Printf("%s in %s: %s.\n", counted(len(findings), "finding"), counted(objects, "object"), strings.Join(parts, ", "))
 }
 
 func (r *reviewCommand) explainCheck() error {

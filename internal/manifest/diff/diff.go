@@ -31,17 +31,23 @@ func Objects(before, after []*unstructured.Unstructured) (string, error) {
 		if reflect.DeepEqual(was[name], is[name]) {
 			continue
 		}
-		old, err := text(redact(was[name], was[name]))
+		patch, err := Object(name, was[name], is[name])
 		if err != nil {
 			return "", err
 		}
-		now, err := text(redact(is[name], was[name]))
-		if err != nil {
-			return "", err
-		}
-		out.WriteString(unified(name, old, now))
+		out.WriteString(patch)
 	}
 	return out.String(), nil
+}
+
+// Object returns a unified diff of one object, which is nil on the side where it does not exist.
+func Object(name string, before, after map[string]any) (string, error) {
+	old, err := text(redact(before, before))
+	if err != nil {
+		return "", err
+	}
+	now, err := text(redact(after, before))
+	return unified(name, old, now), err
 }
 
 // unified returns "" for equal texts.

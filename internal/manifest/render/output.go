@@ -19,9 +19,18 @@ type Output struct {
 // KustomizeOutput builds dir as [Kustomize] does, and returns each object with
 // the file in which it began.
 func KustomizeOutput(fsys fs.FS, dir string) ([]Output, error) {
-	sources, built, err := kustomize(fsys, dir, func(k *types.Kustomization) {
+	return kustomizeOutput(fsys, dir, func(k *types.Kustomization) {
 		k.BuildMetadata = append(k.BuildMetadata, types.OriginAnnotations)
 	})
+}
+
+// KustomizeUntraced is [KustomizeOutput] without the files, and takes about half the time.
+func KustomizeUntraced(fsys fs.FS, dir string) ([]Output, error) {
+	return kustomizeOutput(fsys, dir, nil)
+}
+
+func kustomizeOutput(fsys fs.FS, dir string, amend func(*types.Kustomization)) ([]Output, error) {
+	sources, built, err := kustomize(fsys, dir, amend)
 	if err != nil {
 		return nil, err
 	}

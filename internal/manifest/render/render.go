@@ -29,8 +29,8 @@ func (needsProgram) Is(target error) bool { return target == ErrNeedsProgram }
 // ErrKubeVersion matches the error of a chart that is not for the version of Kubernetes that it is rendered for.
 var ErrKubeVersion = errors.New("the chart is for another version of Kubernetes")
 
-// ErrValues matches the error for values that a chart's schema refuses.
-var ErrValues = errors.New("the values do not fit")
+// ErrValuesMissing matches the error for values that a chart's schema refuses only for what is absent or empty.
+var ErrValuesMissing = errors.New("some values are missing")
 
 // classed is an error that also matches its class.
 type classed struct {

@@ -9,7 +9,9 @@ import (
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 const schemaFile = "values.schema.json"
@@ -29,7 +31,11 @@ func validateValues(chart *helmchart.Chart, dir string, values map[string]any) e
 			return fmt.Errorf("%s: %w", file, err)
 		}
 		if err := schema.Validate(values); err != nil {
-			return classed{fmt.Errorf("%s: the values do not fit: %s", file, violations(err)), ErrValues}
+			misfit := fmt.Errorf("%s: the values do not fit: %s", file, violations(err))
+			if onlyMissing(err, values) {
+				return classed{misfit, ErrValuesMissing}
+			}
+			return misfit
 		}
 	}
 	for _, subchart := range chart.Dependencies() {
@@ -54,6 +60,21 @@ func violations(err error) string {
 	}
 	slices.Sort(found)
 	return strings.Join(found, "; ")
+}
+
+// onlyMissing reports whether every violation is of a value that has yet to be given.
+func onlyMissing(err error, values map[string]any) bool {
+	invalid, ok := errors.AsType[*jsonschema.ValidationError](err)
+	if !ok {
+		return false
+	}
+	if len(invalid.Causes) > 0 {
+		return !slices.ContainsFunc(invalid.Causes, func(cause *jsonschema.ValidationError) bool { return !onlyMissing(cause, values) })
+	}
+	_, required := invalid.ErrorKind.(*kind.Required)
+	value, found, _ := unstructured.NestedFieldNoCopy(values, invalid.InstanceLocation...)
+	list, isList := value.([]any)
+	return required || found && (value == nil || value == "" || isList && len(list) == 0)
 }
 
 // chartSchemas resolves a $ref among the chart's own files.

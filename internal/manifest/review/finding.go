@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/sluice-cd/sluice/internal/manifest/review/checks"
+	"github.com/sluice-cd/sluice/internal/manifest/review/world"
 )
 
 // Profile is the profile whose checklists the checks carry out.
@@ -39,6 +41,8 @@ type Finding struct {
 type collector struct {
 	findings []Finding
 	seen     map[cause]int
+	// templates holds the first object that showed each cause in a template.
+	templates map[cause]*world.Object
 }
 
 type cause struct {
@@ -46,9 +50,11 @@ type cause struct {
 	line                      int
 }
 
-func newCollector() *collector { return &collector{findings: []Finding{}, seen: map[cause]int{}} }
+func newCollector() *collector {
+	return &collector{findings: []Finding{}, seen: map[cause]int{}, templates: map[cause]*world.Object{}}
+}
 
-func (c *collector) add(hit checks.Hit) {
+func (c *collector) add(hit checks.Hit) Finding {
 	f := Finding{
 		Check: hit.Check.ID, Profile: Profile, Checklist: hit.Check.Checklist, Severity: hit.Severity,
 		File: hit.Place.File, Line: hit.Place.Line, Column: hit.Place.Column,
@@ -64,15 +70,28 @@ func (c *collector) add(hit checks.Hit) {
 		if o.Templated {
 			identity = o.Kind
 		}
+		if o.Templated && o.Unit.With != "" {
+			f.Message += fmt.Sprintf(" (with the values of %s)", o.Unit.With)
+		}
 	}
 	sum := sha256.Sum256([]byte(strings.Join([]string{f.Check, identity, f.Field, hit.About}, "\x00")))
 	f.Fingerprint = hex.EncodeToString(sum[:8])
 	key := cause{f.File, f.Fingerprint, f.Object, f.Line}
+	// Each release of a chart names its objects anew, and a fault in the template is still one.
+	if o := hit.Field.Object; o != nil && o.Templated {
+		line := cause{f.File, f.Fingerprint, "", f.Line}
+		if first, seen := c.templates[line]; !seen {
+			c.templates[line] = hit.Field.Object
+		} else if first.Unit != o.Unit && strings.Contains("/"+f.File, "/templates/") {
+			key.object = first.String()
+		}
+	}
 	if i, seen := c.seen[key]; !seen {
 		c.seen[key], c.findings = len(c.findings), append(c.findings, f)
 	} else if !c.findings[i].Severity.AtLeast(f.Severity) {
 		c.findings[i] = f
 	}
+	return f
 }
 
 func (c *collector) sorted() []Finding {

@@ -21,6 +21,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/sluice-cd/sluice/internal/manifest/fetch"
 	"github.com/sluice-cd/sluice/internal/manifest/review/checks"
 	"github.com/sluice-cd/sluice/internal/manifest/review/world"
 )
@@ -60,12 +61,24 @@ type Options struct {
 	Skip func(name string, folder bool) bool
 	// Validate is for the built-in kinds. Without it, only their fields' names and types are checked.
 	Validate Validator
-	// Deployed says that everything below Paths is applied, so that no folder is passed over as a test's.
+	// Deployed says that Paths are one environment, which is applied as it is. No folder is then
+	// passed over as a test's, and neither Flux nor Argo CD is followed.
 	Deployed bool
 	// Repository, if set, lists the files that git does not ignore. It is called at
 	// most once, and only to find a custom kind's definition or a generator's file.
 	Repository func() []string
+	// Home tells this repository from the others that Flux and Argo CD read.
+	Home world.Home
+	// Remotes is nil where nothing may be fetched.
+	Remotes *fetch.Remotes
+	// Changed, unless it is nil, lists all files that differ between two revisions. Only what they reach is then built.
+	Changed []string
+	// Mends asks for the edits of [Result.Mend].
+	Mends bool
 }
+
+// Mend is the edit that answers a finding.
+type Mend = checks.Mend
 
 // LatestKubeVersion is the release of Kubernetes whose types the checks know.
 const LatestKubeVersion = "1.37"
@@ -95,6 +108,10 @@ type Result struct {
 	KubeVersion string
 	// Rendered yields every object as it would be applied, with its file.
 	Rendered func(yield func(file string, object map[string]any) bool)
+	// Diff compares the objects with those of the earlier revision.
+	Diff func() (Diff, error)
+	// Mend returns the edit for one of the findings, or nil if it has no one right answer.
+	Mend func(Finding) *Mend
 }
 
 // Review is [Introduced] with more in its result, or [Run] if before is nil.
@@ -103,34 +120,27 @@ func Review(ctx context.Context, before, after fs.FS, o Options) (Result, error)
 	if err != nil {
 		return Result{}, err
 	}
-	var earlier *world.World
-	var known []Finding
-	if before != nil {
-		if err := existInEither(before, after, r.input.Paths, o.Values); err != nil {
-			return Result{}, err
-		}
-		r.input.MayLack = true
-		input := r.input
-		// A folder that is not worth entering now may have held something then.
-		input.Skip = func(name string, folder bool) bool { return !folder && r.input.Skip(name, false) }
-		if earlier, err = world.Load(ctx, before, input); err == nil {
-			known, err = r.check(ctx, earlier, nil)
-		}
-		if err != nil {
-			return Result{}, fmt.Errorf("the earlier revision: %w", err)
-		}
+	if o.Mends {
+		r.mends = map[Finding]*Mend{}
 	}
-	now, err := world.Load(ctx, after, r.input)
-	if err != nil {
-		return Result{}, err
+	var result Result
+	if before == nil {
+		result, err = r.all(ctx, after)
+	} else if err = existInEither(before, after, r.input.Paths, o.Values); err == nil {
+		result, err = r.since(ctx, before, after, o.Changed)
 	}
-	findings, err := r.check(ctx, now, earlier)
-	if err != nil {
-		return Result{}, err
-	}
-	result := resultOf(now, Subtract(findings, known, now.Exists))
 	result.KubeVersion = r.input.KubeVersion
-	return result, nil
+	result.Mend = func(f Finding) *Mend { return r.mends[f] }
+	return result, err
+}
+
+func (r *reviewer) all(ctx context.Context, fsys fs.FS) (Result, error) {
+	w, err := world.Load(ctx, fsys, r.input)
+	if err != nil {
+		return Result{}, err
+	}
+	findings, err := r.check(ctx, w, nil)
+	return resultOf(w, findings), err
 }
 
 func existInEither(before, after fs.FS, paths, values []string) error {
@@ -148,6 +158,7 @@ func existInEither(before, after fs.FS, paths, values []string) error {
 
 func resultOf(w *world.World, findings []Finding) Result {
 	result := Result{Findings: findings, Objects: len(w.Objects), Fixtures: w.Fixtures}
+	result.Diff = func() (Diff, error) { return diffOf(w, w) }
 	for _, chart := range w.Charts {
 		result.Charts = append(result.Charts, chart.Dir)
 	}
@@ -169,6 +180,8 @@ type reviewer struct {
 	validate    Validator
 	// repository is nil where the caller cannot list it.
 	repository func() []string
+	// mends are those of the last check. It is nil where none are wanted.
+	mends map[Finding]*Mend
 }
 
 func newReviewer(fsys fs.FS, o Options) (*reviewer, error) {
@@ -176,6 +189,7 @@ func newReviewer(fsys fs.FS, o Options) (*reviewer, error) {
 	if o.Repository != nil {
 		r.repository = sync.OnceValue(o.Repository)
 	}
+	r.input.Repository, r.input.Home, r.input.Remotes = r.repository, o.Home, o.Remotes
 	if len(o.Paths) == 0 {
 		r.input.Paths = []string{"."}
 	}
@@ -255,6 +269,7 @@ func (r *reviewer) check(ctx context.Context, w, before *world.World) ([]Finding
 		hits = append(hits, pass.Run(check)...)
 	}
 	found := newCollector()
+	clear(r.mends)
 	for _, hit := range hits {
 		s, err := r.settings.in(path.Dir(hit.Place.File))
 		if err != nil {
@@ -263,8 +278,10 @@ func (r *reviewer) check(ctx context.Context, w, before *world.World) ([]Finding
 		if severity, set := s.severity[hit.Check.ID]; set {
 			hit.Severity = severity
 		}
-		if w.Asked(hit.Place.File) && !s.disabled[hit.Check.ID] && !r.settings.ignores(hit.Place.File) && !comments.silence(hit) {
-			found.add(hit)
+		if hit.Field.Sets() && w.Asked(hit.Place.File) && !s.disabled[hit.Check.ID] && !r.settings.ignores(hit.Place.File) && !comments.silence(hit) {
+			if f := found.add(hit); r.mends != nil {
+				r.mends[f] = pass.Mend(hit)
+			}
 		}
 	}
 	return found.sorted(), nil

@@ -84,16 +84,20 @@ func (r ignoreRules) with(dir, name string) ignoreRules {
 	if err != nil {
 		return r
 	}
-	file := ignoreFile{prefix: strings.TrimSuffix(dir, "/") + "/"}
-	for line := range strings.Lines(strings.TrimPrefix(string(content), "\ufeff")) {
+	return append(slices.Clip(r), ignoreFile{strings.TrimSuffix(dir, "/") + "/", ParsePatterns(string(content))})
+}
+
+// ParsePatterns reads the text of a .gitignore. Like git, it passes over what is not well formed.
+func ParsePatterns(text string) (patterns Patterns) {
+	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
 		if line = strings.TrimRight(line, " \r\n"); strings.HasSuffix(line, `\`) {
 			line += " "
 		}
 		if p, ok := ParsePattern(literalBraces.Replace(line)); ok && line[0] != '#' {
-			file.patterns = append(file.patterns, p)
+			patterns = append(patterns, p)
 		}
 	}
-	return append(slices.Clip(r), file)
+	return patterns
 }
 
 func (r ignoreRules) ignore(path string, folder bool) bool {

@@ -90,6 +90,7 @@ var All = sync.OnceValue(func() []*Check {
 	add("reliability", reliabilityChecks(), batchChecks())
 	add("helm", helmChecks())
 	add("kustomize", kustomizeChecks())
+	add("gitops", gitopsChecks())
 	return all
 })
 

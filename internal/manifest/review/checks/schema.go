@@ -12,7 +12,7 @@ func schemaChecks() []Check {
 			Fix: "Correct the file at the place given."},
 		{ID: "not-reviewed", Severity: P2, Run: troubles(world.Unavailable),
 			Why: "The input needs a remote source, a program or values that the review does not have, so some objects went unchecked.",
-			Fix: "Copy the source into the repository, run helm dependency build, pass --values, or review the rendered output."},
+			Fix: "Name its host in --allow-remote-sources, copy the source into the repository, pass --values, or review the rendered output."},
 		{ID: "missing-field", Severity: P1, Run: func(p *Pass) { troubles(world.NotAnObject)(p); refused(p) },
 			Why: "The API server refuses an object that lacks a required field.",
 			Fix: "Add the field."},

@@ -15,6 +15,8 @@ import (
 // Findings is the JSON form of a review, which is also that of a baseline.
 type Findings struct {
 	Findings []review.Finding `json:"findings"`
+	// Diff is there only if it was asked for.
+	*review.Diff
 }
 
 // ReadBaseline reads the JSON of an earlier review, in any encoding that a shell saves it in.

@@ -151,3 +151,12 @@ func (d *Dir) Add(base string, content []byte) string {
 	d.FS = with
 	return name
 }
+
+// With returns FS with some files replaced.
+func (d *Dir) With(files map[string][]byte) fs.FS {
+	with := newOverlay(d.FS)
+	for name, content := range files {
+		with.put(name, 0, func() ([]byte, error) { return content, nil })
+	}
+	return with
+}

@@ -70,7 +70,7 @@ func sharedFolders(a, b string) int {
 
 // readDefinitions passes over what is wrong with the file, which is not under review.
 func (w *World) readDefinitions(name string) {
-	if w.named[name] || !MayHoldManifests(name) {
+	if w.named[name] && !w.narrowed || !MayHoldManifests(name) {
 		return
 	}
 	data, err := w.files.content(name)

@@ -23,6 +23,12 @@ type files struct {
 
 	mu   sync.Mutex
 	read map[string]*file
+	// shared holds what another revision has parsed. It may be nil.
+	shared map[string]*file
+}
+
+func newFiles(fsys fs.FS) *files {
+	return &files{fsys: fsys, folders: map[string]map[string]fs.FileMode{}, read: map[string]*file{}}
 }
 
 // file is a source file. Where it does not parse, text is still set.
@@ -93,13 +99,18 @@ func (s *files) get(name string) *file {
 	}
 	// An fs.FS need not be safe for concurrent use, so only parsing is outside the lock.
 	data, err := s.content(name)
+	same := s.shared[name]
 	s.mu.Unlock()
-	if f = (&file{name: name, err: err}); err == nil {
+	if f = (&file{name: name, err: err}); err == nil && same != nil && same.text == string(data) {
+		f = same
+	} else if err == nil {
 		f = parseFile(name, data)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.read[name] = f
+	if s.read[name] = f; s.shared != nil && f.err == nil {
+		s.shared[name] = f
+	}
 	return f
 }
 

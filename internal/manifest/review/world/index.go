@@ -28,9 +28,11 @@ const (
 func (w *World) buildIndex() {
 	w.byType, w.index = map[string][]*Object{}, map[indexKey][]*Object{}
 	w.units = map[string]*Unit{}
-	for _, o := range w.Objects {
-		w.units[o.Unit.Dir] = o.Unit
-		w.byType[o.Type] = append(w.byType[o.Type], o)
+	for _, o := range slices.Concat(w.Objects, w.context) {
+		w.units[o.Unit.id()] = o.Unit
+		if !o.aside {
+			w.byType[o.Type] = append(w.byType[o.Type], o)
+		}
 		w.file(o, o.Kind, o.Name)
 		w.file(o, o.Type, anyName)
 		if target := o.Get("spec", "scaleTargetRef"); target.Exists() && o.Kind != "VerticalPodAutoscaler" {
@@ -133,7 +135,8 @@ func (w *World) search(from *Object, namespace, kind, name string, accept func(*
 
 // rivals reports whether two overlays share a source, and so are alternatives.
 func (u *Unit) rivals(other *Unit) bool {
-	if u == other {
+	// Flux deploys the folders of one cluster side by side, whatever they share.
+	if u == other || u.cluster != "" && u.cluster == other.cluster && u.Dir != other.Dir {
 		return false
 	}
 	for source := range u.sources {
@@ -185,7 +188,7 @@ func (w *World) anyAt(from *Object, kind, name string, accept func(*Object) bool
 func ScalerOf(kind string) string { return "*scales " + kind }
 
 // Alone reports whether there is only one object, which is then surely a part of something larger.
-func (w *World) Alone() bool { return len(w.Objects) == 1 }
+func (w *World) Alone() bool { return len(w.Objects)+len(w.context) == 1 && !w.narrowed }
 
 // Beside reports whether two objects are surely deployed together.
 func (o *Object) Beside(other *Object) bool {

@@ -40,6 +40,9 @@ type Reference struct {
 	// Path is relative to the root of the repository, and empty for a remote source.
 	Path    string
 	Missing bool
+
+	// excuse says why it is not here, where that is no fault.
+	excuse string
 }
 
 // Patch is an entry of patches, patchesStrategicMerge or patchesJson6902.
@@ -89,11 +92,12 @@ func (l *loader) refer(k *Kustomization, entry Field, target string) string {
 	r := Reference{Field: entry}
 	if !render.IsRemote(target) || l.Exists(path.Join(k.Dir, target)) {
 		r.Path = path.Join(k.Dir, target)
-		r.Missing = !l.Exists(r.Path)
+		r.excuse = l.excuse(k, entry, r.Path)
+		r.Missing = r.excuse == "" && !l.Exists(r.Path)
 	}
 	k.References = append(k.References, r)
-	if r.Path == "" || r.Missing {
-		k.broken = true
+	if r.Path == "" || r.Missing || r.excuse != "" {
+		k.broken = k.broken || r.Path != "" || l.Remotes == nil
 		return ""
 	}
 	return r.Path
@@ -151,20 +155,25 @@ func (l *loader) patch(k *Kustomization, entry Field) *Patch {
 			l.Problems, k.broken = append(l.Problems, where.file.problem()), true
 		}
 	}
-	if parsed == nil {
-		return p
+	if parsed != nil {
+		p.layers = layersIn(parsed, layer{written: where})
 	}
+	return p
+}
+
+// layersIn returns the layers of a patch, each placed like the given one.
+func layersIn(parsed *yamldoc.File, like layer) (layers []layer) {
 	for _, doc := range parsed.Documents {
 		if doc.Root.Is(yamldoc.Mapping) {
-			p.layers = append(p.layers, layer{written: where, root: doc.Root})
+			layers = append(layers, layer{written: like.written, at: like.at, root: doc.Root})
 		}
 		for _, operation := range doc.Root.Items() {
 			if value := operation.Get("value"); value != nil && operation.Get("op").Text() != "test" {
-				p.layers = append(p.layers, layer{written: where, root: value, pointer: splitPointer(operation.Get("path").Text())})
+				layers = append(layers, layer{written: like.written, at: like.at, root: value, pointer: splitPointer(operation.Get("path").Text())})
 			}
 		}
 	}
-	return p
+	return layers
 }
 
 func splitPointer(pointer string) []string {
@@ -227,6 +236,11 @@ func (k *Kustomization) tree() []*Kustomization {
 	}
 	visit(k)
 	return all
+}
+
+// remote reports whether it names a remote source.
+func (k *Kustomization) remote() bool {
+	return slices.ContainsFunc(k.References, func(r Reference) bool { return r.Path == "" })
 }
 
 // HasImage reports whether a build that it is part of has an image of that name.

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/sluice-cd/sluice/internal/manifest/fetch"
 	"github.com/sluice-cd/sluice/internal/manifest/yamldoc"
 )
 
@@ -31,8 +32,17 @@ type Input struct {
 	Skip func(name string, folder bool) bool
 	// MayLack passes over the Paths and Values that do not exist.
 	MayLack bool
-	// Deployed says that nothing below Paths is a test's fixture.
+	// Deployed says that Paths are applied as they are: nothing in them is a test's fixture
+	// or another environment's, and no engine is followed from them.
 	Deployed bool
+	// Repository, if set, lists the files that git does not ignore.
+	Repository func() []string
+	Home       Home
+	// Remotes is nil where nothing may be fetched.
+	Remotes *fetch.Remotes
+	// Change is set where two revisions are compared, and Earlier for the first of them.
+	Change  *Change
+	Earlier bool
 }
 
 type loader struct {
@@ -42,29 +52,43 @@ type loader struct {
 	// direct holds the files that were named themselves, not through a folder.
 	direct         map[string]bool
 	kustomizations map[string]*Kustomization
+
+	ctx context.Context
+	builder
+	follower
+	rendered map[renderingKey]rendering
 }
 
 // Load reads what the paths reach, and renders the overlays and charts among it.
 func Load(ctx context.Context, fsys fs.FS, in Input) (*World, error) {
 	l := &loader{
 		World: &World{
-			files: &files{fsys: fsys, folders: map[string]map[string]fs.FileMode{}, read: map[string]*file{}},
-			named: map[string]bool{}, borrowed: map[string]bool{},
+			files: newFiles(fsys), named: map[string]bool{}, borrowed: map[string]bool{},
+			covered: map[string]bool{}, visited: map[string]bool{}, unbuilt: map[string]bool{}, unfollowed: map[Place]bool{},
 		},
 		Input: in, plain: &Unit{},
 		direct: map[string]bool{}, kustomizations: map[string]*Kustomization{},
+		ctx: ctx, rendered: map[renderingKey]rendering{},
+		builder:  builder{listed: map[*Kustomization]bool{}, tried: map[*Kustomization]bool{}, loose: map[string]bool{}, printed: map[string]*yamldoc.File{}},
+		follower: follower{followed: map[string]bool{}, known: map[string][]*Object{}, whole: map[string]bool{}, open: map[string]bool{}, defaulted: map[string]bool{}},
+	}
+	if in.Change != nil {
+		l.rendered, l.printed, l.files.shared = in.Change.rendered, in.Change.printed, in.Change.parsed
 	}
 	names, err := l.expand()
 	if err != nil {
 		return nil, err
 	}
-	if names, err = l.loadCharts(ctx, names); err != nil {
-		return nil, err
-	}
-	if names, err = l.loadOverlays(ctx, names); err != nil {
-		return nil, err
-	}
+	charts, names := l.findCharts(names)
+	overlays, names := l.findOverlays(names)
 	if err := l.loadPlain(ctx, names); err != nil {
+		return nil, err
+	}
+	for _, o := range l.Objects {
+		o.aside = l.narrow() && !l.reachesFile(o.File)
+		l.narrowed = l.narrowed || o.aside
+	}
+	if err := l.deploy(overlays, charts); err != nil {
 		return nil, err
 	}
 	l.buildIndex()

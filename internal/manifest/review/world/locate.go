@@ -48,6 +48,15 @@ type layer struct {
 	root *yamldoc.Node
 	// pointer is where a JSON patch puts root. Other layers start at the top of the object.
 	pointer []string
+	// at is set where the text is not that of a file, or of a string in one.
+	at placed
+}
+
+func (l layer) place(n *yamldoc.Node) Place {
+	if l.at != nil {
+		return l.at(n)
+	}
+	return l.written.place(n)
 }
 
 // follow returns the deepest node of the layer on the way to a field, and how many steps lead to it.
@@ -124,6 +133,13 @@ func (o overlaid) locate(f Field) Place {
 			}
 		}
 	}
+	// Of an object that is written elsewhere, a patch answers only for what it sets.
+	if o.origin.at != nil {
+		layers = slices.DeleteFunc(layers, func(l layer) bool {
+			_, depth := l.follow(steps)
+			return l.root != o.origin.root && (depth < len(steps) || !f.Exists())
+		})
+	}
 	return deepest(layers, steps, f.Exists())
 }
 
@@ -153,6 +169,10 @@ func (o overlaid) transformer(f Field, steps []step) (Place, bool) {
 		case key == "image":
 			name := image.Split(f.Text()).Repository
 			for _, entry := range k.Get("images").Items() {
+				// Argo CD has them as texts.
+				if entry.Text() != "" && strings.HasSuffix(entry.Text(), f.Text()) {
+					return entry.Place(), true
+				}
 				if image.Split(entry.Get("newName").Or(entry.Get("name")).Text()).Repository == name && entry.Get("newTag").Or(entry.Get("digest")).Exists() {
 					return entry.Get("digest").Or(entry.Get("newTag")).Place(), true
 				}

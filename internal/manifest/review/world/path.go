@@ -81,3 +81,11 @@ func (f Field) Scalars(yield func(Field) bool) {
 		visit(f.node)
 	}
 }
+
+// Key returns the key that the field has in its mapping, or nothing.
+func (f Field) Key() string {
+	if steps := f.steps(); len(steps) > 0 && f.node != nil {
+		return steps[len(steps)-1].key
+	}
+	return ""
+}

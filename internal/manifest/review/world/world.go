@@ -22,6 +22,8 @@ type World struct {
 	Problems       []Problem
 	// Fixtures are the folders that were passed over as the input of tests.
 	Fixtures []string
+	// Faults are what Flux or Argo CD would trip over.
+	Faults []Fault
 
 	files  *files
 	byType map[string][]*Object
@@ -31,6 +33,20 @@ type World struct {
 	// because a named file makes no sense without them.
 	named, borrowed map[string]bool
 	definitions     definitions
+
+	// generated are the Applications that ApplicationSets make. No check reads them.
+	generated []*Object
+	// covered holds the files that an engine deploys, which are not rendered by themselves too.
+	covered map[string]bool
+	// visited says of each unit whether a change reaches it. Unbuilt holds the units and files that could not be rendered.
+	visited, unbuilt map[string]bool
+	// gaps are the engines' objects that were not followed, and unfollowed the places of their problems.
+	gaps       []Fault
+	unfollowed map[Place]bool
+	// context holds the objects that a change does not reach. They answer references, and are not checked.
+	context []*Object
+	// narrowed is set once something has been left out as unchanged, and unsure if that may have been needed.
+	narrowed, unsure bool
 }
 
 // Place is a position in a source file. Line and Column count from 1.
@@ -71,8 +87,22 @@ type Unit struct {
 	// Partial is set where some objects could not be read, so that the absence
 	// of one proves nothing.
 	Partial bool
+	// With names what a chart was given its values by, if not by its own.
+	With string
 
-	sources map[string]bool
+	// name is set for a unit that its folder does not tell from others.
+	name string
+	// cover is the file by which an engine takes the place of a unit that is rendered by itself.
+	cover string
+	// cluster is set for what an engine deploys. Parent then holds the engine's object, depth units down.
+	cluster string
+	parent  *Unit
+	depth   int
+	// keeps is set where the engine deletes nothing, and orphans where the objects outlast the engine's own.
+	keeps, orphans bool
+	// settings is nil for a chart with only its own values.
+	settings *settings
+	sources  map[string]bool
 	// values is the text of a chart's values files.
 	values string
 }
@@ -91,8 +121,12 @@ type Object struct {
 	Templated, Generated bool
 	// Fragment is set for what may be a patch, or be waiting for one, and so may lack anything.
 	Fragment bool
+	// Patch is set for one that is surely a patch, whose overlay could not be built.
+	Patch bool
 
-	root *yamldoc.Node
+	// aside is set for what a change does not reach, and fromSet for what an ApplicationSet makes.
+	aside, fromSet bool
+	root           *yamldoc.Node
 	// sourceName is the name before any overlay changed it.
 	sourceName string
 	// source is what an overlay made the object from.
