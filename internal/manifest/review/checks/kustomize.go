@@ -36,6 +36,9 @@ func kustomizeChecks() []Check {
 		{ID: "secret-literal", Severity: P0, Run: eachKustomization(secretLiterals),
 			Why: "A literal in a secretGenerator is a plaintext Secret in the repository. One that is only configuration, such as a user name, is P3.",
 			Fix: "Rotate the value, and read it from a file that is encrypted or kept out of git."},
+		{ID: "secret-file", Severity: P0, Run: eachKustomization(secretFiles),
+			Why: "A file that a secretGenerator reads is a plaintext Secret in the repository, unless it is encrypted or git ignores it. What is only configuration, such as a user name, is P3.",
+			Fix: "Rotate the value. Encrypt the file with SOPS, or keep it out of git."},
 		{ID: UnpinnedRemote, Severity: P1, Run: eachKustomization(unpinnedRemotes),
 			Why: "A remote base that follows a branch changes what is deployed, with no change in this repository.",
 			Fix: "Add ?ref= with a tag or a commit."},
@@ -111,20 +114,6 @@ func generatorHash(p *Pass, k *world.Kustomization) {
 	for _, option := range options {
 		if disabled := option.Get("disableNameSuffixHash"); disabled.True() {
 			p.Report(disabled, "generated names do not change with their content")
-		}
-	}
-}
-
-func secretLiterals(p *Pass, k *world.Kustomization) {
-	for _, generator := range k.Get("secretGenerator").Items() {
-		for _, literal := range generator.Get("literals").Items() {
-			switch key, value, _ := strings.Cut(literal.Text(), "="); {
-			case standIn(value) && !holdsCredential(value), isPublic(key, value):
-			case isConfiguration(key, value):
-				p.reportAbout(key, P3, literal, "%s of the Secret %s is not encrypted, though it seems to hold only configuration", key, name(generator))
-			default:
-				p.reportAbout(key, P0, literal, "%s of the Secret %s is not encrypted", key, name(generator))
-			}
 		}
 	}
 }

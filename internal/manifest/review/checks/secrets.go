@@ -2,10 +2,10 @@ package checks
 
 import (
 	"encoding/base64"
-	"regexp"
+	"fmt"
+	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/sluice-cd/sluice/internal/manifest/review/world"
 )
@@ -14,7 +14,7 @@ import (
 func secretChecks() []Check {
 	return []Check{
 		{ID: "plaintext-secret", Severity: P0, Run: each(plaintextSecret, "Secret"),
-			Why: "Everyone who can read the repository has the value, for good: base64 is not encryption. SOPS, placeholders, public certificates and values that a chart makes up pass. A user name, or a whole configuration file with no credential in it, is P3.",
+			Why: "Everyone who can read the repository has the value, for good: base64 is not encryption. SOPS, placeholders, public certificates and values that a chart makes up pass. A host, a port, a flag, a user name, an ID, or a whole configuration file with no credential in it, is P3.",
 			Fix: "Rotate the value. Encrypt the Secret with SOPS or Sealed Secrets, or fetch it with External Secrets."},
 		{ID: "secret-in-env", Severity: P1, Run: eachContainer(secretInEnv),
 			Why: "A credential written into a pod is in the repository, and shows to whoever may read the workload.",
@@ -25,40 +25,17 @@ func secretChecks() []Check {
 	}
 }
 
-type secretPatterns struct{ name, harmless, standIn, material, assignment *regexp.Regexp }
-
-var secretLooks = sync.OnceValue(func() secretPatterns {
-	const word = `(password|passwd|secret|token|api[-_]?key|(access|secret|private|encryption|signing)[-_]?key)`
-	return secretPatterns{
-		name:       regexp.MustCompile(`(?i)` + word + `$`),
-		harmless:   regexp.MustCompile(`(?i)^(true|false|yes|no|on|off|none|null|auto|enabled|disabled|required|optional|/[\w./-]*|[~.]/.*|\$\w+|(file|arn):.*|projects/.*)$`),
-		standIn:    regexp.MustCompile(`(?i)^(<.*>|\*+|x{3,}|(vault|op|ref\+\w+):.*|replace[-_ ].*|your[-_ ].*|todo|placeholder|__\w+__|%\w+%|(?-i:\$[A-Z_]+|[A-Z_]+_(VAL|VALUE|HERE)))$`),
-		material:   regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY-----\s+[A-Za-z0-9+/]{16}|\b(AKIA[0-9A-Z]{16}|gh[pousr]_[A-Za-z0-9]{36}|glpat-[\w-]{20}|xox[bap]-\d[\w-]{10,})\b|://[^\s/:@$]*:[^\s/@${<*]{3,}@`),
-		assignment: regexp.MustCompile(`(?i)(` + word + `|auth|credentials|_key|webhook_url|api_url|key-data)"?\s*[:=][ \t]*["']?[^\s"'${<]`),
-	}
-})
-
-// standIn reports whether a value is encrypted or is to be replaced.
-func standIn(value string) bool {
-	value = strings.TrimSpace(value)
-	return value == "" || placeholder(value) || strings.HasPrefix(value, "ENC[") || secretLooks().standIn.MatchString(value)
-}
-
-// holdsCredential looks for a key, a token of a known form, or a password in a URL.
-func holdsCredential(value string) bool {
-	for _, hint := range []string{"PRIVATE KEY", "AKIA", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "glpat-", "xox", "@"} {
-		if strings.Contains(value, hint) {
-			return secretLooks().material.MatchString(value)
-		}
-	}
-	return false
+// mayNameCredential spares most keys the regular expression.
+func mayNameCredential(key string) bool {
+	end := strings.ToLower(key[max(0, len(key)-3):])
+	return end == "ord" || end == "swd" || end == "ret" || end == "ken" || end == "key"
 }
 
 func (p *Pass) isCredential(from *world.Object, key, value string) bool {
 	if holdsCredential(value) {
 		return true
 	}
-	if value == "" || !secretLooks().name.MatchString(key) || standIn(value) || secretLooks().harmless.MatchString(value) {
+	if value == "" || !mayNameCredential(key) || !secretLooks().name.MatchString(key) || standIn(value) || secretLooks().harmless.MatchString(value) {
 		return false
 	}
 	// TLS_SECRET: web-tls gives the name of a Secret.
@@ -68,7 +45,7 @@ func (p *Pass) isCredential(from *world.Object, key, value string) bool {
 }
 
 func plaintextSecret(p *Pass, secret *world.Object) {
-	// Literals are judged with their kustomization, and a generator's files are often kept out of git.
+	// A generator's literals and files are judged with their kustomization.
 	if secret.Generated {
 		return
 	}
@@ -78,33 +55,70 @@ func plaintextSecret(p *Pass, secret *world.Object) {
 			if decoded, err := base64.StdEncoding.DecodeString(value); err == nil && section == "data" {
 				value = string(decoded)
 			}
-			switch {
-			case standIn(value) && !holdsCredential(value), isPublic(key, value), secret.Templated && !p.Mentions(secret, field.Text(), value):
-			case isConfiguration(key, value):
-				p.reportAs(P3, field, "%s is not encrypted, though it seems to hold only configuration", key)
-			default:
-				p.Report(field, "%s is not encrypted", key)
+			if !secret.Templated || p.Mentions(secret, field.Text(), value) {
+				p.reportUnencrypted(Hit{Field: field, Place: field.Place()}, key, secrecyOf(key, value))
 			}
 		}
 	}
 }
 
-// isConfiguration recognises what is kept beside credentials, and whole files with none in them.
-func isConfiguration(key, value string) bool {
-	if holdsCredential(value) || strings.Contains(value, "-----BEGIN") || secretLooks().assignment.MatchString(value) {
-		return false
+func (p *Pass) reportUnencrypted(hit Hit, what string, found secrecy) {
+	hit.Check, hit.Severity, hit.Message = p.check, P0, what+" is not encrypted"
+	if found == configuration {
+		hit.Severity, hit.Message = P3, hit.Message+", though it seems to hold only configuration"
 	}
-	return slices.Contains([]string{"user", "username", "host", "port", "database", "type", "project", "region"}, strings.ToLower(key)) ||
-		strings.Contains(strings.TrimSpace(value), "\n") && strings.ContainsAny(strings.TrimRight(value, "=\r\n"), ":=")
+	if found != nothing {
+		p.hits = append(p.hits, hit)
+	}
 }
 
-func isPublic(key, value string) bool {
-	if holdsCredential(value) || strings.Contains(value, "PRIVATE KEY") {
-		return false
+func secretLiterals(p *Pass, k *world.Kustomization) {
+	for _, generator := range k.Get("secretGenerator").Items() {
+		for _, literal := range generator.Get("literals").Items() {
+			key, value, _ := strings.Cut(literal.Text(), "=")
+			p.reportUnencrypted(Hit{Field: literal, Place: literal.Place(), About: key}, ofSecret(key, generator), secrecyOf(key, unquoted(value)))
+		}
 	}
-	return strings.HasPrefix(value, "-----BEGIN CERTIFICATE") || strings.HasPrefix(value, "-----BEGIN PUBLIC KEY") ||
-		strings.HasSuffix(key, ".pub") || key == "known_hosts"
 }
+
+// secretFiles passes over a file that git ignores, which is how such files are meant to be kept.
+func secretFiles(p *Pass, k *world.Kustomization) {
+	read := func(name string) (file, text string) {
+		if file = path.Join(k.Dir, name); name != "" && p.Exists(file) && p.Committed(file) {
+			text = p.Text(file)
+		}
+		return file, text
+	}
+	for _, generator := range k.Get("secretGenerator").Items() {
+		for _, entry := range generator.Get("files").Items() {
+			key, name, keyed := strings.Cut(entry.Text(), "=")
+			if !keyed {
+				key, name = path.Base(key), key
+			}
+			file, text := read(name)
+			p.reportUnencrypted(Hit{Field: entry, Place: world.Place{File: file, Line: 1, Column: 1}, About: key}, ofSecret(key, generator), secrecyOf(key, text))
+		}
+		for _, entry := range append(generator.Get("envs").Items(), generator.Get("env")) {
+			file, text := read(entry.Text())
+			if encrypted(text) {
+				continue
+			}
+			for i, line := range strings.Split(strings.TrimPrefix(text, "\uFEFF"), "\n") {
+				// SOPS keeps its own data in the file, and that is public.
+				// A line that is no assignment may be part of a value, and must not be shown as a key.
+				if key, value, _ := strings.Cut(strings.TrimSpace(line), "="); strings.Trim(value, "=") != "" && !strings.HasPrefix(key, "#") && !strings.HasPrefix(key, "sops_") {
+					p.reportUnencrypted(Hit{Field: entry, Place: world.Place{File: file, Line: i + 1, Column: 1}, About: key}, ofSecret(key, generator), secrecyOf(key, unquoted(value)))
+				}
+			}
+		}
+	}
+}
+
+func ofSecret(key string, generator world.Field) string {
+	return fmt.Sprintf("%s of the Secret %s", key, name(generator))
+}
+
+func unquoted(value string) string { return strings.Trim(value, `"'`) }
 
 func secretInEnv(p *Pass, _ *Pod, c world.Field) {
 	for _, variable := range c.Get("env").Items() {
