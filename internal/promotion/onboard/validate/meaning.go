@@ -1,11 +1,15 @@
 package validate
 
 import (
+	"cmp"
 	"fmt"
+	"path"
+	"reflect"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/promotion"
@@ -93,7 +97,37 @@ func (c *checker) checkPipeline(o *object, pipeline *v1alpha1.Pipeline) {
 	}
 	if _, err := promotion.NewRoute(pipeline.Spec.Environments); err != nil && len(c.Problems) == before {
 		c.problem(o.Document, "spec.environments", "%v", err)
+	} else if err == nil {
+		c.checkFolders(o, pipeline)
 	}
+}
+
+// checkFolders reports two environments that are edited in the same place, where
+// a release has to reach one without the other. Every promotion would be refused.
+func (c *checker) checkFolders(o *object, pipeline *v1alpha1.Pipeline) {
+	snapshot, all := &promotion.Snapshot{Pipeline: pipeline}, pipeline.Spec.Environments
+	for i, env := range all {
+		for _, earlier := range all[:i] {
+			if editedAlike(&earlier, &env) && slices.ContainsFunc(snapshot.Apart(earlier.Name), func(p *v1alpha1.Plan) bool { return p.Environment.Name == env.Name }) {
+				c.problem(o.Document, fmt.Sprintf("spec.environments[%d].path", i), "%s and %s write one folder, %s, so a release to %[1]s would reach %[2]s too; give each a path of its own",
+					earlier.Name, env.Name, env.Dir())
+				break
+			}
+		}
+	}
+}
+
+func editedAlike(a, b *v1alpha1.Environment) bool {
+	place := func(env *v1alpha1.Environment) (file, key string) {
+		if env.Update.Strategy != v1alpha1.UpdateHelm {
+			return env.Dir(), ""
+		}
+		helm := ptr.Deref(env.Update.Helm, v1alpha1.HelmUpdate{})
+		return path.Join(env.Dir(), cmp.Or(helm.ValuesFile, "values.yaml")), helm.ImagePathTemplate
+	}
+	fileA, keyA := place(a)
+	fileB, keyB := place(b)
+	return fileA == fileB && keyA == keyB && reflect.DeepEqual(a.Update.Edits, b.Update.Edits)
 }
 
 func (c *checker) checkURL(o *object, field, url string) {
