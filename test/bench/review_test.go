@@ -1,20 +1,24 @@
 package bench_test
 
 import (
+	_ "embed"
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/sluice-cd/sluice/internal/testkit"
 	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
-// plainCopies returns copies of the corpus without what needs rendering.
-func plainCopies(b *testing.B, copies int) string {
-	dir := unformattedCopies(b, copies)
+var ownManifests = flag.String("manifests", "", "a folder on which BenchmarkReviewBesideKubeLinter compares too")
+
+// plain takes what needs rendering out of a folder.
+func plain(b *testing.B, dir string) string {
 	err := filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
@@ -43,16 +47,59 @@ func BenchmarkReviewBesideKubeLinter(b *testing.B) {
 	if err != nil {
 		b.Skip("kube-linter is not on PATH")
 	}
-	sluice, dir := testkit.Binary(b, "sluice"), plainCopies(b, 10)
-	var ours, theirs formatCost
-	for b.Loop() {
-		ours.run(b, dir, sluice, "review", ".")
-		theirs.run(b, dir, linter, "lint", ".")
+	sluice := testkit.Binary(b, "sluice")
+	compare := func(b *testing.B, dir string) {
+		var ours, theirs formatCost
+		for b.Loop() {
+			ours.run(b, dir, sluice, "review", ".")
+			theirs.run(b, dir, linter, "lint", ".")
+		}
+		ours.report(b)
+		b.ReportMetric(float64(theirs.wall)/float64(ours.wall), "x-wall")
+		b.ReportMetric(float64(theirs.cpu)/float64(ours.cpu), "x-cpu")
 	}
-	ours.report(b)
-	b.ReportMetric(float64(theirs.wall)/float64(ours.wall), "x-wall")
-	b.ReportMetric(float64(theirs.cpu)/float64(ours.cpu), "x-cpu")
+	b.Run("corpus", func(b *testing.B) { compare(b, plain(b, unformattedCopies(b, 10))) })
+	// Most of the corpus's bytes are schemas and dashboards, where these are all workloads.
+	b.Run("apps", func(b *testing.B) {
+		dir := b.TempDir()
+		for i := range 1000 {
+			must(b, os.WriteFile(filepath.Join(dir, fmt.Sprintf("app%d.yaml", i)), []byte(strings.Join(reviewedApp(i), "---\n")), 0o600))
+		}
+		compare(b, dir)
+	})
+	if *ownManifests != "" {
+		b.Run("yours", func(b *testing.B) {
+			dir := b.TempDir()
+			must(b, os.CopyFS(dir, os.DirFS(*ownManifests)))
+			compare(b, plain(b, dir))
+		})
+	}
 }
+
+// BenchmarkReviewLongList reviews one List of 50 MB, as kubectl get prints for a large cluster.
+func BenchmarkReviewLongList(b *testing.B) {
+	sluice, dir := testkit.Binary(b, "sluice"), b.TempDir()
+	list := []byte("apiVersion: v1\nkind: List\nitems:\n")
+	for i := 0; len(list) < 50_000_000; i++ {
+		for _, object := range reviewedApp(i) {
+			list = append(list, "- "+strings.ReplaceAll(strings.TrimSpace(object), "\n", "\n  ")+"\n"...)
+		}
+	}
+	must(b, os.WriteFile(filepath.Join(dir, "list.yaml"), list, 0o600))
+	var cost formatCost
+	for b.Loop() {
+		cost.run(b, dir, sluice, "review", "list.yaml")
+	}
+	cost.report(b)
+}
+
+// reviewedApp returns the objects of one of many apps, with the usual omissions.
+func reviewedApp(i int) []string {
+	return strings.Split(strings.NewReplacer("APP", fmt.Sprint("app", i), "TEAM", fmt.Sprint("team", i/20)).Replace(reviewedObjects), "---\n")
+}
+
+//go:embed testdata/app.yaml
+var reviewedObjects string
 
 // BenchmarkReviewGrowth shows how time and memory follow the size of the input, overlays and charts included.
 func BenchmarkReviewGrowth(b *testing.B) {

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice-cd/sluice/internal/cli/command"
+	"github.com/sluice-cd/sluice/internal/cli/startup"
 	"github.com/sluice-cd/sluice/internal/manifest/review"
 	"github.com/sluice-cd/sluice/internal/manifest/review/builtin"
 	"github.com/sluice-cd/sluice/internal/manifest/review/checks"
@@ -119,6 +120,7 @@ func (r *reviewCommand) validate(cmd *cobra.Command, paths []string) error {
 }
 
 func (r *reviewCommand) run(cmd *cobra.Command, paths []string) error {
+	startup.Pace()
 	if err := r.validate(cmd, paths); err != nil {
 		return err
 	}

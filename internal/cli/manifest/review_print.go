@@ -55,8 +55,9 @@ func (r *reviewCommand) print(findings []review.Finding, result review.Result) e
 // so that a reason and a fix are said once.
 func printFindings(out *terminal.Stream, findings []review.Finding) {
 	var checklists []string
-	byChecklist, byCheck := map[string][]string{}, map[string][]review.Finding{}
-	for _, f := range findings {
+	byChecklist, byCheck := map[string][]string{}, map[string][]*review.Finding{}
+	for i := range findings {
+		f := &findings[i]
 		heading := f.Profile + " / " + f.Checklist
 		if byChecklist[heading] == nil {
 			checklists = append(checklists, heading)
@@ -67,7 +68,7 @@ func printFindings(out *terminal.Stream, findings []review.Finding) {
 		byCheck[f.Check] = append(byCheck[f.Check], f)
 	}
 	for _, found := range byCheck {
-		slices.SortStableFunc(found, func(a, b review.Finding) int { return int(a.Severity - b.Severity) })
+		slices.SortStableFunc(found, func(a, b *review.Finding) int { return int(a.Severity - b.Severity) })
 	}
 	styles := map[review.Severity]terminal.Style{review.P0: terminal.Bad, review.P1: terminal.Bad, review.P2: terminal.Caution}
 	for _, heading := range checklists {

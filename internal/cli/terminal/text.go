@@ -48,6 +48,9 @@ func IsControl(r rune) bool {
 // Clean returns text as one line of valid UTF-8. Tabs and line breaks become
 // spaces, and other control characters are spelled out, as in \x1b.
 func Clean(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return text
+	}
 	var clean strings.Builder
 	for _, r := range text {
 		switch {

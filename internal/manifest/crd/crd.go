@@ -32,8 +32,11 @@ type Kind struct {
 	Namespaced bool
 
 	structure *structural.Structural
-	values    validation.SchemaValidator
+	patterns  sync.Map
+	values    func() (validation.SchemaValidator, error)
 	rules     func() *cel.Validator
+	// known is the name of a kind of [Known], which has no CEL rules.
+	known string
 }
 
 // New compiles a schema. Its CEL rules are compiled when an object first gets that far.
@@ -47,8 +50,11 @@ func New(source *apiextensionsv1.JSONSchemaProps) (_ *Kind, err error) {
 		return nil, err
 	}
 	k.rules = sync.OnceValue(func() *cel.Validator { return cel.NewValidator(k.structure, true, celconfig.PerCallLimit) })
-	k.values, _, err = validation.NewSchemaValidator(&props)
-	return k, err
+	k.values = sync.OnceValues(func() (validation.SchemaValidator, error) {
+		values, _, err := validation.NewSchemaValidator(&props)
+		return values, err
+	})
+	return k, nil
 }
 
 // Fault is one reason for which an object would be refused.
@@ -90,11 +96,17 @@ func (k *Kind) Fields(path string) []string {
 // Check returns a copy of a pruned object with its defaults, and what is wrong with it.
 func (k *Kind) Check(ctx context.Context, pruned map[string]any) (map[string]any, []Fault) {
 	object := runtime.DeepCopyJSON(pruned)
+	return object, k.Complete(ctx, object)
+}
+
+// Complete is [Kind.Check] with no copy: it gives the object itself its defaults.
+func (k *Kind) Complete(ctx context.Context, object map[string]any) []Fault {
 	defaulting.Default(object, k.structure)
 	errs := k.checkMetadata(object)
-	errs = append(errs, validation.ValidateCustomResource(nil, object, k.values)...)
+	errs = append(errs, k.checkValues(object)...)
 	errs = append(errs, objectmeta.Validate(ctx, nil, object, k.structure, false)...)
 	errs = append(errs, listtype.ValidateListSetsAndMaps(nil, k.structure, object)...)
+	errs = append(errs, fluxNeeds(k.known, object)...)
 	// The rules take the types and the required fields for granted.
 	if len(errs) == 0 {
 		errs, _ = k.rules().Validate(ctx, nil, k.structure, object, nil, celconfig.RuntimeCELCostBudget)
@@ -104,7 +116,18 @@ func (k *Kind) Check(ctx context.Context, pruned map[string]any) (map[string]any
 		faults = append(faults, FaultOf(err))
 	}
 	slices.SortFunc(faults, func(a, b Fault) int { return strings.Compare(a.String(), b.String()) })
-	return object, slices.Compact(faults)
+	return slices.Compact(faults)
+}
+
+func (k *Kind) checkValues(object map[string]any) field.ErrorList {
+	if quick := (plain{patterns: &k.patterns}); quick.sure(object, k.structure, nil) {
+		return quick.missing
+	}
+	values, err := k.values()
+	if err != nil {
+		return field.ErrorList{field.InternalError(nil, err)}
+	}
+	return validation.ValidateCustomResource(nil, object, values)
 }
 
 func (k *Kind) checkMetadata(object map[string]any) (errs field.ErrorList) {

@@ -30,7 +30,7 @@ var Known = sync.OnceValue(func() map[schema.GroupVersionKind]func() (*Kind, err
 			}
 			kind, err := New(root)
 			if err == nil {
-				kind.Namespaced = true
+				kind.Namespaced, kind.known = true, words[1]
 			}
 			return kind, err
 		})

@@ -24,14 +24,20 @@ type comment struct {
 // comments holds the comments of each file.
 type comments map[string][]comment
 
-func readComments(texts map[string]string) comments {
-	all := comments{}
+// read takes in the files that are new to it.
+func (all comments) read(texts map[string]string) {
 	for file, text := range texts {
-		if !strings.Contains(text, ignoreMark) {
+		if _, seen := all[file]; seen {
+			continue
+		}
+		if all[file] = nil; !strings.Contains(text, ignoreMark) {
 			continue
 		}
 		lines := strings.Split(text, "\n")
 		for i, line := range lines {
+			if !strings.Contains(line, ignoreMark) {
+				continue
+			}
 			if found := ignoreComment.FindStringSubmatch(line); found != nil {
 				first, last := reach(lines, i)
 				place := world.Place{File: file, Line: i + 1, Column: strings.Index(line, ignoreMark) + 1}
@@ -39,7 +45,6 @@ func readComments(texts map[string]string) comments {
 			}
 		}
 	}
-	return all
 }
 
 // reach returns the lines that a comment covers: its own if it follows code,

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/sluice-cd/sluice/internal/manifest/review/checks"
@@ -39,19 +40,24 @@ type Finding struct {
 
 // collector keeps one finding for each cause, however many overlays show it.
 type collector struct {
-	findings []Finding
-	seen     map[cause]int
+	findings []*Finding
+	seen     map[cause]*Finding
+	// fields holds each path once, since many objects have the same.
+	fields map[string]string
 	// templates holds the first object that showed each cause in a template.
 	templates map[cause]*world.Object
 }
 
-type cause struct {
-	file, fingerprint, object string
-	line                      int
+// cause is a digest of a finding's file, line, object and fingerprint.
+type cause [16]byte
+
+func causeOf(f *Finding, object string) cause {
+	sum := sha256.Sum256([]byte(strings.Join([]string{f.File, strconv.Itoa(f.Line), object, f.Fingerprint}, "\x00")))
+	return cause(sum[:])
 }
 
 func newCollector() *collector {
-	return &collector{findings: []Finding{}, seen: map[cause]int{}, templates: map[cause]*world.Object{}}
+	return &collector{seen: map[cause]*Finding{}, fields: map[string]string{}, templates: map[cause]*world.Object{}}
 }
 
 func (c *collector) add(hit checks.Hit) Finding {
@@ -63,8 +69,11 @@ func (c *collector) add(hit checks.Hit) Finding {
 	identity := ""
 	if o := hit.Field.Object; o != nil {
 		f.Field, identity = hit.Field.Path(), o.String()
+		f.Field = cmp.Or(c.fields[f.Field], f.Field)
+		c.fields[f.Field] = f.Field
 		if o.APIVersion != "" {
-			f.Object, f.Message = o.String(), o.String()+": "+f.Message
+			f.Message = identity + ": " + f.Message
+			f.Object = f.Message[:len(identity)]
 		}
 		// A chart may put its version, or a random suffix, into a name.
 		if o.Templated {
@@ -76,45 +85,57 @@ func (c *collector) add(hit checks.Hit) Finding {
 	}
 	sum := sha256.Sum256([]byte(strings.Join([]string{f.Check, identity, f.Field, hit.About}, "\x00")))
 	f.Fingerprint = hex.EncodeToString(sum[:8])
-	key := cause{f.File, f.Fingerprint, f.Object, f.Line}
+	key := causeOf(&f, f.Object)
 	// Each release of a chart names its objects anew, and a fault in the template is still one.
 	if o := hit.Field.Object; o != nil && o.Templated {
-		line := cause{f.File, f.Fingerprint, "", f.Line}
+		line := causeOf(&f, "")
 		if first, seen := c.templates[line]; !seen {
 			c.templates[line] = hit.Field.Object
 		} else if first.Unit != o.Unit && strings.Contains("/"+f.File, "/templates/") {
-			key.object = first.String()
+			key = causeOf(&f, first.String())
 		}
 	}
-	if i, seen := c.seen[key]; !seen {
-		c.seen[key], c.findings = len(c.findings), append(c.findings, f)
-	} else if !c.findings[i].Severity.AtLeast(f.Severity) {
-		c.findings[i] = f
+	if known := c.seen[key]; known == nil {
+		c.seen[key], c.findings = &f, append(c.findings, &f)
+	} else if !known.Severity.AtLeast(f.Severity) {
+		*known = f
 	}
 	return f
 }
 
+// sorted empties the collector.
 func (c *collector) sorted() []Finding {
 	rank := map[string]int{}
 	for i, check := range checks.All() {
 		rank[check.Checklist] = i - len(checks.All())
 	}
-	slices.SortFunc(c.findings, func(a, b Finding) int {
+	slices.SortFunc(c.findings, func(a, b *Finding) int {
 		if a.Checklist != b.Checklist {
 			return rank[a.Checklist] - rank[b.Checklist]
 		}
 		if a.File != b.File {
 			return strings.Compare(a.File, b.File)
 		}
-		return cmp.Or(a.Line-b.Line, a.Column-b.Column, strings.Compare(a.Check, b.Check), strings.Compare(a.Message, b.Message))
+		if a.Line != b.Line {
+			return a.Line - b.Line
+		}
+		return cmp.Or(a.Column-b.Column, strings.Compare(a.Check, b.Check), strings.Compare(a.Message, b.Message))
 	})
-	return c.findings
+	findings := make([]Finding, len(c.findings))
+	for i, f := range c.findings {
+		findings[i] = *f
+	}
+	*c = collector{}
+	return findings
 }
 
 // Subtract returns the findings that are not among the known ones. Each known
 // finding excuses one that is no more urgent: in its own file, or in any if
 // that file no longer exists.
 func Subtract(findings, known []Finding, exists func(file string) bool) []Finding {
+	if len(known) == 0 {
+		return findings
+	}
 	type key struct{ file, fingerprint string }
 	excuses := map[key][]Severity{}
 	for _, f := range known {

@@ -13,6 +13,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"iter"
 	"path"
 	"regexp"
 	"slices"
@@ -237,7 +238,8 @@ func parseKubeVersion(version string) (minor int, err error) {
 	return strconv.Atoi(parts[1])
 }
 
-func (r *reviewer) passOver(w, before *world.World) *checks.Pass {
+// passesOver yields a pass for each batch of objects. A hit must not outlive its pass.
+func (r *reviewer) passesOver(w, before *world.World) iter.Seq[*checks.Pass] {
 	w.LookForDefinitions(func() (names []string) {
 		for _, name := range r.settings.definitions() {
 			names = append(names, w.FilesIn(name)...)
@@ -247,42 +249,72 @@ func (r *reviewer) passOver(w, before *world.World) *checks.Pass {
 		}
 		return slices.Compact(slices.Sorted(slices.Values(names)))
 	})
-	return &checks.Pass{World: w, Before: before, PodSecurity: r.podSecurity, KubeMinor: r.kubeMinor, Validate: r.validate, Committed: func(name string) bool {
-		return r.repository == nil || slices.Contains(r.repository(), name)
-	}}
+	committed := func(name string) bool { return r.repository == nil || slices.Contains(r.repository(), name) }
+	turn := func(w *world.World, batches [][]*world.Object, i int) (batch []*world.Object) {
+		if i < len(batches) {
+			batch = batches[i]
+		}
+		if w != nil {
+			w.Turn(batch)
+		}
+		return batch
+	}
+	return func(yield func(*checks.Pass) bool) {
+		var earlier [][]*world.Object
+		if before != nil {
+			earlier = before.Batches()
+		}
+		for i, now := 0, w.Batches(); i < max(len(now), len(earlier)); i++ {
+			if !yield(&checks.Pass{World: w, Before: before, Objects: turn(w, now, i), Earlier: turn(before, earlier, i),
+				PodSecurity: r.podSecurity, KubeMinor: r.kubeMinor, Validate: r.validate, Committed: committed}) {
+				return
+			}
+		}
+	}
 }
 
 // check runs every check, and keeps the findings that nothing silences.
 func (r *reviewer) check(ctx context.Context, w, before *world.World) ([]Finding, error) {
-	custom, err := r.settings.customChecks(w)
-	if err != nil {
-		return nil, err
-	}
-	pass := r.passOver(w, before)
-	all := slices.Concat(checks.All(), custom)
-	comments := readComments(w.Texts())
-	hits := comments.faults(all)
-	for _, check := range all {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		hits = append(hits, pass.Run(check)...)
-	}
-	found := newCollector()
+	found, comments, known := newCollector(), comments{}, slices.Clone(checks.All())
 	clear(r.mends)
-	for _, hit := range hits {
-		s, err := r.settings.in(path.Dir(hit.Place.File))
+	keep := func(hits []checks.Hit, mend func(checks.Hit) *Mend) error {
+		for _, hit := range hits {
+			s, err := r.settings.in(path.Dir(hit.Place.File))
+			if err != nil {
+				return err
+			}
+			if severity, set := s.severity[hit.Check.ID]; set {
+				hit.Severity = severity
+			}
+			if hit.Field.Sets() && w.Asked(hit.Place.File) && !s.disabled[hit.Check.ID] && !r.settings.ignores(hit.Place.File) && !comments.silence(hit) {
+				if f := found.add(hit); r.mends != nil {
+					r.mends[f] = mend(hit)
+				}
+			}
+		}
+		return nil
+	}
+	for pass := range r.passesOver(w, before) {
+		custom, err := r.settings.customChecks(pass.Objects)
 		if err != nil {
 			return nil, err
 		}
-		if severity, set := s.severity[hit.Check.ID]; set {
-			hit.Severity = severity
-		}
-		if hit.Field.Sets() && w.Asked(hit.Place.File) && !s.disabled[hit.Check.ID] && !r.settings.ignores(hit.Place.File) && !comments.silence(hit) {
-			if f := found.add(hit); r.mends != nil {
-				r.mends[f] = pass.Mend(hit)
+		var hits []checks.Hit
+		for _, check := range slices.Concat(checks.All(), custom) {
+			if err := ctx.Err(); err != nil {
+				return nil, err
 			}
+			hits = append(hits, pass.Run(check)...)
 		}
+		// A check may have read more files.
+		comments.read(w.Texts())
+		if err := keep(hits, pass.Mend); err != nil {
+			return nil, err
+		}
+		known = append(known, custom...)
+	}
+	if err := keep(comments.faults(known), func(checks.Hit) *Mend { return nil }); err != nil {
+		return nil, err
 	}
 	return found.sorted(), nil
 }

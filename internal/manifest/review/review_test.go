@@ -150,7 +150,7 @@ func TestUrgentFindings(t *testing.T) {
 			files: files{".sluice.yaml": "review: {podSecurity: baseline, kubeVersion: 1.20}", "web.yaml": deployment("", "hostPID: true", ""), "a.yaml": object("policy/v1beta1", "PodDisruptionBudget", "web", "")},
 			want:  []string{"P0 host-namespace web.yaml: hostPID: true"}},
 		"a custom check sees all of a definition, though its schema is not kept in memory": {
-			files: files{"crd.yaml": "# Orders.\n---\n" + object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "a.b.example", "spec: {versions: [{schema: {openAPIV3Schema: {type: object}}}]}"),
+			files: files{"crd.yaml": "# Orders.\n---\n" + object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "a.b.example", "spec: {group: b.example, scope: Cluster, names: {kind: A, plural: a}, versions: [{name: v1, storage: true, schema: {openAPIV3Schema: {type: object}}}]}"),
 				".sluice.yaml": `review: {checks: [{id: typed, message: give a type, expression: "object.spec.versions[0].schema.openAPIV3Schema.type == 'object'"}]}`}},
 		"custom checks point at their field, and one that fails to evaluate has not passed": {
 			files: files{"web.yaml": deployment("", "", ""), "service.yaml": service, ".sluice.yaml": `review:

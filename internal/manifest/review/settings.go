@@ -71,10 +71,10 @@ func (f *settingsFinder) definitions() (names []string) {
 }
 
 // customChecks returns the checks of the settings nearest to the objects, each held to its own.
-func (f *settingsFinder) customChecks(w *world.World) ([]*checks.Check, error) {
+func (f *settingsFinder) customChecks(among []*world.Object) ([]*checks.Check, error) {
 	var order []*settings
 	objects := map[*settings][]*world.Object{}
-	for _, o := range w.Objects {
+	for _, o := range among {
 		s, err := f.in(path.Dir(o.File))
 		if err != nil {
 			return nil, err

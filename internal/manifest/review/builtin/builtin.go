@@ -13,6 +13,7 @@ import (
 	"slices"
 	"sync"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/validate"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metavalidation "k8s.io/apimachinery/pkg/api/validation"
@@ -98,7 +99,10 @@ func Validate(gvk schema.GroupVersionKind, object runtime.Object) (errs field.Er
 	k, known := kinds()[gvk]
 	receive(meta, k.namespaced)
 	if !known {
-		return validateMetadata(meta, clusterWide)
+		if definition, ok := object.(*apiextensionsv1.CustomResourceDefinition); ok {
+			errs = validateDefinition(definition)
+		}
+		return append(errs, validateMetadata(meta, clusterWide)...)
 	}
 	// The server too answers with an error where its validation trips over an object.
 	defer func() {

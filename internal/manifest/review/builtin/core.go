@@ -9,6 +9,7 @@ import (
 	"k8s.io/kubernetes/pkg/apis/core"
 	corev1 "k8s.io/kubernetes/pkg/apis/core/v1"
 	"k8s.io/kubernetes/pkg/apis/core/validation"
+	podsecurity "k8s.io/pod-security-admission/api"
 )
 
 func addCore(t *table) {
@@ -19,7 +20,11 @@ func addCore(t *table) {
 	add(t, namespaced, validation.ValidateLimitRange)
 	add(t, namespaced, validation.ValidateResourceQuota)
 	add(t, namespaced, validation.ValidateEndpointsCreate)
-	add(t, clusterWide, validation.ValidateNamespace)
+	add(t, clusterWide, func(o *core.Namespace) field.ErrorList {
+		// Pod Security admission, which is on by default, reads these labels first.
+		_, errs := podsecurity.PolicyToEvaluate(o.Labels, podsecurity.Policy{})
+		return append(errs, validation.ValidateNamespace(o)...)
+	})
 	add(t, namespaced, validateService)
 	add(t, namespaced, func(o *core.Pod) field.ErrorList {
 		pod.DropDisabledPodFields(o, nil)

@@ -1,8 +1,13 @@
 package builtin
 
 import (
+	"context"
+
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/kube-aggregator/pkg/apis/apiregistration"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
+	apiregistrationvalidation "k8s.io/kube-aggregator/pkg/apis/apiregistration/validation"
 	discoveryv1 "k8s.io/kubernetes/pkg/apis/discovery/v1"
 	discoveryvalidation "k8s.io/kubernetes/pkg/apis/discovery/validation"
 	"k8s.io/kubernetes/pkg/apis/networking"
@@ -56,4 +61,9 @@ func addOthers(t *table) {
 
 	t.group(runtime.SchemeBuilder{nodev1.AddToScheme}, nodev1.SchemeGroupVersion)
 	add(t, clusterWide, nodevalidation.ValidateRuntimeClass)
+
+	t.group(runtime.SchemeBuilder{apiregistrationv1.AddToScheme}, apiregistrationv1.SchemeGroupVersion)
+	add(t, clusterWide, func(o *apiregistration.APIService) field.ErrorList {
+		return apiregistrationvalidation.ValidateAPIService(context.Background(), o)
+	})
 }

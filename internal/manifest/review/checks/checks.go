@@ -128,6 +128,9 @@ type Pass struct {
 	*world.World
 	// Before is the earlier revision, or nil.
 	Before *world.World
+	// Objects are those to report on, and Earlier those of Before: a batch of each. What
+	// they refer to is looked for in the whole World.
+	Objects, Earlier []*world.Object
 	// PodSecurity is the level that the cluster enforces, if it is known.
 	PodSecurity string
 	// KubeMinor is the cluster's version: 33 for 1.33.
@@ -153,6 +156,18 @@ func (p *Pass) Run(check *Check) []Hit {
 		check.Run(p)
 	}
 	return p.hits
+}
+
+// OfType returns those of Objects that have one of the types.
+func (p *Pass) OfType(types ...string) []*world.Object { return ofType(p.Objects, types) }
+
+func ofType(objects []*world.Object, types []string) (found []*world.Object) {
+	for _, o := range objects {
+		if slices.Contains(types, o.Type) {
+			found = append(found, o)
+		}
+	}
+	return found
 }
 
 // Report records a finding at a field.

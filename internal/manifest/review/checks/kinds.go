@@ -11,8 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/kubernetes/scheme"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 
 	"github.com/sluice-cd/sluice/internal/manifest/crd"
 	"github.com/sluice-cd/sluice/internal/manifest/review/world"
@@ -23,6 +25,7 @@ var goTypes = sync.OnceValue(func() map[schema.GroupVersionKind]reflect.Type {
 	kinds := runtime.NewScheme()
 	utilruntime.Must(scheme.AddToScheme(kinds))
 	utilruntime.Must(apiextensionsv1.AddToScheme(kinds))
+	utilruntime.Must(apiregistrationv1.AddToScheme(kinds))
 	return kinds.AllKnownTypes()
 })
 
@@ -35,15 +38,17 @@ var served = sync.OnceValue(func() map[string][]schema.GroupVersion {
 		versions[gvk.Kind] = append(versions[gvk.Kind], gvk.GroupVersion())
 	}
 	for _, list := range versions {
-		slices.SortFunc(list, func(a, b schema.GroupVersion) int {
-			if a.Version == b.Version {
-				return strings.Compare(a.Group, b.Group)
-			}
-			return version.CompareKubeAwareVersionStrings(b.Version, a.Version)
-		})
+		slices.SortFunc(list, matureFirst)
 	}
 	return versions
 })
+
+func matureFirst(a, b schema.GroupVersion) int {
+	if a.Version == b.Version {
+		return strings.Compare(a.Group, b.Group)
+	}
+	return version.CompareKubeAwareVersionStrings(b.Version, a.Version)
+}
 
 // removedIn returns the minor version of Kubernetes that stops serving an object's API, or 0.
 func removedIn(o *world.Object) int {
@@ -110,39 +115,76 @@ func removedAPI(p *Pass, o *world.Object) {
 	}
 }
 
-func unknownKind(p *Pass, o *world.Object) {
+// slip is what is wrong with a type: the key that is at fault, if any, and how to go on.
+type slip struct{ key, advice string }
+
+func unknownKinds(p *Pass) {
+	slips := map[schema.GroupVersionKind]slip{}
+	for _, o := range p.Objects {
+		s, seen := slips[o.GVK()]
+		if !seen {
+			s = slipIn(p, o)
+			slips[o.GVK()] = s
+		}
+		if s.key != "" {
+			p.Report(o.Get(s.key), "%s has no %s%s", o.APIVersion, o.Kind, s.advice)
+		}
+	}
+}
+
+func slipIn(p *Pass, o *world.Object) slip {
 	if goType(o) != nil || removedIn(o) != 0 || len(p.schemasOf(o)) > 0 || world.Deferred(o.APIVersion+o.Kind) || droppedByFlux(p, o) != "" {
-		return
+		return slip{}
 	}
 	if meant := meantVersion(p, o); meant != "" {
-		p.Report(o.Get("apiVersion"), "%s has no %s; use %s", o.APIVersion, o.Kind, meant)
-		return
+		return slip{"apiVersion", "; use " + meant}
 	}
 	var known []string
+	for _, defined := range p.Defined() {
+		if defined.Group == o.Group {
+			known = append(known, defined.Kind)
+		}
+	}
 	for kind, versions := range served() {
 		if slices.Contains(versions, o.GVK().GroupVersion()) {
 			known = append(known, kind)
 		}
 	}
 	slices.Sort(known)
+	_, isText := o.Get("kind").Value().(string)
+	impossible := !isText || o.Kind == strings.ToLower(o.Kind) || len(validation.IsDNS1035Label(strings.ToLower(o.Kind))) > 0
 	// Other tools call their own formats v1 too, and other groups may have gained a kind.
-	settled := []string{"apps", "batch", "autoscaling", "policy", "extensions", "rbac.authorization.k8s.io", "networking.k8s.io"}
-	if hint := suggestion(o.Kind, known); hint != "" || slices.Contains(settled, o.Group) {
-		p.Report(o.Get("kind"), "%s has no %s%s", o.APIVersion, o.Kind, hint)
+	hint := suggestion(o.Kind, known)
+	if hint != "" || impossible && len(known) > 0 || slices.Contains(settledGroups, o.Group) {
+		return slip{"kind", hint}
 	}
+	return slip{}
 }
+
+// settledGroups gain no kinds.
+var settledGroups = []string{"apps", "batch", "autoscaling", "policy", "extensions", "rbac.authorization.k8s.io", "networking.k8s.io"}
 
 // meantVersion returns the apiVersion of a known kind that an object's is a slip for, or nothing.
 func meantVersion(p *Pass, o *world.Object) string {
 	if definitions := p.definitionsOf(o); len(definitions) > 0 {
 		return o.Group + "/" + slices.MaxFunc(slices.Collect(maps.Keys(definitions[0].Versions)), version.CompareKubeAwareVersionStrings)
 	}
-	for _, known := range served()[o.Kind] {
-		// A custom kind's group has a dot, and may well reuse the name of a kind, as Knative does Service.
+	impossible := o.Group != "" && len(validation.IsDNS1123Subdomain(o.Group)) > 0
+	candidates := slices.Clone(served()[o.Kind])
+	for _, defined := range p.Defined() {
+		if defined.Kind == o.Kind {
+			candidates = append(candidates, defined.GroupVersion())
+		}
+	}
+	slices.SortStableFunc(candidates[len(served()[o.Kind]):], matureFirst)
+	for _, known := range candidates {
+		// Another tool's group may well reuse the name of a kind, as Knative and OpenSLO do Service.
+		own := strings.HasSuffix(known.Group, ".k8s.io") || !strings.Contains(known.Group, ".")
 		switch {
-		case known.Group == o.Group,
-			!strings.Contains(o.Group, ".") && (strings.HasSuffix(known.Group, ".k8s.io") || !strings.Contains(known.Group, ".")),
-			slices.Contains([]string{"rbac.authorization.k8s.io", "networking.k8s.io"}, o.Group),
+		case known.Group == o.Group, impossible, o.Group == "",
+			own && (o.Group == "core" || slices.Contains(settledGroups, o.Group)),
+			strings.HasPrefix(known.Group, o.Group+"."),
+			own && slices.ContainsFunc(settledGroups, func(group string) bool { return distance(group, o.Group) == 1 }),
 			closest(o.Group, []string{known.Group}) != "" && !strings.HasSuffix(o.Group, ".x-k8s.io"),
 			strings.HasSuffix(o.Group, "toolkit.fluxcd.io") && strings.HasSuffix(known.Group, "toolkit.fluxcd.io"):
 			return known.String()

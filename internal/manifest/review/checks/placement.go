@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/sluice-cd/sluice/internal/manifest/review/world"
@@ -27,22 +28,19 @@ func placementChecks() []Check {
 }
 
 func duplicates(p *Pass) {
-	type identity struct {
-		unit                              *world.Unit
-		dir, group, kind, namespace, name string
+	counts := func(o *world.Object) bool {
+		return whole(o).Text() != "" && !o.Get("metadata", "annotations", "helm.sh/hook").Exists()
 	}
-	first := map[identity]*world.Object{}
 	for _, o := range p.Objects {
-		if whole(o).Text() == "" || o.Get("metadata", "annotations", "helm.sh/hook").Exists() {
+		if !counts(o) {
 			continue
 		}
-		id := identity{o.Unit, "", o.Group, o.Kind, o.Namespace, o.Name}
-		if o.Unit.Dir == "" {
-			id.dir = path.Dir(o.File)
-		}
-		switch other := first[id]; {
-		case other == nil:
-			first[id] = o
+		namesakes := p.Namesakes(o)
+		first := slices.IndexFunc(namesakes, func(other *world.Object) bool {
+			return other.Group == o.Group && other.Namespace == o.Namespace && counts(other)
+		})
+		switch other := namesakes[first]; {
+		case other == o:
 		case other.File == o.File:
 			p.Report(whole(o), "it is also defined on line %d", whole(other).Place().Line)
 		case o.Templated:

@@ -77,11 +77,16 @@ func undecided(f world.Field, fault crd.Fault) bool {
 	if f.Object.Fragment && (!f.Exists() || fault.Type == field.ErrorTypeRequired || fault.Type == field.ErrorTypeNotFound) {
 		return true
 	}
-	if world.Deferred(fault.Value) {
-		return true
+	// Two that are alike now stay alike.
+	if fault.Type == field.ErrorTypeDuplicate || world.Deferred(fault.Value) {
+		return fault.Type != field.ErrorTypeDuplicate
 	}
-	if !f.Exists() && fault.Field != "" {
+	// No variable below a field changes its key or its type.
+	if !f.Exists() && fault.Field != "" || fault.Value != "" && f.Parent().Get(fault.Value) == f {
 		return false
+	}
+	if fault.Type == field.ErrorTypeTypeInvalid {
+		return world.Deferred(f.Text())
 	}
 	for value := range f.Scalars {
 		if world.Deferred(value.Text()) {
@@ -96,8 +101,12 @@ func explains(m world.Mismatch, f world.Field, fault crd.Fault) bool {
 	around := m.Field.Parent()
 	if m.Want == "" && !m.Deferred {
 		// What is missing may be what is misspelt.
-		meant := around.Get(closest(m.Key, m.Known))
-		return !meant.Exists() && closest(m.Key, m.Known) != "" && (strings.HasPrefix(f.Path(), meant.Path()) || f == around && fault.Type == field.ErrorTypeRequired)
+		key := closest(m.Key, m.Known)
+		if i := slices.IndexFunc(m.Known, func(known string) bool { return distance(known, m.Key) == 1 }); key == "" && i >= 0 {
+			key = m.Known[i]
+		}
+		meant := around.Get(key)
+		return key != "" && !meant.Exists() && (strings.HasPrefix(f.Path(), meant.Path()) || f == around && fault.Type == field.ErrorTypeRequired)
 	}
 	if m.Field.Holds(f) || strings.Contains(m.Field.Path(), ".resources.") && around.Parent().Holds(f) {
 		return true
@@ -126,11 +135,15 @@ func classify(f world.Field, fault crd.Fault) refusal {
 	case at("spec.restartPolicy") && o.Type != "Pod":
 		return refusal{"restart-policy", f, "restartPolicy must be " + map[bool]string{true: "Never or OnFailure", false: "Always"}[o.Group == "batch"]}
 	case fault.Field == "spec.template.metadata.labels" && fault.Type == field.ErrorTypeInvalid && o.Group != "batch":
-		if selector := o.Get("spec", "selector"); selector.Exists() && !undecided(selector, fault) {
+		switch selector := o.Get("spec", "selector"); {
+		case undecided(selector, fault):
+			return refusal{}
+		case selector.Exists():
 			return refusal{"selector-mismatch", selector, "the selector does not match the template's labels"}
+		default:
+			return absent(selector)
 		}
-		return refusal{}
-	case fault.Field == "spec.selector" && !required && f.Len() > 0 && o.Group == "apps",
+	case fault.Field == "spec.selector" && !required && f.Get("matchLabels").Len()+f.Get("matchExpressions").Len() > 0 && o.Group == "apps",
 		fault.Field == "spec.selector.matchLabels" && o.PodLabels().Len() > 0 && sharesLabel(o, fault.Value):
 		// The label or the expression that makes the selector invalid is reported itself.
 		return refusal{}

@@ -57,7 +57,7 @@ func kept(o *world.Object) bool {
 
 func removals(consequence string, types ...string) func(*Pass) {
 	return func(p *Pass) {
-		for _, old := range p.Before.OfType(types...) {
+		for _, old := range ofType(p.Earlier, types) {
 			if _, gone := p.successor(old); gone && !kept(old) {
 				p.Report(whole(old), "it is removed, and %s", consequence)
 			}
@@ -75,7 +75,7 @@ func removedButUsed(p *Pass) {
 
 func eachKept(run func(p *Pass, old, now *world.Object)) func(*Pass) {
 	return func(p *Pass) {
-		for _, old := range p.Before.Objects {
+		for _, old := range p.Earlier {
 			if now, _ := p.successor(old); now != nil {
 				run(p, old, now)
 			}

@@ -28,7 +28,7 @@ func schemaChecks() []Check {
 		{ID: "duplicate-key", Severity: P1, Run: each(duplicateKeys),
 			Why: "Of a key that is written twice, some tools keep the last value and others refuse the file.",
 			Fix: "Merge the two."},
-		{ID: "unknown-kind", Severity: P1, Run: each(unknownKind),
+		{ID: "unknown-kind", Severity: P1, Run: unknownKinds,
 			Why: "Neither Kubernetes, Flux, Argo CD nor the kind's CustomResourceDefinition serves it under this apiVersion.",
 			Fix: "Correct apiVersion or kind."},
 		{ID: "removed-api", Severity: P1, Run: each(removedAPI),

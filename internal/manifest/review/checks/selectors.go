@@ -109,9 +109,9 @@ func monitorWithoutTarget(p *Pass, monitor *world.Object) {
 	if monitor.Kind == "PodMonitor" {
 		target = "pod"
 	}
-	objects := p.Objects
+	objects := p.World.Objects
 	if target == "Service" {
-		objects = p.OfType(target)
+		objects = p.World.OfType(target)
 	}
 	for _, o := range objects {
 		set := o.PodLabels()

@@ -178,6 +178,5 @@ func against(kind *crd.Kind, o *world.Object) []refusal {
 		at := max(strings.LastIndexByte(path, '.'), 0)
 		misfits = append(misfits, world.Mismatch{Field: o.Get().At(path), Key: strings.TrimPrefix(path[at:], "."), Known: kind.Fields(path[:at])})
 	}
-	_, faults := kind.Check(context.Background(), object)
-	return refusalsOf(o, misfits, faults)
+	return refusalsOf(o, misfits, kind.Complete(context.Background(), object))
 }

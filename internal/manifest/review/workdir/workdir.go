@@ -93,7 +93,7 @@ func (d *Dir) Path(name string) string {
 
 // Shorten rewrites the names in a message as Path would, where they are below the working directory.
 func (d *Dir) Shorten(message string) string {
-	if d.Here == "." {
+	if d.Here == "." || !strings.Contains(message, d.Here) {
 		return message
 	}
 	return strings.TrimPrefix(strings.NewReplacer(" "+d.Here+"/", " ", "'"+d.Here+"/", "'").Replace(" "+message), " ")

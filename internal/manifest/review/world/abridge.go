@@ -45,6 +45,9 @@ func (o *Object) Data() any { return Field{node: o.whole()}.Value() }
 
 // whole returns the object's node with its schemas, which it parses again.
 func (o *Object) whole() *yamldoc.Node {
+	if o.piece != nil {
+		return o.piece.parse()
+	}
 	if where, ok := o.locator.(written); ok && o.Type == definitionKind {
 		for _, doc := range where.file.yaml.Documents {
 			if doc.Root == o.root {

@@ -47,7 +47,7 @@ func (w *World) Compare(earlier *World) (pairs []Pair, unrendered []string) {
 	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
 		old, now := before[key], after[key]
 		switch o := cmp.Or(now, old); {
-		case old != nil && now != nil && (old.root == now.root || reflect.DeepEqual(old.Data(), now.Data())):
+		case old != nil && now != nil && (old.sharesNodes(now) || reflect.DeepEqual(old.Data(), now.Data())):
 		case old != nil && w.hides(old, earlier), now != nil && earlier.hides(now, w):
 		// What an engine has let go of is judged by itself, and is deployed nowhere.
 		case old == nil && earlier.absorbs(now), now == nil && w.absorbs(old):
@@ -72,6 +72,9 @@ func (w *World) Compare(earlier *World) (pairs []Pair, unrendered []string) {
 	}
 	return pairs, slices.Compact(slices.Sorted(slices.Values(unrendered)))
 }
+
+// sharesNodes reports whether two revisions' objects are one and the same text.
+func (o *Object) sharesNodes(other *Object) bool { return o.root != nil && o.root == other.root }
 
 // hides reports whether this world could not render the place of an object of another, where that one could.
 func (w *World) hides(o *Object, own *World) bool {
@@ -111,7 +114,7 @@ func (w *World) Spills(earlier *World) bool {
 	}
 	before, after := earlier.byIdentity(), w.byIdentity()
 	for key, old := range before {
-		if now := after[key]; now == nil || now.root != old.root && outline(now) != outline(old) {
+		if now := after[key]; now == nil || !old.sharesNodes(now) && outline(now) != outline(old) {
 			return true
 		}
 	}

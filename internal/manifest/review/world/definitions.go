@@ -60,6 +60,16 @@ func (w *World) Definitions(o *Object, search bool) []Definition {
 	})
 }
 
+// Defined returns the kinds of the definitions that [World.Definitions] has seen, each in the versions of its first.
+func (w *World) Defined() (kinds []schema.GroupVersionKind) {
+	for kind, definitions := range w.definitions.byKind {
+		for version := range definitions[0].Versions {
+			kinds = append(kinds, kind.WithVersion(version))
+		}
+	}
+	return kinds
+}
+
 func sharedFolders(a, b string) int {
 	i := 0
 	for i < min(len(a), len(b)) && a[i] == b[i] {
@@ -102,7 +112,7 @@ func (w *World) FilesIn(name string) []string {
 func (w *World) LookForDefinitions(list func() []string) { w.definitions.elsewhere = list }
 
 func (d *definitions) add(o *Object) {
-	var identity any = o.root
+	var identity any = o.node()
 	if where, ok := o.locator.(written); ok {
 		identity = where.file.text[o.root.Start:o.root.End]
 	}
@@ -118,6 +128,7 @@ func (d *definitions) add(o *Object) {
 // servedVersions returns nothing for a definition that is only a part of one, or in the format before v1.
 func servedVersions(o *Object) map[string]func() (*crd.Kind, error) {
 	served := map[string]func() (*crd.Kind, error){}
+	namespaced := o.Get("spec", "scope").Text() != "Cluster"
 	for i, version := range o.Get("spec", "versions").Items() {
 		if !version.Get("served").True() || !version.Get("schema", schemaKey).Exists() || o.GVK().Version != "v1" {
 			continue
@@ -133,7 +144,7 @@ func servedVersions(o *Object) map[string]func() (*crd.Kind, error) {
 			}
 			kind, err := crd.New(&props)
 			if err == nil {
-				kind.Namespaced = o.Get("spec", "scope").Text() != "Cluster"
+				kind.Namespaced = namespaced
 			}
 			return kind, err
 		})

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -15,7 +16,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/manifest/yamldoc"
 )
 
-// files reads and parses each file once. Only get is safe for concurrent use.
+// files reads and parses each file once. Only get and prepare are safe for concurrent use.
 type files struct {
 	fsys fs.FS
 	// folders holds the types of the entries of each folder that was listed.
@@ -37,6 +38,8 @@ type file struct {
 	text string
 	yaml *yamldoc.File
 	err  error
+	// unparsed is set for a long file, whose yaml has no documents yet.
+	unparsed bool
 }
 
 func (s *files) entries(dir string) map[string]fs.FileMode {
@@ -91,6 +94,23 @@ func (s *files) above(name string, names ...string) []string {
 }
 
 func (s *files) get(name string) *file {
+	f := s.prepare(name)
+	if f.unparsed {
+		f = s.keep(parseFile(name, []byte(f.text)))
+	}
+	return f
+}
+
+// long returns a long file that has not been parsed, or nil.
+func (s *files) long(name string) *file {
+	if f := s.prepare(name); f.unparsed {
+		return f
+	}
+	return nil
+}
+
+// prepare reads a file, and parses it unless it is long.
+func (s *files) prepare(name string) *file {
 	s.mu.Lock()
 	f := s.read[name]
 	if f != nil {
@@ -101,15 +121,25 @@ func (s *files) get(name string) *file {
 	data, err := s.content(name)
 	same := s.shared[name]
 	s.mu.Unlock()
-	if f = (&file{name: name, err: err}); err == nil && same != nil && same.text == string(data) {
-		f = same
-	} else if err == nil {
-		f = parseFile(name, data)
+	if err == nil && same != nil && same.text == string(data) {
+		return s.keep(same)
 	}
+	if err != nil {
+		return s.keep(&file{name: name, err: err})
+	}
+	if len(data) > longFile {
+		if decoded, err := yamldoc.Decode(data); err == nil {
+			return s.keep(&file{name: name, text: decoded.Text, yaml: decoded, unparsed: true})
+		}
+	}
+	return s.keep(parseFile(name, data))
+}
+
+func (s *files) keep(f *file) *file {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.read[name] = f; s.shared != nil && f.err == nil {
-		s.shared[name] = f
+	if s.read[f.name] = f; s.shared != nil && f.err == nil {
+		s.shared[f.name] = f
 	}
 	return f
 }
@@ -151,16 +181,17 @@ func (s *files) content(name string) ([]byte, error) {
 
 // walk returns the files below dir that may hold manifests.
 func (s *files) walk(dir string, skip func(name string, folder bool) bool) ([]string, error) {
-	entries, err := fs.ReadDir(s.fsys, dir)
-	if err != nil {
+	entries := s.entries(dir)
+	if len(entries) == 0 {
+		_, err := fs.ReadDir(s.fsys, dir)
 		return nil, err
 	}
 	var found []string
-	for _, entry := range entries {
-		switch name := path.Join(dir, entry.Name()); {
-		case entry.Name() == ".git" || entry.Name() == "node_modules":
-		case !entry.IsDir() && !MayHoldManifests(name), skip(name, entry.IsDir()):
-		case entry.IsDir():
+	for _, base := range slices.Sorted(maps.Keys(entries)) {
+		switch name, folder := path.Join(dir, base), entries[base].IsDir(); {
+		case base == ".git" || base == "node_modules":
+		case !folder && !MayHoldManifests(name), skip(name, folder):
+		case folder:
 			below, err := s.walk(name, skip)
 			if err != nil {
 				return nil, err

@@ -82,7 +82,7 @@ func (l *loader) markDeleted(tree []*Kustomization, images map[string]bool) {
 		for _, name := range k.resources {
 			for _, o := range l.origins(name) {
 				markTargets(tree, o)
-				collectImages(o.root, images)
+				collectImages(o.node(), images)
 			}
 		}
 	}

@@ -28,7 +28,16 @@ const (
 func (w *World) buildIndex() {
 	w.byType, w.index = map[string][]*Object{}, map[indexKey][]*Object{}
 	w.units = map[string]*Unit{}
-	for _, o := range slices.Concat(w.Objects, w.context) {
+	all := slices.Concat(w.Objects, w.context)
+	w.oneFolder = !slices.ContainsFunc(all, func(o *Object) bool { return !o.Beside(all[0]) })
+	for _, batch := range batchesOf(all) {
+		w.Turn(nil)
+		w.addToIndex(batch)
+	}
+}
+
+func (w *World) addToIndex(objects []*Object) {
+	for _, o := range objects {
 		w.units[o.Unit.id()] = o.Unit
 		if !o.aside {
 			w.byType[o.Type] = append(w.byType[o.Type], o)
@@ -85,13 +94,16 @@ func (w *World) Covered(workload *Object, by string) bool {
 }
 
 func (w *World) file(o *Object, kind, name string) {
-	for _, key := range scopes(o, kind, name) {
+	for _, key := range w.scopes(o, kind, name) {
 		w.index[key] = append(w.index[key], o)
 	}
 }
 
 // scopes returns the keys of an object's surroundings, nearest first.
-func scopes(o *Object, kind, name string) []indexKey {
+func (w *World) scopes(o *Object, kind, name string) []indexKey {
+	if w.oneFolder {
+		return []indexKey{{nil, "", kind, name}}
+	}
 	keys := []indexKey{{o.Unit, path.Dir(o.File), kind, name}, {o.Unit, "", kind, name}, {nil, "", kind, name}}
 	if o.Unit.Dir != "" {
 		return keys[1:]
@@ -120,7 +132,7 @@ func (w *World) OfType(types ...string) []*Object {
 // namespace on either side matches all, since it is chosen when applying.
 func (w *World) search(from *Object, namespace, kind, name string, accept func(*Object) bool) []*Object {
 	var found []*Object
-	for _, key := range scopes(from, kind, name) {
+	for _, key := range w.scopes(from, kind, name) {
 		for _, o := range w.index[key] {
 			if o.within(namespace) && accept(o) && !from.Unit.rivals(o.Unit) {
 				found = append(found, o)
@@ -155,6 +167,10 @@ func (w *World) Named(from *Object, kind, namespace, name string) []*Object {
 	return w.search(from, namespace, kind, name, everything)
 }
 
+// Namesakes returns the objects of one's kind and name in its unit, itself among them, in
+// their order. Among plain files, they are those of its folder.
+func (w *World) Namesakes(o *Object) []*Object { return w.index[w.scopes(o, o.Kind, o.Name)[0]] }
+
 // Names returns the names of some objects of a type in from's namespace, nearest first.
 func (w *World) Names(from *Object, kind string) []string {
 	const enough = 100
@@ -174,7 +190,7 @@ func (w *World) Any(from *Object, kind string, accept func(*Object) bool) bool {
 }
 
 func (w *World) anyAt(from *Object, kind, name string, accept func(*Object) bool) bool {
-	for _, key := range scopes(from, kind, name) {
+	for _, key := range w.scopes(from, kind, name) {
 		for _, o := range w.index[key] {
 			if o.within(from.Namespace) && accept(o) && !from.Unit.rivals(o.Unit) {
 				return true

@@ -131,7 +131,7 @@ func (l *loader) loadPlain(ctx context.Context, names []string) error {
 	for _, name := range names {
 		parsing.Go(func() error {
 			if ctx.Err() == nil {
-				l.files.get(name)
+				l.files.prepare(name)
 			}
 			return ctx.Err()
 		})
@@ -140,7 +140,9 @@ func (l *loader) loadPlain(ctx context.Context, names []string) error {
 		return err
 	}
 	for _, name := range names {
-		l.addFile(l.files.get(name), l.plain)
+		if !l.addLong(name) {
+			l.addFile(l.files.get(name), l.plain)
+		}
 	}
 	l.plain.Partial = l.plain.Partial || len(names) > 1 && l.isExcerpt(names)
 	return nil
@@ -180,8 +182,7 @@ func (l *loader) addFile(f *file, unit *Unit) {
 			continue
 		}
 		for _, o := range l.objectsIn(doc.Root, f.name, unit, written{file: f}) {
-			if unit != l.plain || !l.isStrayPatch(o, f) {
-				o.Fragment = unit == l.plain && l.isSpare(f.name)
+			if unit != l.plain || l.keepsPlain(o, f) {
 				l.Objects = append(l.Objects, o)
 			}
 		}
@@ -189,6 +190,12 @@ func (l *loader) addFile(f *file, unit *Unit) {
 	if unit == l.plain && len(l.Problems)+len(l.Objects) == reported {
 		delete(l.files.read, f.name)
 	}
+}
+
+// keepsPlain reports whether what a plain file holds is an object, and notes if it may be only a part of one.
+func (l *loader) keepsPlain(o *Object, f *file) bool {
+	o.Fragment = l.isSpare(f.name)
+	return !l.isStrayPatch(o, f)
 }
 
 const outsideChart = "the file is a template outside any chart"
@@ -256,16 +263,19 @@ func (l *loader) objectsIn(root *yamldoc.Node, name string, unit *Unit, where lo
 func (l *loader) itemsOf(list *Object) []*Object {
 	var objects []*Object
 	for _, item := range list.root.Get("items").Items() {
-		// The items of a typed list, such as a RoleList, need not repeat their type.
-		if list.Kind != "List" && item.Is(yamldoc.Mapping) && item.Get("kind") == nil {
-			o := newObject(item.Resolve(), list.File, list.Unit, list.locator)
-			o.setType(list.APIVersion, strings.TrimSuffix(list.Kind, "List"))
-			objects = append(objects, o)
-		} else {
-			objects = append(objects, l.objectsIn(item, list.File, list.Unit, list.locator)...)
-		}
+		objects = append(objects, l.itemOf(list, item)...)
 	}
 	return objects
+}
+
+func (l *loader) itemOf(list *Object, item *yamldoc.Node) []*Object {
+	// The items of a typed list, such as a RoleList, need not repeat their type.
+	if list.Kind != "List" && item.Is(yamldoc.Mapping) && item.Get("kind") == nil {
+		o := newObject(item.Resolve(), list.File, list.Unit, list.locator)
+		o.setType(list.APIVersion, strings.TrimSuffix(list.Kind, "List"))
+		return []*Object{o}
+	}
+	return l.objectsIn(item, list.File, list.Unit, list.locator)
 }
 
 // isStrayPatch recognises a patch that lies by a kustomization which does not use it at present.

@@ -115,7 +115,7 @@ func culprit(o *Object) Field {
 // become gives an object other content, whose fields were made from those of an earlier state.
 func (o *Object) become(root *yamldoc.Node, before *Object) {
 	made := newObject(root, o.File, o.Unit, derived{before.Get()})
-	o.root, o.locator, o.Namespace, o.Name = made.root, made.locator, made.Namespace, made.Name
+	o.root, o.piece, o.locator, o.Namespace, o.Name = made.root, nil, made.locator, made.Namespace, made.Name
 	o.setType(made.APIVersion, made.Kind)
 	if Deferred(o.sourceName) {
 		o.sourceName = o.Name

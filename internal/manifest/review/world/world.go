@@ -29,6 +29,8 @@ type World struct {
 	byType map[string][]*Object
 	units  map[string]*Unit
 	index  map[indexKey][]*Object
+	// oneFolder is set where all the objects are beside each other, so that the index needs one scope.
+	oneFolder bool
 	// named holds the files asked for, and borrowed those that were loaded only
 	// because a named file makes no sense without them.
 	named, borrowed map[string]bool
@@ -47,6 +49,8 @@ type World struct {
 	context []*Object
 	// narrowed is set once something has been left out as unchanged, and unsure if that may have been needed.
 	narrowed, unsure bool
+	// parsed are the objects of long files whose nodes are in memory.
+	parsed []*Object
 }
 
 // Place is a position in a source file. Line and Column count from 1.
@@ -126,7 +130,9 @@ type Object struct {
 
 	// aside is set for what a change does not reach, and fromSet for what an ApplicationSet makes.
 	aside, fromSet bool
-	root           *yamldoc.Node
+	// root is nil while an object of a long file is only a piece of text. Read it through node.
+	root  *yamldoc.Node
+	piece *piece
 	// sourceName is the name before any overlay changed it.
 	sourceName string
 	// source is what an overlay made the object from.
@@ -173,7 +179,8 @@ func (o *Object) Custom() bool { return o.Type != o.Kind }
 
 // Get returns a field below the top of the object, or the top itself.
 func (o *Object) Get(keys ...string) Field {
-	return Field{Object: o, node: o.root, near: o.root}.Get(keys...)
+	root := o.node()
+	return Field{Object: o, node: root, near: root}.Get(keys...)
 }
 
 // Template returns the mapping that holds the metadata and spec of the object's
@@ -187,10 +194,10 @@ func (o *Object) Template() Field {
 	case "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job":
 		return o.Get("spec", "template")
 	}
-	if o.Custom() && o.root.Get("spec").Get("template").Get("spec").Get("containers").Is(yamldoc.Sequence) {
+	if o.Custom() && o.node().Get("spec").Get("template").Get("spec").Get("containers").Is(yamldoc.Sequence) {
 		return o.Get("spec", "template")
 	}
-	return Field{Object: o, near: o.root}
+	return Field{Object: o, near: o.node()}
 }
 
 // Asked reports whether findings in a file are wanted. They are not in a file

@@ -1,0 +1,28 @@
+package startup
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync"
+)
+
+// Pace is for a command that keeps most of what it reads. By default the heap may double
+// between collections, which is too often while it is small and too much once it is large.
+// From here on a small heap may grow by 64 MB, and a large one by a fifth. GOGC overrides this.
+var Pace = sync.OnceFunc(func() {
+	if os.Getenv("GOGC") == "" {
+		pace(struct{}{})
+	}
+})
+
+func pace(struct{}) {
+	const smallest, garbage, large = 8 << 20, 64 << 20, 320 << 20
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(sample)
+	live := max(int64(sample[0].Value.Uint64()), smallest)
+	debug.SetGCPercent(int(100 * max(min(max(garbage, live), large-live), live/5) / live))
+	// The cleanup of garbage runs after the next collection.
+	runtime.AddCleanup(new(*byte), pace, struct{}{})
+}

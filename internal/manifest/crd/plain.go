@@ -1,0 +1,96 @@
+package crd
+
+import (
+	"math"
+	"reflect"
+	"regexp"
+	"slices"
+	"sync"
+	"unicode/utf8"
+
+	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// plain goes through a value that only has to meet the commonest rules, and notes the
+// required fields that it lacks. The server's validator builds itself anew for every
+// field of every object, and is left for the values of which plain is not sure.
+type plain struct {
+	missing field.ErrorList
+	// patterns are those of the kind, compiled.
+	patterns *sync.Map
+}
+
+// sure reports whether nothing else is wrong with a value.
+func (p *plain) sure(value any, s *structural.Structural, path *field.Path) bool {
+	limits := s.ValueValidation
+	if limits == nil {
+		limits = &structural.ValueValidation{}
+	}
+	if len(limits.AllOf)+len(limits.AnyOf)+len(limits.OneOf) > 0 || limits.Not != nil || limits.MultipleOf != nil || limits.UniqueItems || s.XIntOrString ||
+		len(limits.Enum) > 0 && !slices.ContainsFunc(limits.Enum, func(allowed structural.JSON) bool { return reflect.DeepEqual(allowed.Object, value) }) {
+		return false
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		return (s.Type == "object" || s.Type == "") && within(len(value), limits.MinProperties, limits.MaxProperties) && p.mapping(value, s, limits.Required, path)
+	case []any:
+		if s.Type != "array" || s.Items == nil || !within(len(value), limits.MinItems, limits.MaxItems) {
+			return false
+		}
+		for i, item := range value {
+			if !p.sure(item, s.Items, path.Index(i)) {
+				return false
+			}
+		}
+		return true
+	case string:
+		return s.Type == "string" && limits.Format == "" && within(utf8.RuneCountInString(value), limits.MinLength, limits.MaxLength) && p.matches(limits.Pattern, value)
+	case int64:
+		return s.Type == "integer" && value == int64(int32(value)) && !limits.ExclusiveMinimum && !limits.ExclusiveMaximum &&
+			(limits.Minimum == nil || float64(value) >= math.Ceil(*limits.Minimum)) && (limits.Maximum == nil || float64(value) <= math.Floor(*limits.Maximum))
+	case bool:
+		return s.Type == "boolean"
+	}
+	return false
+}
+
+func (p *plain) mapping(value map[string]any, s *structural.Structural, required []string, path *field.Path) bool {
+	for _, name := range required {
+		if _, has := value[name]; !has {
+			p.missing = append(p.missing, field.Required(path.Child(name), ""))
+		}
+	}
+	for name, child := range value {
+		schema, named := s.Properties[name]
+		if others := s.AdditionalProperties; !named && others != nil {
+			if others.Structural == nil {
+				return false
+			}
+			schema, named = *others.Structural, true
+		}
+		if named && !p.sure(child, &schema, path.Child(name)) {
+			return false
+		}
+	}
+	return true
+}
+
+func within(n int, least, most *int64) bool {
+	return (least == nil || int64(n) >= *least) && (most == nil || int64(n) <= *most)
+}
+
+func (p *plain) matches(pattern, text string) bool {
+	if pattern == "" {
+		return true
+	}
+	known, compiled := p.patterns.Load(pattern)
+	if !compiled {
+		expression, err := regexp.Compile(pattern)
+		if err != nil {
+			return false
+		}
+		known, _ = p.patterns.LoadOrStore(pattern, expression)
+	}
+	return known.(*regexp.Regexp).MatchString(text)
+}
