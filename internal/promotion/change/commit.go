@@ -21,6 +21,8 @@ type Needs struct {
 	Apart []*v1alpha1.Plan
 	// Route is set at a release's first stop. Each image and chart must be used here, or in one of these.
 	Route []*v1alpha1.Plan
+	// Sourced has what earlier releases were rendered from, the latest first.
+	Sourced []Sourced
 	// Answers is set for an automatic rollback.
 	Answers *Failure
 }

@@ -1,6 +1,7 @@
 package change
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,8 +19,8 @@ import (
 
 const maxDiff = 24 << 10
 
-// preflight renders the change, where anything will need that, and records its
-// diff. A landed commit cannot be corrected, so one that later steps would find
+// preflight renders the change, and records its diff where anything will need that.
+// A landed commit cannot be corrected, so one that later steps would find
 // broken, or that the cluster would refuse, is not made. One that Sluice merely
 // cannot render is.
 func (c *Change) preflight(ctx context.Context, needs Needs) error {
@@ -28,14 +29,12 @@ func (c *Change) preflight(ctx context.Context, needs Needs) error {
 		return err
 	}
 	required := level != "" || needs.Objects
-	if !required && !needs.Diff {
-		return nil
-	}
+	shown := required || needs.Diff
 
 	after, err := c.Render(c.draft)
 	switch {
 	case err == nil:
-	case halt.Has[*git.Error](err) || required && !Unrenderable(err):
+	case shown && halt.Has[*git.Error](err) || required && !Unrenderable(err):
 		return fileError(err)
 	case level != "":
 		return halt.Fail(ReasonCannotRender, fmt.Errorf("the change must be checked against the Pod Security level %s, and cannot be rendered: %w", level, err))
@@ -48,6 +47,9 @@ func (c *Change) preflight(ctx context.Context, needs Needs) error {
 			return halt.Fail(ReasonPodSecurity, fmt.Errorf("cluster %s enforces the Pod Security level %s: %s", c.env.Placement, level, strings.Join(violations, "; ")))
 		}
 	}
+	if err := c.checkAccepted(ctx, after, needs.Sourced); err != nil || !shown {
+		return err
+	}
 
 	before, err := c.layout.liveObjects(ctx, c)
 	if err != nil {
@@ -56,6 +58,32 @@ func (c *Change) preflight(ctx context.Context, needs Needs) error {
 	text, err := diff.Objects(before, after)
 	c.Diff = condition.Clip(text, maxDiff)
 	return err
+}
+
+// checkAccepted stops a change that brings something which an API server would refuse.
+// Most bring nothing of the kind, so the review that finds the line, and knows what was
+// there before and what is silenced, runs only if the objects have such a fault at all.
+func (c *Change) checkAccepted(ctx context.Context, objects Rendering, sourced []Sourced) error {
+	refusals, err := review.Refusals(ctx, c.draft, objects, review.Options{Paths: []string{c.env.Dir()}, Validate: c.services.Validate})
+	var findings []review.Finding
+	if len(refusals) > 0 {
+		findings, err = c.newFindings(ctx, sourced)
+	}
+	// Trouble with the review itself, such as bad settings, is for review.failOn to report.
+	if halt.Has[*git.Error](err) || halt.Is(err) || ctx.Err() != nil {
+		return cmp.Or(err, ctx.Err())
+	}
+	var causes []string
+	for _, f := range findings {
+		same := func(r review.Finding) bool { return r.Check == f.Check && r.Field == f.Field }
+		if f.Severity.AtLeast(review.P1) && slices.ContainsFunc(refusals, same) {
+			causes = append(causes, fmt.Sprintf("%s:%d: %s [%s]", f.File, f.Line, condition.Clip(f.Message, maxFindingMessage), f.Check))
+		}
+	}
+	if len(causes) == 0 {
+		return nil
+	}
+	return halt.Fail(ReasonInvalidManifest, fmt.Errorf("the API server would refuse the change: %s", strings.Join(causes[:min(len(causes), maxFindings)], "; ")))
 }
 
 // Preview is what a promotion would write.

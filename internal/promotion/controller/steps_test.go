@@ -51,6 +51,20 @@ func TestReviewStopsOnlyWhatIsNew(t *testing.T) {
 	tm.WantPromotions("2 to prod")
 }
 
+func TestWhatAnAPIServerWouldRefuseIsNotWritten(t *testing.T) {
+	claim := func(name, comment string) string {
+		return "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: " + name + "}\nspec:\n  accessModes: [ReadWriteTwice]" + comment + "\n  resources: {requests: {storage: 1Gi}}\n"
+	}
+	tm := newTeam(t, map[string]string{"environments/prod/app.yaml": scenario.Deployment("web", scenario.Image+":1"), "environments/prod/old.yaml": claim("old", "")})
+	tm.Pipeline(unchecked("prod, update: {strategy: yaml}"))
+	tm.Await(tm.Release("2"), v1alpha1.BundleVerified)
+
+	source := tm.Server.Repo(t, "config", map[string]string{"README": ""})
+	tm.AwaitAt(releaseConfig(tm, source, map[string]string{"new.yaml": claim("new", "")}), "prod", "InvalidManifest", "environments/prod/new.yaml:5", "ReadWriteOnce")
+	tm.WantPromotions("2 to prod")
+	tm.Await(releaseConfig(tm, source, map[string]string{"newer.yaml": claim("newer", " # sluice:ignore invalid-value our cluster has it")}), v1alpha1.BundleVerified)
+}
+
 func TestBranchLayout(t *testing.T) {
 	files := scenario.Overlays("prod")
 	tm := newTeam(t, scenario.With(files, map[string]string{
