@@ -172,6 +172,7 @@ linters:
             - {pkg: github.com/sluice-cd/sluice/internal/server$, desc: the CLI links no controller}
             - {pkg: github.com/sluice-cd/sluice/internal/server/wiring, desc: the CLI links no controller}
             - {pkg: github.com/sluice-cd/sluice/internal/server/signon, desc: the CLI checks no ID token}
+            - {pkg: github.com/sluice-cd/sluice/internal/remote/signature, desc: the CLI links no Sigstore}
 
         # Linking it is slow, so tests too start the one program that has it.
         control-plane:

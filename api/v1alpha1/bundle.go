@@ -218,6 +218,12 @@ type BundleStatus struct {
 	// +listType=map
 	// +listMapKey=name
 	Environments []BundleEnvironmentStatus `json:"environments,omitempty"`
+
+	// Signatures has an entry for each gate with verify on the Bundle's route.
+	// +optional
+	// +listType=map
+	// +listMapKey=gate
+	Signatures []GateSignatures `json:"signatures,omitempty"`
 }
 
 // BundleEnvironmentStatus is a release's progress in one environment.

@@ -30,6 +30,7 @@ type PolicyGate struct {
 }
 
 // PolicyGateSpec is a rule and where it applies.
+// +kubebuilder:validation:XValidation:rule="has(self.expression) || has(self.verify)",message="needs expression, verify or both"
 type PolicyGateSpec struct {
 	GateRule `json:",inline"`
 
@@ -37,14 +38,19 @@ type PolicyGateSpec struct {
 	// sluice.dev/applies-to, it applies to every environment.
 	// +optional
 	AppliesTo *Scope `json:"appliesTo,omitempty"`
+
+	// Verify keeps the gate closed unless each of the release's images has this signer's signature.
+	// +optional
+	Verify *Signer `json:"verify,omitempty"`
 }
 
 // GateRule is what a gate asks.
 type GateRule struct {
-	// Expression is CEL that gives true where the release may pass.
+	// Expression is CEL that gives true where the release may pass. Only a gate with verify may leave it out.
+	// +optional
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=4096
-	Expression string `json:"expression"`
+	Expression string `json:"expression,omitempty"`
 
 	// Message is shown while the gate is closed.
 	// +optional

@@ -171,7 +171,7 @@ func (s *Snapshot) opensWithApprovals(r *Release, env string, g *v1alpha1.Policy
 	const plenty = 100
 	input := s.GateInput(r, env, g, now)
 	input.PullRequests[env] = gate.PullRequest{Approved: true, ApprovalCount: plenty}
-	return gate.Evaluate(g.Spec.GateRule, input).Open
+	return r.evaluate(env, g, input).Open
 }
 
 // MergedUnapproved reports whether the release's pull request into an environment was

@@ -23,6 +23,7 @@ func (s *Snapshot) GateInput(r *Release, env string, g *v1alpha1.PolicyGate, now
 		Windows:      s.Windows,
 		Change:       r.Change(env),
 		Others:       s.Others,
+		Attestations: r.attestations(g),
 		Metrics:      slices.DeleteFunc(slices.Clone(s.Metrics), func(m v1alpha1.MetricCheck) bool { return m.Namespace != g.Namespace }),
 		PullRequests: map[string]gate.PullRequest{},
 		Upstream:     map[string]gate.Upstream{},

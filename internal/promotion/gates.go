@@ -166,7 +166,7 @@ func (s *Snapshot) Ask(r *Release, env string, g *v1alpha1.PolicyGate, now time.
 	if badScope != nil {
 		answer.Invalid, answer.Reason = true, badScope.Error()
 	} else {
-		answer.Result = gate.Evaluate(g.Spec.GateRule, input)
+		answer.Result = r.evaluate(env, g, input)
 	}
 	if answer.Open {
 		return answer
@@ -178,7 +178,7 @@ func (s *Snapshot) Ask(r *Release, env string, g *v1alpha1.PolicyGate, now time.
 			Actor(override.Spec.CreatedBy), override.Spec.ExpiresAt.UTC().Format(time.RFC3339), override.Spec.Reason)
 		return answer
 	}
-	if badScope != nil {
+	if badScope != nil || g.Spec.Verify != nil && !r.signed(env, g).Open {
 		return answer
 	}
 	if at, ok := gate.NextChange(g.Spec.GateRule, input); ok {

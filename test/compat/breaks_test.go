@@ -26,7 +26,13 @@ func breaks(path string, old, next schema) (found []string) {
 	for _, keyword := range slices.Sorted(maps.Keys(keywords)) {
 		before, after := old[keyword], next[keyword]
 		if list, ok := after.([]any); ok && keyword == "x-kubernetes-validations" {
-			after = slices.DeleteFunc(slices.Clone(list), func(rule any) bool { return tiesWhatIsNew(rule.(schema)["rule"].(string), old) })
+			after = slices.DeleteFunc(slices.Clone(list), func(rule any) bool {
+				text := rule.(schema)["rule"].(string)
+				return tiesWhatIsNew(text, old) || takesWhatWasRequired(text, old)
+			})
+			if len(after.([]any)) == 0 {
+				after = nil
+			}
 		}
 		switch {
 		case keyword == "properties":
@@ -53,6 +59,14 @@ func tiesWhatIsNew(rule string, old schema) bool {
 	fields, _ := old["properties"].(schema)
 	kind, _ := fields["type"].(schema)
 	return match != nil && fields[match[2]] == nil && kind["enum"] != nil && !within([]any{match[1]}, kind["enum"])
+}
+
+var either = regexp.MustCompile(`^has\(self\.(\w+)\) \|\| has\(self\.\w+\)$`)
+
+// takesWhatWasRequired reports whether a rule is met by a field that a schema required.
+func takesWhatWasRequired(rule string, old schema) bool {
+	match := either.FindStringSubmatch(rule)
+	return match != nil && within([]any{match[1]}, old["required"])
 }
 
 func isSchema(value any) bool {

@@ -13,7 +13,7 @@ spec:
     - apiGroups: [sluice.dev]
       apiVersions: ["*"]
       operations: [CREATE, UPDATE]
-      resources: [kuberneteses, metricchecks, notificationhooks, pipelines, subscriptions]
+      resources: [kuberneteses, metricchecks, notificationhooks, pipelines, policygates, subscriptions]
   matchConditions:
   - name: lacks-the-right-on-every-secret
     expression: >-
@@ -40,6 +40,7 @@ spec:
             step.webhook.secretRef.name + ' environments[].steps[].webhook.secretRef ' + step.webhook.url).join('\n')).join('\n').split('\n').filter(b, b != '') :
         s.?webhook.?secretRef.hasValue() ? [s.webhook.secretRef.name + ' webhook.secretRef ' + s.webhook.?url.orValue('')] :
         has(s.kubeconfigSecretRef) ? [s.kubeconfigSecretRef.name + ' kubeconfigSecretRef ' + s.kubeconfigSecretRef.?key.orValue('')] :
+        s.?verify.?secretRef.hasValue() ? [s.verify.secretRef.name + ' verify.secretRef '] :
         !has(s.secretRef) ? [] :
         has(s.prometheusURL) ? [s.secretRef.name + ' secretRef ' + s.prometheusURL] :
         has(s.image) ? ([s.image.registry] + s.image.?with.orValue([])).map(r, s.secretRef.name + ' secretRef image=' + r) :

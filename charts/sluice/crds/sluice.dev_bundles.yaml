@@ -374,6 +374,72 @@ spec:
                   the newer.'
                 format: int64
                 type: integer
+              signatures:
+                description: Signatures has an entry for each gate with verify on
+                  the Bundle's route.
+                items:
+                  description: GateSignatures is what has been verified of a Bundle's
+                    images for one gate.
+                  properties:
+                    gate:
+                      description: Gate is NAMESPACE/NAME.
+                      type: string
+                    images:
+                      description: Images are the Bundle's that have a digest.
+                      items:
+                        description: ImageSignature is the verdict on one image.
+                        properties:
+                          attestations:
+                            description: Attestations are those by the same signer.
+                              They are read only for a gate whose expression uses
+                              them.
+                            items:
+                              description: Attestation is a signed statement about
+                                an image.
+                              properties:
+                                predicate:
+                                  description: Predicate is the statement in JSON.
+                                    It is left out if it is too large to keep.
+                                  type: string
+                                predicateType:
+                                  description: PredicateType is a URI that says what
+                                    kind of statement it is.
+                                  type: string
+                              required:
+                              - predicateType
+                              type: object
+                            type: array
+                          image:
+                            description: Image is REPOSITORY@DIGEST.
+                            type: string
+                          message:
+                            description: Message names the signer or the cause.
+                            type: string
+                          reason:
+                            description: Reason is Signed, or says why the image does
+                              not count as signed.
+                            type: string
+                        required:
+                        - image
+                        - message
+                        - reason
+                        type: object
+                      type: array
+                    keys:
+                      description: Keys is a hash of the public keys that were used.
+                      type: string
+                    request:
+                      description: Request is a hash of what the gate asked. The record
+                        counts only while it asks the same.
+                      type: string
+                  required:
+                  - gate
+                  - request
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - gate
+                x-kubernetes-list-type: map
               version:
                 description: Version is the short name by which people know the release.
                 type: string

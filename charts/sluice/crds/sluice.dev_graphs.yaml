@@ -88,7 +88,8 @@ spec:
                           type: boolean
                         expression:
                           description: Expression is CEL that gives true where the
-                            release may pass.
+                            release may pass. Only a gate with verify may leave it
+                            out.
                           maxLength: 4096
                           minLength: 1
                           type: string
@@ -129,7 +130,6 @@ spec:
                           - post-deploy
                           type: string
                       required:
-                      - expression
                       - name
                       - namespace
                       type: object

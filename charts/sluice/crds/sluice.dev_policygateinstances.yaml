@@ -82,7 +82,7 @@ spec:
                     type: boolean
                   expression:
                     description: Expression is CEL that gives true where the release
-                      may pass.
+                      may pass. Only a gate with verify may leave it out.
                     maxLength: 4096
                     minLength: 1
                     type: string
@@ -123,7 +123,6 @@ spec:
                     - post-deploy
                     type: string
                 required:
-                - expression
                 - name
                 - namespace
                 type: object

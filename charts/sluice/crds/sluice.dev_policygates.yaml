@@ -208,7 +208,7 @@ spec:
                 type: boolean
               expression:
                 description: Expression is CEL that gives true where the release may
-                  pass.
+                  pass. Only a gate with verify may leave it out.
                 maxLength: 4096
                 minLength: 1
                 type: string
@@ -233,6 +233,53 @@ spec:
                   is UTC.
                 maxLength: 64
                 type: string
+              verify:
+                description: Verify keeps the gate closed unless each of the release's
+                  images has this signer's signature.
+                properties:
+                  keyless:
+                    description: Keyless is an identity that Sigstore has certified.
+                    properties:
+                      issuer:
+                        description: Issuer is the URL of the OpenID provider that
+                          vouched for the identity.
+                        maxLength: 1024
+                        minLength: 1
+                        type: string
+                      subject:
+                        description: Subject is the identity, such as a workflow's
+                          URL or an email address. A * stands for any text.
+                        maxLength: 1024
+                        minLength: 1
+                        type: string
+                      trustedRoot:
+                        description: TrustedRoot is the text of Sigstore's trusted_root.json,
+                          which lists the authorities and the logs.
+                        maxLength: 131072
+                        minLength: 1
+                        type: string
+                    required:
+                    - issuer
+                    - subject
+                    - trustedRoot
+                    type: object
+                  secretRef:
+                    description: |-
+                      SecretRef names a Secret of the gate's namespace. Each of its keys that ends in .pub holds
+                      a public key in PEM, and a signature by any of them counts.
+                    properties:
+                      name:
+                        description: Name is the object's name.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: needs one of secretRef and keyless
+                  rule: has(self.secretRef) != has(self.keyless)
               when:
                 default: pre-deploy
                 description: |-
@@ -242,9 +289,10 @@ spec:
                 - pre-deploy
                 - post-deploy
                 type: string
-            required:
-            - expression
             type: object
+            x-kubernetes-validations:
+            - message: needs expression, verify or both
+              rule: has(self.expression) || has(self.verify)
           status:
             description: PolicyGateStatus says whether the gate is valid. An invalid
               gate blocks.

@@ -180,7 +180,9 @@ func printGateCheck(out *terminal.Stream, indent string, check ops.GateCheck, no
 		out.Printf(" (a ChangeWindow)")
 	}
 	out.Printf("\n")
-	out.Paragraph(indent+"  expression  ", check.Expression)
+	if check.Expression != "" {
+		out.Paragraph(indent+"  expression  ", check.Expression)
+	}
 	for _, value := range check.Values {
 		out.Printf(indent+"  read        %s = %s\n", value.Name, value.Value)
 	}

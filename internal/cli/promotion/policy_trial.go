@@ -27,6 +27,7 @@ type trialFlags struct {
 	at, change                            string
 	soak                                  time.Duration
 	images, charts, labels, metrics, live []string
+	attestations                          []string
 }
 
 func newTrialFlags(a *app, cmd *cobra.Command) *trialFlags {
@@ -41,6 +42,8 @@ func newTrialFlags(a *app, cmd *cobra.Command) *trialFlags {
 	flags.StringArrayVar(&f.metrics, "metric", nil, "give a MetricCheck a value, as `NAME=NUMBER`; repeat for more")
 	flags.StringVar(&f.change, "change", "", "suppose the change in `FILE`, which has the fields that gates read of it (default: as recorded)")
 	flags.StringArrayVar(&f.live, "live", nil, "suppose that another Pipeline has verified a version, as `PIPELINE/ENV=VERSION`; repeat for more")
+	flags.BoolVar(&f.trial.Signed, "signed", false, "suppose that each image with a digest is signed as gates ask (default: as recorded)")
+	flags.StringArrayVar(&f.attestations, "attestation", nil, "suppose that each is signed and has the statement in `FILE`, with predicateType and predicate; repeat for more")
 	return f
 }
 
@@ -70,6 +73,13 @@ func (f *trialFlags) read(files []string) (trial ops.Trial, err error) {
 		if trial.Change, err = readChange(f.change); err != nil {
 			return trial, err
 		}
+	}
+	for _, path := range f.attestations {
+		attestation, err := readAttestation(path)
+		if err != nil {
+			return trial, err
+		}
+		trial.Signed, trial.Attestations = true, append(trial.Attestations, attestation)
 	}
 	if len(files) > 0 {
 		trial.Files, err = readDefinitions(f.cmd, files)

@@ -23,6 +23,8 @@ type Release struct {
 	// Config has the commits to merge, or for a rollback those to take out.
 	Config   []v1alpha1.ConfigRef
 	Rollback bool
+	// PinnedBy names a gate that has verified the images' digests, so that no tag may stand for one.
+	PinnedBy string
 }
 
 // Edit changes a draft. It may be called again on another draft, from another goroutine.

@@ -1,11 +1,15 @@
 package change
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
+	"strings"
 
 	"k8s.io/utils/ptr"
 
@@ -71,7 +75,32 @@ func (s *setter) setImages(ctx context.Context, draft *git.Draft) (Effect, error
 		return Effect{}, fileError(err)
 	}
 	s.from = before
-	return Effect{Used: s.result.Used, Unproved: s.result.Unproved, Notes: s.result.Notes}, writeFiles(draft, s.result.Files)
+	if err := writeFiles(draft, s.result.Files); err != nil {
+		return Effect{}, err
+	}
+	return Effect{Used: s.result.Used, Unproved: s.result.Unproved, Notes: s.result.Notes}, s.checkPinned(draft)
+}
+
+// checkPinned refuses an edit that leaves out a digest which a gate has verified. Where no rendering
+// shows the image, the digest must at least be in the environment's files.
+func (s *setter) checkPinned(draft *git.Draft) error {
+	if s.PinnedBy == "" {
+		return nil
+	}
+	for _, ref := range s.result.Used {
+		_, digits, pinned := strings.Cut(ref.Digest, ":")
+		if pinned && len(s.result.Unproved) > 0 {
+			pinned = slices.ContainsFunc(slices.Concat(draft.Changed(), s.from.Files), func(name string) bool {
+				text, _ := draft.ReadFile(name) // What cannot be read pins nothing.
+				return bytes.Contains(text, []byte(digits))
+			})
+		}
+		if !pinned {
+			causes := append([]string{fmt.Sprintf("gate %s has verified the digest of %s, but %s would take it by its tag alone", s.PinnedBy, ref.Repository, s.env.Name)}, s.result.Notes...)
+			return halt.Fail(ReasonEditRefused, errors.New(strings.Join(causes, "; ")))
+		}
+	}
+	return nil
 }
 
 func helmOf(env *v1alpha1.Environment) v1alpha1.HelmUpdate {

@@ -60,6 +60,7 @@ var secretFields = map[string]struct {
 		"{prometheusURL: 'https://metrics.invalid', secretRef: {name: mine}, query: up, threshold: {operator: gt, value: 0}}",
 		[]string{"metrics.invalid>other.invalid"},
 	},
+	"PolicyGate verify.secretRef":        {"{verify: {secretRef: {name: mine}}}", nil},
 	"NotificationHook webhook.secretRef": {"{webhook: {secretRef: {name: mine}}}", []string{"mine}>mine}, url: 'https://other.invalid'"}},
 	"Kubernetes kubeconfigSecretRef":     {"{provisioner: existing, kubeconfigSecretRef: {name: mine, key: viewer}}", []string{"viewer>admin"}},
 }

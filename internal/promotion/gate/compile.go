@@ -59,6 +59,8 @@ type program struct {
 	metrics []string
 	// pipelines are the names of the Pipelines that it reads, sorted.
 	pipelines []string
+	// attestationsAt is a node that reads attestations, or 0.
+	attestationsAt int64
 }
 
 var programs = lru.New(maxPrograms)
@@ -95,7 +97,7 @@ func compile(expression, timezone string) (*program, error) {
 		return nil, err
 	}
 	tree := checked.NativeRep()
-	p := &program{source: tree.SourceInfo(), zone: zone, reads: findReads(tree)}
+	p := &program{source: tree.SourceInfo(), zone: zone, reads: findReads(tree), attestationsAt: findAttestations(tree)}
 	p.timing = analyse(p.reads)
 	if p.metrics, err = p.findMetrics(); err != nil {
 		return nil, err

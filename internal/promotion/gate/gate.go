@@ -46,6 +46,8 @@ type Input struct {
 	Change *v1alpha1.Change
 	// Others are the Pipelines of the Bundle's namespace that gates name.
 	Others []v1alpha1.Pipeline
+	// Attestations are those that the gate has verified, by REPOSITORY@DIGEST.
+	Attestations map[string][]v1alpha1.Attestation
 }
 
 // PullRequest is the state of a review.
@@ -86,10 +88,23 @@ type Result struct {
 // Check reports, on one line, the first thing that is wrong with a gate's
 // timezone, expression or scope. [CheckScope] also covers the gate's label.
 func Check(spec v1alpha1.PolicyGateSpec) error {
-	if _, err := compiled(spec.GateRule); err != nil {
+	p, err := compiled(RuleOf(&spec))
+	if err != nil {
 		return err
 	}
+	if p.attestationsAt != 0 && spec.Verify == nil {
+		return located(p.source.GetStartLocation(p.attestationsAt), "only a gate with verify can read attestations")
+	}
 	return checkScope(spec.AppliesTo)
+}
+
+// RuleOf returns a gate's rule. One that only verifies signatures asks nothing more.
+func RuleOf(spec *v1alpha1.PolicyGateSpec) v1alpha1.GateRule {
+	rule := spec.GateRule
+	if rule.Expression == "" && spec.Verify != nil {
+		rule.Expression = "true"
+	}
+	return rule
 }
 
 // Evaluate answers a rule at in.Now.

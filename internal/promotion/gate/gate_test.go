@@ -250,3 +250,20 @@ func TestManualListsEveryVariable(t *testing.T) {
 		}
 	}
 }
+
+func TestAttestations(t *testing.T) {
+	rule := v1alpha1.GateRule{Expression: `bundle.images.all(i, i.attestations.exists(a, a.predicateType == "scan" && a.predicate.critical == 0))`}
+	if err := gate.Check(v1alpha1.PolicyGateSpec{GateRule: rule}); err == nil || !strings.Contains(err.Error(), "1:23: only a gate with verify") {
+		t.Errorf("with no verify: %v", err)
+	}
+	if gate.ReadsAttestations(v1alpha1.GateRule{Expression: `bundle.labels.attestations == bundle.labels["attestations"]`}) {
+		t.Error("a label was taken for attestations")
+	}
+	bundle := &v1alpha1.Bundle{Spec: v1alpha1.BundleSpec{Images: []v1alpha1.Image{{Repository: "a", Digest: "d"}}}}
+	for predicate, want := range map[string]gate.Result{`{"critical":0}`: {Open: true}, `{"critical":1}`: {}, `{}`: {Invalid: true}, "": {Invalid: true}} {
+		got := gate.Evaluate(rule, gate.Input{Bundle: bundle, Attestations: map[string][]v1alpha1.Attestation{"a@d": {{PredicateType: "other"}, {PredicateType: "scan", Predicate: predicate}}}})
+		if got.Open != want.Open || got.Invalid != want.Invalid {
+			t.Errorf("%q: got %+v", predicate, got)
+		}
+	}
+}

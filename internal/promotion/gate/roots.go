@@ -22,6 +22,10 @@ var roots = []field{
 			text("repository", "The image's name without tag or digest.", nil),
 			text("tag", "The image's tag.", nil),
 			text("digest", "The image's digest.", nil),
+			list(attestationsName, "What the signer in the gate's `verify` has attested of the image.", nil,
+				text("predicateType", "The kind of statement, such as `https://slsa.dev/provenance/v1`.", nil),
+				scalar("predicate", cel.DynType, "The statement, as its JSON has it.", nil),
+			),
 		),
 		list("charts", "The release's Helm charts.", charts,
 			text("repository", "The chart's address, which ends in its name.", nil),
@@ -141,6 +145,9 @@ func images(f *facts) any {
 		put(item, "repository", image.Repository)
 		put(item, "tag", image.Tag)
 		put(item, "digest", image.Digest)
+		if verified, ok := f.Attestations[image.Repository+"@"+image.Digest]; ok {
+			item[attestationsName] = attestations(verified)
+		}
 		items[i] = item
 	}
 	return items

@@ -47,6 +47,9 @@ type Trial struct {
 	Change *v1alpha1.Change
 	// Live gives the versions that other Pipelines have verified, as long ago as Soak.
 	Live map[gate.Live]string
+	// Signed takes every image for signed, with the Attestations. Otherwise the Bundle's record counts.
+	Signed       bool
+	Attestations []v1alpha1.Attestation
 	// Files add to the policy, and replace what has the same name.
 	Files Definitions
 }
@@ -197,6 +200,9 @@ func (trial Trial) run(snapshot *promotion.Snapshot, choose func(target) []*v1al
 	if err = cmp.Or(err, checkEnvironment(snapshot.Pipeline, trial.Environment), trial.amend(snapshot)); err != nil {
 		return Simulation{}, err
 	}
+	if trial.Signed {
+		r.Bundle.Status.Signatures = trial.signatures(snapshot.Gates, r.Bundle.Spec.Images)
+	}
 	result := Simulation{At: trial.At.UTC(), Bundle: r.Bundle.Name, Version: r.Bundle.Spec.Version(), Open: true, Hidden: snapshot.Hidden}
 	for _, env := range environments(snapshot.Pipeline, trial.Environment) {
 		t := target{snapshot, r, env, trial.At}.arriving(trial.Soak, cmp.Or(trial.Change, r.Change(env)))
@@ -204,7 +210,9 @@ func (trial Trial) run(snapshot *promotion.Snapshot, choose func(target) []*v1al
 		for _, g := range choose(t) {
 			answer := t.Ask(t.release, env, g, trial.At)
 			check := answered(g, answer)
-			if answer.Awaiting && !gate.ReadsChange(g.Spec.GateRule).In(t.release.Change(env)) {
+			if answer.Awaiting && g.Spec.Verify != nil && r.Signatures(g) == nil {
+				check.Reason += "; suppose that they are with --signed or --attestation"
+			} else if answer.Awaiting && !gate.ReadsChange(g.Spec.GateRule).In(t.release.Change(env)) {
 				check.Reason += "; describe one with --change, or build it with 'sluice create bundle --dry-run'"
 			}
 			entrance.Gates, result.Open = append(entrance.Gates, check), result.Open && check.Open
@@ -212,6 +220,20 @@ func (trial Trial) run(snapshot *promotion.Snapshot, choose func(target) []*v1al
 		result.Environments = append(result.Environments, entrance)
 	}
 	return result, nil
+}
+
+// signatures returns the records that say what the trial supposes.
+func (trial Trial) signatures(gates []v1alpha1.PolicyGate, images []v1alpha1.Image) (records []v1alpha1.GateSignatures) {
+	for i := range gates {
+		record := promotion.NewSignatures(&gates[i])
+		for _, image := range images {
+			record.Images = append(record.Images, v1alpha1.ImageSignature{
+				Image: image.Repository + "@" + image.Digest, Reason: v1alpha1.SignatureVerified, Message: "supposed to be signed", Attestations: trial.Attestations,
+			})
+		}
+		records = append(records, record)
+	}
+	return records
 }
 
 func (trial Trial) release(snapshot *promotion.Snapshot) (r *promotion.Release, err error) {

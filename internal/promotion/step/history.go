@@ -81,7 +81,11 @@ func (h history) cameBefore() bool {
 func (h history) applied() v1alpha1.Applied { return h.record().Applied }
 
 // change returns what the release writes.
-func (h history) change() change.Release { return h.changeOf(h.release, h.status.Restores != "") }
+func (h history) change() change.Release {
+	release := h.changeOf(h.release, h.status.Restores != "")
+	release.PinnedBy = h.snapshot.PinnedBy(h.release, h.env, h.clock.Now())
+	return release
+}
 
 func (h history) changeOf(r *promotion.Release, rollback bool) change.Release {
 	versions := h.snapshot.ToWrite(r, h.env)

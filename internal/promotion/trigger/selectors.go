@@ -59,6 +59,7 @@ func Policy(cache client.Reader, policyNamespaces []string) []Watch {
 	always := predicate.ResourceVersionChangedPredicate{}
 	return append(Rules(cache, policyNamespaces),
 		Watch{&v1alpha1.MetricCheck{}, always, Governed(cache, policyNamespaces)},
+		Watch{&v1alpha1.Bundle{}, signaturesChanged, Owning(cache)},
 		Watch{&v1alpha1.PRStatus{}, forgeSaidMore, Owning(cache)},
 		Watch{&v1alpha1.Approval{}, control.Edited, Deciding(cache)},
 		Watch{&v1alpha1.GateOverride{}, control.Edited, Deciding(cache)},
@@ -68,6 +69,15 @@ func Policy(cache client.Reader, policyNamespaces []string) []Watch {
 // Others returns the watch for the Pipelines that gates read.
 func Others(cache client.Reader, policyNamespaces []string) Watch {
 	return Watch{&v1alpha1.Pipeline{}, liveChanged, reading(cache, policyNamespaces)}
+}
+
+// signaturesChanged passes a Bundle with a new verdict on its images.
+var signaturesChanged = predicate.Funcs{
+	CreateFunc: func(event.CreateEvent) bool { return false },
+	DeleteFunc: func(event.DeleteEvent) bool { return false },
+	UpdateFunc: func(e event.UpdateEvent) bool {
+		return !equality.Semantic.DeepEqual(e.ObjectOld.(*v1alpha1.Bundle).Status.Signatures, e.ObjectNew.(*v1alpha1.Bundle).Status.Signatures)
+	},
 }
 
 // liveChanged passes a Pipeline that has something new for the gates that read it.

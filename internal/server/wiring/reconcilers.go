@@ -17,6 +17,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/promotion/controller/prstatus"
 	"github.com/sluice-cd/sluice/internal/promotion/controller/rollback"
 	"github.com/sluice-cd/sluice/internal/promotion/controller/scheduleclock"
+	"github.com/sluice-cd/sluice/internal/promotion/controller/signatures"
 	"github.com/sluice-cd/sluice/internal/promotion/controller/subscription"
 	"github.com/sluice-cd/sluice/internal/promotion/step"
 	"github.com/sluice-cd/sluice/internal/promotion/store"
@@ -53,6 +54,7 @@ func (p parts) reconcilers() []reconciler {
 		&changewindow.Reconciler{Store: p.store, Clock: p.Clock},
 		&scheduleclock.Reconciler{Store: p.store, Clock: p.Clock},
 		&metriccheck.Reconciler{Store: p.store, Secrets: p.runner.Repos.Secrets, Outbound: p.outbound(), Clock: p.Clock},
+		&signatures.Reconciler{Store: p.store, Secrets: p.runner.Repos.Secrets, Outbound: p.outbound(), Clock: p.Clock},
 		&notificationhook.Reconciler{ExternalURL: p.ExternalURL, Store: p.store, Secrets: p.runner.Repos.Secrets, Outbound: p.outbound(), Clock: p.Clock},
 		&subscription.Reconciler{Store: p.store, Repos: p.runner.Repos, Outbound: p.outbound(), Clock: p.Clock},
 		&census.Collector{Cache: p.store, Registry: p.Metrics, Log: p.Log},

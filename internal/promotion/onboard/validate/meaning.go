@@ -142,7 +142,7 @@ func (c *checker) checkGate(o *object, g *v1alpha1.PolicyGate) {
 	if err := gate.CheckScope(g); err != nil {
 		c.problem(o.Document, fieldOf(err), "%v", err)
 	}
-	if err := gate.Check(v1alpha1.PolicyGateSpec{GateRule: g.Spec.GateRule}); err != nil {
+	if err := gate.Check(v1alpha1.PolicyGateSpec{GateRule: g.Spec.GateRule, Verify: g.Spec.Verify}); err != nil {
 		c.Problems = append(c.Problems, ruleNote(o.Document, err))
 		return
 	}
