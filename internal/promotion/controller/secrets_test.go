@@ -109,7 +109,7 @@ func TestNamingASecretOrMovingItsAddressTakesARight(t *testing.T) {
 		}
 		other := map[string]string{
 			"Pipeline": "{paused: true, ", "Subscription": "{", "MetricCheck": "{interval: 9m, ",
-			"NotificationHook": "{format: slack, ", "Kubernetes": "{componentProfile: minimal, ",
+			"NotificationHook": "{format: slack, ", "Kubernetes": "{componentProfile: minimal, ", "PolicyGate": "{message: hello, ",
 		}[words[0]]
 		edited := strings.NewReplacer("pipeline: none", "pipeline: next", "[{name: a", "[{name: first}, {name: a").Replace(other + field.spec[1:])
 		if err := tm.TryApply(nobody, scenario.Manifest(words[0], fmt.Sprint("o", i), edited)); err != nil {

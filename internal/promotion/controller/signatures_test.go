@@ -77,7 +77,7 @@ func (s *signing) sign(verb, key, digest string, flags ...string) {
 }
 
 func (s *signing) attest(key, digest, branch string, flags ...string) {
-	predicate := `{"buildDefinition": {"externalParameters": {"workflow": {"ref": "refs/heads/` + branch + `"}}}}`
+	predicate := `{"runDetails": {"builder": {"id": "ci"}}, "buildDefinition": {"buildType": "test", "externalParameters": {"workflow": {"ref": "refs/heads/` + branch + `"}}}}`
 	s.must(os.WriteFile(filepath.Join(s.dir, "predicate.json"), []byte(predicate), 0o600))
 	s.sign("attest", key, digest, append(flags, "--type", "slsaprovenance1", "--predicate", "predicate.json")...)
 }
