@@ -1,6 +1,7 @@
 package controller_test
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-cd/sluice/charts"
 	"github.com/sluice-cd/sluice/internal/testkit"
@@ -91,6 +93,13 @@ func TestNamingASecretOrMovingItsAddressTakesARight(t *testing.T) {
 	grantSecrets(tm, "user", "use", "mine")
 	grantSecrets(tm, "wide", "use")
 	nobody := tm.As("nobody")
+	// A new API server takes a moment to load its policies.
+	testkit.Eventually(t, func() error {
+		if tm.TryApply(client.NewDryRunClient(nobody), scenario.Manifest("PolicyGate", "probe", secretFields["PolicyGate verify.secretRef"].spec)) == nil {
+			return errors.New("the policy is not in force")
+		}
+		return nil
+	})
 	for i, key := range slices.Sorted(maps.Keys(secretFields)) {
 		words, field := strings.Fields(key), secretFields[key]
 		manifest := scenario.Manifest(words[0], fmt.Sprint("o", i), field.spec)

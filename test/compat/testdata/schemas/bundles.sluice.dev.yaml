@@ -254,6 +254,49 @@ spec:
               sequence:
                 format: int64
                 type: integer
+              signatures:
+                items:
+                  properties:
+                    gate:
+                      type: string
+                    images:
+                      items:
+                        properties:
+                          attestations:
+                            items:
+                              properties:
+                                predicate:
+                                  type: string
+                                predicateType:
+                                  type: string
+                              required:
+                              - predicateType
+                              type: object
+                            type: array
+                          image:
+                            type: string
+                          message:
+                            type: string
+                          reason:
+                            type: string
+                        required:
+                        - image
+                        - message
+                        - reason
+                        type: object
+                      type: array
+                    keys:
+                      type: string
+                    request:
+                      type: string
+                  required:
+                  - gate
+                  - request
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - gate
+                x-kubernetes-list-type: map
               version:
                 type: string
             type: object

@@ -69,7 +69,6 @@ spec:
                           - post-deploy
                           type: string
                       required:
-                      - expression
                       - name
                       - namespace
                       type: object

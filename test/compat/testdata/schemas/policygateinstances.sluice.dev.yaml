@@ -62,7 +62,6 @@ spec:
                     - post-deploy
                     type: string
                 required:
-                - expression
                 - name
                 - namespace
                 type: object

@@ -129,15 +129,50 @@ spec:
               timezone:
                 maxLength: 64
                 type: string
+              verify:
+                properties:
+                  keyless:
+                    properties:
+                      issuer:
+                        maxLength: 1024
+                        minLength: 1
+                        type: string
+                      subject:
+                        maxLength: 1024
+                        minLength: 1
+                        type: string
+                      trustedRoot:
+                        maxLength: 131072
+                        minLength: 1
+                        type: string
+                    required:
+                    - issuer
+                    - subject
+                    - trustedRoot
+                    type: object
+                  secretRef:
+                    properties:
+                      name:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: needs one of secretRef and keyless
+                  rule: has(self.secretRef) != has(self.keyless)
               when:
                 default: pre-deploy
                 enum:
                 - pre-deploy
                 - post-deploy
                 type: string
-            required:
-            - expression
             type: object
+            x-kubernetes-validations:
+            - message: needs expression, verify or both
+              rule: has(self.expression) || has(self.verify)
           status:
             properties:
               conditions:
