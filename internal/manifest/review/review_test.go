@@ -102,6 +102,8 @@ func TestUrgentFindings(t *testing.T) {
 		"a chart's own values are the default":        {files: chart(templated)},
 		"a chart that waits for values is not bad":    {files: chart(`{{ required "give a host" .Values.host }}`)},
 		"a password that a chart makes up is no leak": {files: chart(object("v1", "Secret", "db", "data: {password: {{ randAlphaNum 16 | b64enc | quote }}}"))},
+		"a chart's default that everyone knows is no leak": {
+			files: chart(object("v1", "Secret", "db", "data:\n  password: {{ .Values.password | b64enc }}")).with(files{"shop/values.yaml": "password: guest"})},
 		"a password in a chart's values is one": {
 			files: chart(object("v1", "Secret", "db", "data:\n  password: {{ .Values.password | b64enc }}")).with(files{"shop/values.yaml": "password: tulip-anvil-7"}),
 			want:  []string{"P0 plaintext-secret shop/templates/web.yaml: password: {{ .Values.password | b64enc }}"}},

@@ -13,6 +13,7 @@ func TestOnlyCredentialsAreUrgent(t *testing.T) {
 		false: {
 			"DB_HOST=db", "PGPORT=5432", "smtpUser=shop", "AZURE_CLIENT_ID=0f8fad5b-d9cb-469f-a165-70867728950e", "USE_IDENTITY_AUTH=true", "SYNC_PERIOD=1h",
 			"WORKERS=8", "REDIS=redis:6379", "repo=https://git.example/shop/deploy.git", "jdbc=jdbc:postgresql://db:5432/shop?ssl=true", "TOKEN_URL=https://id.example/oauth2/token",
+			"password=password", "token=YourShopApiToken", "my.cnf=user=shop\npassword=secret", "config.yaml=api_url: https://shop.example\ntype: Bug",
 			"password=changeme", "password=CHANGE_ME", "token=<token>", "key=your-key-here", "password=${PASSWORD}", "url=postgres://shop:changeme@db/shop",
 			"config.yaml=auth: false\npassword: ${PASSWORD}", "config.json={\"tls\": {\"insecure\": false}}", "id.pub=ssh-ed25519 AAAAC3",
 		},
@@ -20,6 +21,7 @@ func TestOnlyCredentialsAreUrgent(t *testing.T) {
 			"DB_PASSWORD=tulip-anvil-7", "password=5432", "PIN=1234", "dbPass=db", "STRIPE=tulip-anvil-7", "secret_id=ghp_" + strings.Repeat("a1", 18),
 			"url=postgres://shop:tulip-anvil-7@db/shop", "address=https://hooks.example/services/T01/B02/k3Jd82hsLq0Pz7xV", "dsn=https://4f9a0c1e77b24d0a@errors.example/4",
 			"database=Server=db;User=shop;Password=tulip-anvil-7", "url=https://api.example/?token=tulip", "config.yaml=user: ${USER}\npassword: tulip-anvil-7",
+			"config.yaml=channel: ops\napi_url: https://hooks.example/T01/k3Jd82hsLq0Pz7xV", "password=MySecret2024",
 			"users=ann:$apr1$x$y\nbob:$apr1$z$w", ".dockerconfigjson={\"auths\":{\"r.example\":{\"auth\":\"c2hvcDp0dWxpcA==\"}}}",
 		},
 	} {

@@ -16,10 +16,12 @@ const (
 	nothing secrecy = iota
 	// configuration is what is kept beside credentials: hosts, ports, flags, user names and IDs.
 	configuration
+	// sample is a value such as "password", or a chart's default such as "guest". It is weak, and no leak.
+	sample
 	credential
 )
 
-type secretPatterns struct{ name, harmless, standIn, material, assignment, setting, address *regexp.Regexp }
+type secretPatterns struct{ name, harmless, standIn, sample, wellKnown, material, assignment, setting, address *regexp.Regexp }
 
 var secretLooks = sync.OnceValue(func() secretPatterns {
 	const word = `(password|passwd|secret|token|api[-_]?key|(access|secret|private|encryption|signing)[-_]?key)`
@@ -29,9 +31,11 @@ var secretLooks = sync.OnceValue(func() secretPatterns {
 		standIn: regexp.MustCompile(`(?i)^(<.*>|\*+|\.{3}|x{3,}[-x]*|(vault|op|ref\+\w+):.*|(replace|your|insert|enter|put|dummy|fake|example|placeholder|sample)[-_ ].*|.*[-_ ](here|placeholder)|` +
 			`(please[-_ ]?)?(change|replace|fill|set|fix|update|override)[-_ ]?(me|it|this|in)([-_ ].*|!)?|to[-_ ]?be[-_ ].*|not[-_ ]?(set|used|a[-_ ].*)|` +
 			`todo|tbd|n/a|placeholder|redacted|dummy|example|unset|unused|__\w+__|%\w+%|@\w+@|#\{.*\}#?|\[[a-z_ -]+\]|(?-i:\$[A-Z_][A-Z0-9_]*|[A-Z_]+_(VAL|VALUE)))$`),
+		sample:    regexp.MustCompile(`(?i)^(my|some|your|the|test|example|dummy|fake|sample|default)?[-_]?(api[-_]?)?(pass(word|wd)?|secret|token|key)$|^(?-i:[yY]our|[sS]ome|[mM]y)[a-z]*(pas+w+or?d|secret|token|key)$`),
+		wellKnown: regexp.MustCompile(`(?i)^(guest|admin|root|user|test|default|postgres|mysql|redis|[a-z]+-operator)$`),
 		material: regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\n)+[A-Za-z0-9+/]{16}|\b(?:AKIA[0-9A-Z]{16}|gh[pousr]_[A-Za-z0-9]{36}|glpat-[\w-]{20}|xox[bap]-\d[\w-]{10,})\b|` +
 			`://[^\s/:@$]*:([^\s/@${<*]{3,})@`),
-		assignment: regexp.MustCompile(`(?i)(?:` + word + `|pass|pwd|auth|credentials|[_a-z]key|webhook_url|api_url|key-data)"?[ \t]*[:=][ \t]*["']?(?P<value>[^\s"',;]+)`),
+		assignment: regexp.MustCompile(`(?i)(?:` + word + `|pass|pwd|auth|credentials|[_a-z]key|(?P<url>webhook_url|api_url)|key-data)"?[ \t]*[:=][ \t]*["']?(?P<value>[^\s"',;]+)`),
 		setting:    regexp.MustCompile(`(?i)^(true|false|yes|no|on|off|enabled?|disabled?|\d{1,5}|(\d+(ms|s|m|h|d|[KMG]i))+|\{\}|\[\]|localhost|[\w.-]+:\d{2,5}|\d+(\.\d+){3}(/\d+)?|[\w.-]+\.svc(\.[a-z.]+)?)$`),
 		address:    regexp.MustCompile(`(?i)^[a-z][a-z0-9+:.-]*://([^/?#\s]*)(\S*)$`),
 	}
@@ -73,13 +77,20 @@ func holdsCredential(value string) bool {
 	})
 }
 
-// assignsCredential looks in a file or a connection string for a setting such as password=x.
-func assignsCredential(text string) bool {
+// assigned looks in a file or a connection string for settings such as password=x, and returns the worst.
+func assigned(text string) (worst secrecy) {
 	looks := secretLooks()
-	return slices.ContainsFunc(looks.assignment.FindAllStringSubmatch(text, -1), func(found []string) bool {
-		value := found[looks.assignment.SubexpIndex("value")]
-		return !strings.ContainsAny(value[:1], "${<[") && !standIn(value) && !looks.harmless.MatchString(value)
-	})
+	for _, found := range looks.assignment.FindAllStringSubmatch(text, -1) {
+		switch value := found[looks.assignment.SubexpIndex("value")]; {
+		case strings.ContainsAny(value[:1], "${<["), standIn(value), looks.harmless.MatchString(value):
+		case found[looks.assignment.SubexpIndex("url")] != "" && secrecyOf("url", value) == configuration:
+		case looks.sample.MatchString(value):
+			worst = sample
+		default:
+			return credential
+		}
+	}
+	return worst
 }
 
 // secrecyOf judges one entry of a Secret. What it cannot tell is a credential, since someone put it there.
@@ -91,8 +102,10 @@ func secrecyOf(key, value string) secrecy {
 		return credential
 	case encrypted(trimmed), isPublic(key, trimmed), !document && standIn(value):
 		return nothing
-	case strings.Contains(value, "-----BEGIN"), assignsCredential(value):
+	case strings.Contains(value, "-----BEGIN"):
 		return credential
+	case assigned(value) != nothing:
+		return assigned(value)
 	case document && (placeholder(value) || strings.Contains(value, "ENC[")):
 		return nothing
 	}
@@ -109,9 +122,10 @@ func secrecyOf(key, value string) secrecy {
 	switch {
 	case strings.EqualFold(trimmed, "true"), strings.EqualFold(trimmed, "false"):
 	case document && !strings.Contains(value, ":$") && !strings.Contains(value, ":{SHA}") && (!named || word == "auth"):
-	case named:
-		return credential
-	case !slices.Contains(configurationWords, word) && !secretLooks().setting.MatchString(trimmed):
+	case !named && (slices.Contains(configurationWords, word) || secretLooks().setting.MatchString(trimmed)):
+	case secretLooks().sample.MatchString(trimmed):
+		return sample
+	default:
 		return credential
 	}
 	return configuration

@@ -14,7 +14,7 @@ import (
 func secretChecks() []Check {
 	return []Check{
 		{ID: "plaintext-secret", Severity: P0, Run: each(plaintextSecret, "Secret"),
-			Why: "Everyone who can read the repository has the value, for good: base64 is not encryption. SOPS, placeholders, public certificates and values that a chart makes up pass. A host, a port, a flag, a user name, an ID, or a whole configuration file with no credential in it, is P3.",
+			Why: "Everyone who can read the repository has the value, for good: base64 is not encryption. SOPS, placeholders, public certificates and values that a chart makes up pass. A host, a port, a flag, a user name, an ID, or a whole configuration file with no credential in it, is P3. A sample, such as the word password, is P2.",
 			Fix: "Rotate the value. Encrypt the Secret with SOPS or Sealed Secrets, or fetch it with External Secrets."},
 		{ID: "secret-in-env", Severity: P1, Run: eachContainer(secretInEnv),
 			Why: "A credential written into a pod is in the repository, and shows to whoever may read the workload.",
@@ -55,8 +55,12 @@ func plaintextSecret(p *Pass, secret *world.Object) {
 			if decoded, err := base64.StdEncoding.DecodeString(value); err == nil && section == "data" {
 				value = string(decoded)
 			}
+			found := secrecyOf(key, value)
+			if secret.Templated && found == credential && secretLooks().wellKnown.MatchString(value) {
+				found = sample
+			}
 			if !secret.Templated || p.Mentions(secret, field.Text(), value) {
-				p.reportUnencrypted(Hit{Field: field, Place: field.Place()}, key, secrecyOf(key, value))
+				p.reportUnencrypted(Hit{Field: field, Place: field.Place()}, key, found)
 			}
 		}
 	}
@@ -64,12 +68,16 @@ func plaintextSecret(p *Pass, secret *world.Object) {
 
 func (p *Pass) reportUnencrypted(hit Hit, what string, found secrecy) {
 	hit.Check, hit.Severity, hit.Message = p.check, P0, what+" is not encrypted"
-	if found == configuration {
+	switch found {
+	case nothing:
+		return
+	case configuration:
 		hit.Severity, hit.Message = P3, hit.Message+", though it seems to hold only configuration"
+	case sample:
+		hit.Severity, hit.Message = P2, hit.Message+", and holds a sample that anyone could guess"
+	case credential:
 	}
-	if found != nothing {
-		p.hits = append(p.hits, hit)
-	}
+	p.hits = append(p.hits, hit)
 }
 
 func secretLiterals(p *Pass, k *world.Kustomization) {
