@@ -21,19 +21,23 @@ type plain struct {
 	patterns *sync.Map
 }
 
+// intOrString is how schemas spell out x-kubernetes-int-or-string.
+var intOrString = []structural.NestedValueValidation{{ForbiddenGenerics: structural.Generic{Type: "integer"}}, {ForbiddenGenerics: structural.Generic{Type: "string"}}}
+
 // sure reports whether nothing else is wrong with a value.
 func (p *plain) sure(value any, s *structural.Structural, path *field.Path) bool {
 	limits := s.ValueValidation
 	if limits == nil {
 		limits = &structural.ValueValidation{}
 	}
-	if len(limits.AllOf)+len(limits.AnyOf)+len(limits.OneOf) > 0 || limits.Not != nil || limits.MultipleOf != nil || limits.UniqueItems || s.XIntOrString ||
+	alternatives := len(limits.AnyOf) > 0 && (!s.XIntOrString || !reflect.DeepEqual(limits.AnyOf, intOrString))
+	if alternatives || len(limits.AllOf)+len(limits.OneOf) > 0 || limits.Not != nil || limits.MultipleOf != nil || limits.UniqueItems ||
 		len(limits.Enum) > 0 && !slices.ContainsFunc(limits.Enum, func(allowed structural.JSON) bool { return reflect.DeepEqual(allowed.Object, value) }) {
 		return false
 	}
 	switch value := value.(type) {
 	case map[string]any:
-		return (s.Type == "object" || s.Type == "") && within(len(value), limits.MinProperties, limits.MaxProperties) && p.mapping(value, s, limits.Required, path)
+		return (s.Type == "object" || s.Type == "" && !s.XIntOrString) && within(len(value), limits.MinProperties, limits.MaxProperties) && p.mapping(value, s, limits.Required, path)
 	case []any:
 		if s.Type != "array" || s.Items == nil || !within(len(value), limits.MinItems, limits.MaxItems) {
 			return false
@@ -45,9 +49,9 @@ func (p *plain) sure(value any, s *structural.Structural, path *field.Path) bool
 		}
 		return true
 	case string:
-		return s.Type == "string" && limits.Format == "" && within(utf8.RuneCountInString(value), limits.MinLength, limits.MaxLength) && p.matches(limits.Pattern, value)
+		return (s.Type == "string" || s.XIntOrString) && limits.Format == "" && within(utf8.RuneCountInString(value), limits.MinLength, limits.MaxLength) && p.matches(limits.Pattern, value)
 	case int64:
-		return s.Type == "integer" && value == int64(int32(value)) && !limits.ExclusiveMinimum && !limits.ExclusiveMaximum &&
+		return (s.Type == "integer" || s.XIntOrString) && value == int64(int32(value)) && !limits.ExclusiveMinimum && !limits.ExclusiveMaximum &&
 			(limits.Minimum == nil || float64(value) >= math.Ceil(*limits.Minimum)) && (limits.Maximum == nil || float64(value) <= math.Floor(*limits.Maximum))
 	case bool:
 		return s.Type == "boolean"

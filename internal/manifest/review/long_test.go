@@ -13,8 +13,10 @@ import (
 // A long file is reviewed in batches. Spaces make one long here, and put each object in a batch of its own.
 func TestALongFileHasTheFindingsOfAShortOne(t *testing.T) {
 	service := object("v1", "Service", "web", "spec:\n  selector: {app: web}\n  ports: [{port: 80, targetPort: htp}]")
+	// The items of a List are let go only after many nodes.
+	many := object("shop.example/v1", "Table", "many", "spec: ["+strings.Repeat("1,", 20_000)+"]")
 	objects := []string{
-		service, object("shop.example/v1", "Queue", "orders", "spec:\n  least: 4"), queues, object("v1", "ConfigMap", "settings", "data: {colour: blue}"),
+		many, service, object("shop.example/v1", "Queue", "orders", "spec:\n  least: 4"), queues, object("v1", "ConfigMap", "settings", "data: {colour: blue}"),
 		deployment("", "", "env: [{name: A, valueFrom: {configMapKeyRef: {name: settings, key: color}}}]\n"+privileged), service,
 	}
 	joined := func(between string, form func(string) string) (text string) {
@@ -27,7 +29,7 @@ func TestALongFileHasTheFindingsOfAShortOne(t *testing.T) {
 	}
 	items := func(indent string) string {
 		return joined("", func(object string) string {
-			return indent + "- " + strings.ReplaceAll(strings.TrimSpace(object), "\n", "\n  "+indent) + "\n#PAD\n"
+			return indent + "- " + strings.ReplaceAll(strings.Replace(strings.TrimSpace(object), "\n", "PAD\n", 1), "\n", "\n  "+indent) + "\n"
 		})
 	}
 	asJSON := joined(",\n", func(object string) string {
@@ -35,11 +37,11 @@ func TestALongFileHasTheFindingsOfAShortOne(t *testing.T) {
 		return strings.TrimSuffix(string(data), "}") + "PAD}"
 	})
 	for form, text := range map[string]string{
-		"documents":                      joined("#PAD\n---\n---\n", strings.Clone) + "#PAD",
-		"a List":                         "apiVersion: v1\nitems:\n" + items("") + "kind: List\n",
-		"an indented List in CRLF":       strings.ReplaceAll("\uFEFF---\napiVersion: v1\nkind: List\nitems: # All.\n"+items("  "), "\n", "\r\n"),
-		"JSON":                           `{"apiVersion": "v1", "items": [` + asJSON + `], "kind": "List"}`,
-		"a text that looks like an item": "apiVersion: v1\nkind: List\nitems:\n" + items("") + "- {apiVersion: v1, kind: ConfigMap, metadata: {name: b}, data: {a: 'one\n- two'}}\n",
+		"documents":                    joined("#PAD\n---\n---\n", strings.Clone) + "#PAD",
+		"a List":                       "apiVersion: v1\nitems:\n" + items("") + "kind: List\n",
+		"an indented List in CRLF":     strings.ReplaceAll("\uFEFF---\napiVersion: v1\nkind: List\nitems: # All.\n"+items("  "), "\n", "\r\n"),
+		"JSON":                         `{"apiVersion": "v1", "items": [` + asJSON + `], "kind": "List"}`,
+		"an item that another repeats": "apiVersion: v1\nkind: List\nitems:\n" + items("") + "- &b {apiVersion: v1, kind: ConfigMap, metadata: {name: b}}\n- *b\n",
 	} {
 		t.Run(form, func(t *testing.T) {
 			t.Parallel()

@@ -71,6 +71,19 @@ func (s *files) stat(name string) (fs.FileMode, error) {
 	return info.Mode(), nil
 }
 
+// lacks reports whether the folders' listings show that a file is not there. It spares stat's search for links.
+func (s *files) lacks(name string) bool {
+	if name == "." || !fs.ValidPath(name) {
+		return false
+	}
+	if s.lacks(path.Dir(name)) {
+		return true
+	}
+	entries := s.entries(path.Dir(name))
+	_, has := entries[path.Base(name)]
+	return !has && len(entries) > 0
+}
+
 // find returns the first of the names that a folder holds, as a path.
 func (s *files) find(dir string, names ...string) string {
 	for _, name := range names {

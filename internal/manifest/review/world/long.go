@@ -16,31 +16,25 @@ const (
 
 // piece is a document of a long file, or an item of a List in one.
 type piece struct {
-	span
 	file *file
-	// dashed is set for an item of a block list, which parses as a list of one.
-	dashed bool
-	world  *World
+	// folded is the item, or else start and end span the document.
+	folded     *yamldoc.Node
+	start, end int
+	world      *World
 }
 
-// parse returns the piece's node, with offsets into the whole file, or nil.
+// parse returns the piece's node, with offsets into the whole file.
 func (p *piece) parse() *yamldoc.Node {
-	parsed, err := p.file.yaml.WithText(p.file.text[p.start:p.end])
-	if err != nil || len(parsed.Documents) > 1 {
-		return nil
-	} else if len(parsed.Documents) == 0 {
-		return &yamldoc.Node{Kind: yamldoc.Scalar}
+	if p.folded != nil {
+		item := p.file.yaml.Unfold(p.folded)
+		item.Parent = nil
+		return item
 	}
+	// It has been read once, so it is read again without fail.
+	parsed, _ := p.file.yaml.WithText(p.file.text[p.start:p.end])
 	root := parsed.Documents[0].Root
 	shift(root, p.start)
-	if !p.dashed {
-		return root
-	} else if len(root.Items()) != 1 {
-		return nil
-	}
-	item := root.Items()[0]
-	item.Parent = nil
-	return item
+	return root
 }
 
 func shift(n *yamldoc.Node, by int) {
@@ -96,7 +90,7 @@ func (w *World) Turn(batch []*Object) {
 }
 
 // addLong adds the objects of a plain file that is long, and reports whether it has. One
-// that does not come apart, as with a fault or an alias of another item, is left to be read whole.
+// with a fault or a template in it is left to be read whole.
 func (l *loader) addLong(name string) bool {
 	f := l.files.long(name)
 	if f == nil {
@@ -104,58 +98,37 @@ func (l *loader) addLong(name string) bool {
 	}
 	var objects []*Object
 	aside := loader{World: &World{}}
-	add := func(p piece, list *Object) bool {
-		root := p.parse()
-		if root == nil || templateBraces(root) != nil {
-			return false
-		}
-		var found []*Object
-		if list != nil {
-			found = aside.itemOf(list, root)
-		} else {
-			found = aside.objectsIn(root, name, l.plain, written{file: f})
-		}
-		if len(found) == 1 && found[0].root == root {
-			found[0].piece = &p
-		}
+	add := func(root *yamldoc.Node, found []*Object, p *piece) bool {
 		for _, o := range found {
 			if l.keepsPlain(o, f) {
 				objects = append(objects, o)
 			}
-			if o.piece != nil {
-				o.root = nil
+			if o.root == root && p != nil {
+				o.root, o.piece = nil, p
 			}
 		}
-		return true
+		return templateBraces(root) == nil
 	}
-	for _, doc := range documentsOf(f.text) {
-		items, dashed := itemsOf(f.text, doc)
-		list := l.listAround(f, doc, items)
-		if list == nil {
-			items, dashed = []span{doc}, false
+	for doc, err := range f.yaml.Folding().Stream() {
+		if err != nil {
+			return false
 		}
-		for _, item := range items {
-			if !add(piece{item, f, dashed, l.World}, list) {
-				return false
+		whole, top := &piece{f, nil, doc.Start, doc.End, l.World}, newObject(doc.Root, name, l.plain, written{file: f})
+		if items := doc.Root.Get("items").Items(); strings.HasSuffix(top.Kind, "List") && len(items) > 0 {
+			for _, item := range items {
+				var p *piece
+				if item.Folded() {
+					p = &piece{f, item, item.Start, item.End, l.World}
+					item = p.parse()
+				}
+				if !add(item, aside.itemOf(top, item), p) {
+					return false
+				}
 			}
+		} else if !add(doc.Root, aside.objectsIn(doc.Root, name, l.plain, top.locator), whole) {
+			return false
 		}
 	}
 	l.Objects, l.Problems = append(l.Objects, objects...), append(l.Problems, aside.Problems...)
 	return true
-}
-
-// listAround returns the List that a document is without its items, or nil if it is none.
-func (l *loader) listAround(f *file, doc span, items []span) *Object {
-	if len(items) == 0 {
-		return nil
-	}
-	rest, err := f.yaml.WithText(f.text[doc.start:items[0].start] + f.text[items[len(items)-1].end:doc.end])
-	if err != nil || len(rest.Documents) != 1 {
-		return nil
-	}
-	root := rest.Documents[0].Root
-	if !strings.HasSuffix(root.Get("kind").Text(), "List") || root.Get("items") == nil || len(root.Get("items").Items()) > 0 {
-		return nil
-	}
-	return newObject(root, f.name, l.plain, written{file: f})
 }

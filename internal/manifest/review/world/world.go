@@ -218,6 +218,9 @@ func (w *World) Text(name string) string { return w.files.get(name).text }
 
 // Exists reports whether the repository has the file or folder.
 func (w *World) Exists(name string) bool {
+	if w.files.lacks(name) {
+		return false
+	}
 	_, err := w.files.stat(name)
 	return err == nil
 }
