@@ -137,7 +137,7 @@ func TestListedSteps(t *testing.T) {
 	))
 	tm.Await(tm.Release("v2"), v1alpha1.BundleVerified)
 	for path, want := range map[string]string{
-		scenario.Overlay("prod"):                  "resources:\n- ../../base\n",
+		scenario.Overlay("prod"):                  "resources:\n  - ../../base\n",
 		"rendered/shop/prod/deployment_shop.yaml": scenario.Image + ":v2",
 		"out/deployment_charted.yaml":             scenario.Image + ":v2",
 	} {
