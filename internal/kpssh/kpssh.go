@@ -34,6 +34,7 @@ import (
 	"github.com/sluice-cd/sluice/api/karpenter/v1beta1/nodeclass"
 	"github.com/sluice-cd/sluice/internal/kpssh/bootstrap"
 	"github.com/sluice-cd/sluice/internal/kpssh/controller/sshhost"
+	"github.com/sluice-cd/sluice/internal/kpssh/controller/sshkey"
 	"github.com/sluice-cd/sluice/internal/kpssh/controller/sshnodeclass"
 	"github.com/sluice-cd/sluice/internal/kpssh/provider"
 	"github.com/sluice-cd/sluice/internal/kube/control"
@@ -84,6 +85,9 @@ func setGlobals(ctx context.Context, o *Options) error {
 func addKpssh(m manager.Manager, o *Options) error {
 	secrets := bootstrap.Secrets{Store: control.NewSecrets(m.GetCache(), m.GetAPIReader()), Namespace: o.poolNamespace}
 	if err := sshnodeclass.Register(m, secrets, clock.RealClock{}); err != nil {
+		return err
+	}
+	if err := sshkey.Register(m); err != nil {
 		return err
 	}
 	return sshhost.Register(m, metrics.Registry, sshhost.Options{

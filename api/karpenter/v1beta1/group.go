@@ -31,7 +31,7 @@ const (
 	AnnotationMaintenance = Group + "/maintenance"
 	// AnnotationHost names the host of a NodeClaim and of its Node.
 	AnnotationHost = Group + "/host"
-	// FinalizerRelease keeps an SSHHost until its machine has been released.
+	// FinalizerRelease keeps an SSHHost, and the Secret with its key, until its machine has been released.
 	FinalizerRelease = Group + "/release"
 )
 

@@ -82,7 +82,7 @@ subjects:
   verbs: [get, list, watch, update, patch]
 - apiGroups: [""]
   resources: [secrets]
-  verbs: [get, list, watch]`) }}
+  verbs: [get, list, watch, patch]`) }}
 {{ include "kpssh.role" (dict "root" . "name" "kpssh-leader-election" "namespace" .Release.Namespace "rules" `
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
@@ -91,6 +91,14 @@ subjects:
 - apiGroups: [""]
   resources: [secrets]
   verbs: [create, delete]`) }}
+{{ include "kpssh.role" (dict "root" . "name" "kpssh-cluster-dns" "namespace" "kube-system" "rules" `
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [kubelet-config]
+  verbs: [get]
+- apiGroups: [""]
+  resources: [services]
+  verbs: [list]`) }}
 {{ include "kpssh.role" (dict "root" . "name" "kpssh-cluster-info" "namespace" "kube-public" "rules" `
 - apiGroups: [""]
   resources: [configmaps]

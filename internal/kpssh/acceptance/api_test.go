@@ -101,6 +101,9 @@ func (w *world) nothingLeaks(t *testing.T) {
 	if denied := regexp.MustCompile(`.*is forbidden: User.*`).FindString(w.controller.Output()); denied != "" {
 		t.Errorf("the chart withholds a right: %s", denied)
 	}
+	if complaint := regexp.MustCompile(`.*not-ours.*`).FindString(w.controller.Output()); complaint != "" {
+		t.Errorf("another provider's NodePool is not ignored: %s", complaint)
+	}
 	var tokens corev1.SecretList
 	must(t, w.client.List(t.Context(), &tokens, client.InNamespace(metav1.NamespaceSystem), client.MatchingFields{"type": string(corev1.SecretTypeBootstrapToken)}))
 	if len(tokens.Items) > 0 {

@@ -100,6 +100,8 @@ func newWorld(t *testing.T) *world {
 	must(t, err)
 	w := &world{lifetime: t, Cluster: testkit.NewCluster(t, "--control-plane-only")}
 	w.Apply(t, "apiVersion: v1\nkind: Namespace\nmetadata: {name: "+namespace+"}\n---\n"+string(chart))
+	w.Apply(t, `{apiVersion: v1, kind: Service, metadata: {name: coredns, namespace: kube-system, labels: {k8s-app: kube-dns}},
+		spec: {clusterIP: 10.96.0.53, ports: [{port: 53, protocol: UDP}]}}`)
 	must(t, nodeclass.AddToScheme(scheme.Scheme))
 	w.client, err = client.New(w.Config, client.Options{})
 	must(t, err)
@@ -127,6 +129,8 @@ func newWorld(t *testing.T) *world {
 		}
 		return response.Body.Close()
 	})
+	w.Apply(t, `{apiVersion: karpenter.sh/v1, kind: NodePool, metadata: {name: elsewhere},
+		spec: {template: {spec: {requirements: [], nodeClassRef: {group: cloud.example, kind: CloudNodeClass, name: not-ours}}}}}`)
 	return w
 }
 

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-cd/sluice/api/karpenter/v1beta1"
 	"github.com/sluice-cd/sluice/internal/kpssh/pool"
@@ -155,10 +156,15 @@ func (w *world) leftoverKubelet(t *testing.T) {
 func (w *world) deletedHost(t *testing.T) {
 	f := w.newFleet(t, "retired")
 	h := f.newHost("a").add()
+	// As after "sluice host add", the Secret goes with the host, and with this policy before it.
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: h.Name}}
+	f.patch(secret, `{"metadata": {"ownerReferences": [{"apiVersion": %q, "kind": "SSHHost", "name": %q, "uid": %q}]}}`, v1beta1.Group+"/v1beta1", h.Name, h.UID)
 	claim := f.joined(h, "claim")
-	f.delete(h.SSHHost)
+	wantIn(t, h.Read(t, "env"), "KPSSH_CLUSTER_DNS=10.96.0.53\n", "KPSSH_CLUSTER_DOMAIN=cluster.local\n")
+	must(t, w.client.Delete(t.Context(), h.SSHHost, client.PropagationPolicy(metav1.DeletePropagationForeground)))
 	f.untilGone(h.SSHHost)
 	h.ran("install join leave")
+	f.untilGone(secret)
 	f.untilGone(claim)
 	f.untilGone(nodeNamed(claim.Name))
 }

@@ -36,6 +36,7 @@ type Node struct {
 	Class *v1beta1.SSHNodeClassSpec
 	// Cluster is the class's, with nothing left out.
 	Cluster v1beta1.Cluster
+	DNS     DNS
 	// IP is the address at which the host answered.
 	IP string
 	// Labels and Taints are the NodeClaim's.
@@ -69,6 +70,8 @@ func (n Node) variables() Variables {
 	variables := Variables{
 		"KPSSH_CLUSTER_ENDPOINT": n.Cluster.Endpoint,
 		"KPSSH_CLUSTER_CA_B64":   base64.StdEncoding.EncodeToString(n.Cluster.CABundle),
+		"KPSSH_CLUSTER_DNS":      strings.Join(n.DNS.Servers, ","),
+		"KPSSH_CLUSTER_DOMAIN":   n.DNS.Domain,
 		VarBootstrapToken:        "",
 		"KPSSH_NODE_NAME":        n.Claim.Name,
 		"KPSSH_PROVIDER_ID":      n.Claim.ProviderID,

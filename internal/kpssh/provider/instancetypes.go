@@ -8,6 +8,7 @@ import (
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 	"sigs.k8s.io/karpenter/pkg/scheduling"
+	"sigs.k8s.io/karpenter/pkg/utils/nodepool"
 
 	"github.com/sluice-cd/sluice/api/karpenter/v1beta1"
 	"github.com/sluice-cd/sluice/internal/kpssh/pool"
@@ -15,7 +16,11 @@ import (
 
 // GetInstanceTypes returns every type of a NodePool's class. One with no free
 // host is there but unavailable, or Karpenter would take its nodes for drifted.
+// Karpenter also asks about other providers' NodePools, which have none.
 func (p *Provider) GetInstanceTypes(ctx context.Context, nodePool *karpv1.NodePool) ([]*cloudprovider.InstanceType, error) {
+	if !nodepool.IsManaged(nodePool, p) {
+		return nil, nil
+	}
 	class, profile, err := p.recipe(ctx, nodePool.Spec.Template.Spec.NodeClassRef.Name)
 	if err != nil {
 		return nil, err

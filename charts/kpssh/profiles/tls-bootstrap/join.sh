@@ -2,6 +2,9 @@
 # Starts a kubelet that trades the bootstrap token for a certificate of its own.
 set -euo pipefail
 
+dns=${KPSSH_VAR_clusterDNS:-${KPSSH_CLUSTER_DNS:?no DNS server was found in the cluster: set vars.clusterDNS of the SSHNodeClass}}
+dns=${dns//,/\", \"}
+
 dir=/etc/kubernetes/kpssh
 install -d -m 0700 "$dir"
 # The kubelet would use a certificate from the machine's past, which names another node.
@@ -35,8 +38,8 @@ authentication:
 authorization: {mode: Webhook}
 cgroupDriver: systemd
 containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
-clusterDNS: ["${KPSSH_VAR_clusterDNS:-10.96.0.10}"]
-clusterDomain: "${KPSSH_VAR_clusterDomain:-cluster.local}"
+clusterDNS: ["$dns"]
+clusterDomain: "${KPSSH_VAR_clusterDomain:-${KPSSH_CLUSTER_DOMAIN:-cluster.local}}"
 resolvConf: $resolv_conf
 failSwapOn: false
 rotateCertificates: true

@@ -85,8 +85,12 @@ func (p *pass) begin(ctx context.Context, claim *karpv1.NodeClaim, class *v1beta
 	if err != nil {
 		return err
 	}
+	dns, err := bootstrap.DiscoverDNS(ctx, p.live)
+	if err != nil {
+		return err
+	}
 	record := pool.Node{
-		Host: p.host, Claim: *p.host.Status.ClaimRef, Class: class, Cluster: cluster, IP: facts.IP,
+		Host: p.host, Claim: *p.host.Status.ClaimRef, Class: class, Cluster: cluster, DNS: dns, IP: facts.IP,
 		Labels: claim.Labels, Taints: slices.Concat(claim.Spec.Taints, claim.Spec.StartupTaints),
 	}.Record(profile)
 	record.ClaimCreated = &claim.CreationTimestamp
