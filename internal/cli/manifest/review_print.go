@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bufio"
+	"io"
 	"slices"
 	"strings"
 
@@ -28,7 +29,7 @@ func (r *reviewCommand) print(findings []review.Finding, result review.Result) e
 	var err error
 	switch r.format {
 	case command.FormatJSON:
-		err = asJSON.Print(report.Findings{Findings: findings, Diff: diff}, nil)
+		err = printJSON(out, findings, diff)
 	case "sarif":
 		err = asJSON.Print(report.SARIF(findings, version.Get().Version), nil)
 	case "github":
@@ -49,6 +50,32 @@ func (r *reviewCommand) print(findings []review.Finding, result review.Result) e
 	// A failed write is kept by the stream, and reported on exit.
 	_ = buffer.Flush()
 	return err
+}
+
+// printJSON encodes some findings at a time and joins the lists, since the text of all may be hundreds of megabytes.
+func printJSON(out *terminal.Stream, findings []review.Finding, diff *review.Diff) error {
+	const some, opening, closing = 1000, "{\n  \"findings\": [\n", "\n  ]\n}\n"
+	for start := 0; start == 0 || start < len(findings); start += some {
+		end := min(start+some, len(findings))
+		part, encoded := report.Findings{Findings: findings[start:end]}, &strings.Builder{}
+		if end == len(findings) {
+			part.Diff = diff
+		}
+		if err := (&command.Printer{Out: &terminal.Stream{Out: encoded}, Format: command.FormatJSON}).Print(part, nil); err != nil {
+			return err
+		}
+		text := encoded.String()
+		if start > 0 {
+			text = strings.TrimPrefix(text, opening)
+		}
+		if end < len(findings) {
+			text = strings.TrimSuffix(text, closing) + ",\n"
+		}
+		if _, err := io.WriteString(out, text); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // printFindings groups by checklist and then by check, the most urgent first,
