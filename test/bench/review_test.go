@@ -17,6 +17,13 @@ import (
 
 var ownManifests = flag.String("manifests", "", "a folder on which BenchmarkReviewBesideKubeLinter compares too")
 
+// reviewer returns the program. The GOGC that speeds up a build must not reach it, or its rival.
+func reviewer(b *testing.B) string {
+	sluice := testkit.Binary(b, "sluice")
+	b.Setenv("GOGC", "")
+	return sluice
+}
+
 // plain takes what needs rendering out of a folder.
 func plain(b *testing.B, dir string) string {
 	err := filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error {
@@ -47,7 +54,7 @@ func BenchmarkReviewBesideKubeLinter(b *testing.B) {
 	if err != nil {
 		b.Skip("kube-linter is not on PATH")
 	}
-	sluice := testkit.Binary(b, "sluice")
+	sluice := reviewer(b)
 	compare := func(b *testing.B, dir string) {
 		var ours, theirs formatCost
 		for b.Loop() {
@@ -78,7 +85,7 @@ func BenchmarkReviewBesideKubeLinter(b *testing.B) {
 
 // BenchmarkReviewLongList reviews one List of 50 MB, as kubectl get prints for a large cluster.
 func BenchmarkReviewLongList(b *testing.B) {
-	sluice, dir := testkit.Binary(b, "sluice"), b.TempDir()
+	sluice, dir := reviewer(b), b.TempDir()
 	list := []byte("apiVersion: v1\nkind: List\nitems:\n")
 	for i := 0; len(list) < 50_000_000; i++ {
 		for _, object := range reviewedApp(i) {
@@ -103,7 +110,7 @@ var reviewedObjects string
 
 // BenchmarkReviewGrowth shows how time and memory follow the size of the input, overlays and charts included.
 func BenchmarkReviewGrowth(b *testing.B) {
-	sluice := testkit.Binary(b, "sluice")
+	sluice := reviewer(b)
 	for _, copies := range []int{1, 5, 10} {
 		b.Run(fmt.Sprint(copies, "-copies"), func(b *testing.B) {
 			var cost formatCost
@@ -117,7 +124,7 @@ func BenchmarkReviewGrowth(b *testing.B) {
 
 // BenchmarkReviewOneFile is mostly the program's start, as in a pre-commit hook.
 func BenchmarkReviewOneFile(b *testing.B) {
-	sluice, cases := testkit.Binary(b, "sluice"), filepath.Join(locate.Root(b), "internal/manifest/review/testdata/cases")
+	sluice, cases := reviewer(b), filepath.Join(locate.Root(b), "internal/manifest/review/testdata/cases")
 	var cost formatCost
 	for b.Loop() {
 		cost.run(b, cases, sluice, "review", "lint-empty-podselector.yaml")

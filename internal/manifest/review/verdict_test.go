@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/sluice-cd/sluice/internal/manifest/review"
+	"github.com/sluice-cd/sluice/internal/manifest/review/checks"
+	"github.com/sluice-cd/sluice/internal/manifest/review/report"
 )
 
 // kept returns a file or a folder of testdata/cases as a repository.
@@ -139,4 +141,19 @@ func TestVerdicts(t *testing.T) {
 			expect(t, placeless(brief(run(t, nil, c.files, c.options), review.P1, c.files)), c.want...)
 		})
 	}
+}
+
+func TestABaselineFromBeforeTheVerdictStillHolds(t *testing.T) {
+	repository := kept(t, "baseline")
+	known, err := report.ReadBaseline([]byte(repository["baseline.json"]))
+	if err != nil {
+		t.Fatal(err)
+	}
+	found := run(t, nil, repository, review.Options{})
+	for _, check := range checks.Refusals {
+		if len(of(found, check)) == 0 && check != "invalid-value" {
+			t.Errorf("nothing is refused as %s", check)
+		}
+	}
+	expect(t, brief(review.Subtract(found, known, func(string) bool { return true }), review.P1, repository))
 }
