@@ -45,7 +45,7 @@ func (r *reviewCommand) mend(ctx context.Context, dir *workdir.Dir, before fs.FS
 		proposed, fresh := result.Mend, review.Subtract(shown, r.known, fileExists)
 		result.Mend = func(f review.Finding) *review.Mend {
 			asShown := f
-			if asShown.File = dir.Path(f.File); !slices.Contains(fresh, asShown) {
+			if asShown.File = dir.Path(f.File); proposed(f) == nil || !slices.Contains(fresh, asShown) {
 				return nil
 			}
 			return proposed(f)

@@ -140,6 +140,11 @@ func TestFollowingEngines(t *testing.T) {
 		"a dependency that only another cluster has": {web.with(files{"a/sync.yaml": flux("flux-system", "./a", ""), "a/web.yaml": flux("web", "./apps", "dependsOn: [{name: db}]"),
 			"b/sync.yaml": flux("flux-system", "./b", ""), "b/db.yaml": flux("db", "./apps", "")}), []string{"P2 missing-dependency a/web.yaml: dependsOn: [{name: db}]"}},
 
+		"an overlay that no cluster deploys would get the clusters' defaults": {files: files{
+			"a/sync.yaml":  flux("flux-system", "./a", "patches: [{target: {kind: HelmRelease}, patch: '- {op: add, path: /spec/interval, value: 1m}'}]"),
+			"spare/a.yaml": strings.Replace(helmRelease(""), "  interval: 10m\n", "", 1)}.with(shop())},
+		"Flux Operator adds kinds to alert on": {files: files{"a.yaml": object("notification.toolkit.fluxcd.io/v1beta3", "Alert", "a", "spec: {providerRef: {name: a}, eventSources: [{kind: FluxInstance, name: flux}]}")}},
+
 		"a release is blamed for its values":         {shop().with(files{"a.yaml": helmRelease("values:\n  root: true")}), []string{"P0 privileged-container a.yaml: root: true"}},
 		"a default that it overrides is not shipped": {files: shop().with(files{"shop/values.yaml": "root: true", "a.yaml": helmRelease("values: {root: false}")})},
 		"its values come from a generator's file": {shop().with(files{"prod/a.yaml": helmRelease("valuesFrom: [{kind: ConfigMap, name: shop}]"), "prod/mine.yaml": "root: true",
@@ -156,6 +161,8 @@ func TestFollowingEngines(t *testing.T) {
 
 		"Argo CD's parameters win": {shop().with(files{"a.yaml": application("path: shop\nhelm:\n  valuesObject: {root: false}\n  parameters:\n  - name: root\n    value: 'true'")}),
 			[]string{"P0 privileged-container a.yaml: value: 'true'"}},
+		"a file in the chart may name the values": {shop().with(files{"a.yaml": application("path: shop"), "shop/.argocd-source.yaml": "helm: {valueFiles: [gone.yaml]}"}),
+			[]string{"P1 missing-values a.yaml: path: shop"}},
 		"a values file may be optional": {files: shop().with(files{"a.yaml": application("path: shop\nhelm: {valueFiles: [gone.yaml], ignoreMissingValueFiles: true}")})},
 		"its images are applied": {overlay.with(files{"a.yaml": application("path: apps\nkustomize:\n  images:\n  - registry.example/web:latest")}),
 			[]string{"P1 mutable-tag a.yaml: - registry.example/web:latest"}},
@@ -199,6 +206,37 @@ func TestFollowingEngines(t *testing.T) {
 			t.Parallel()
 			expect(t, notable(run(t, nil, c.files, review.Options{}), c.files), c.want...)
 		})
+	}
+}
+
+// Any field of an engine's object may hold anything, and its file may be saved in any way.
+func TestEnginesObjectsMayBeMalformed(t *testing.T) {
+	t.Parallel()
+	around := shop().with(files{"apps/web.yaml": deployment("replicas: ${A}", "", "")})
+	for _, text := range []string{
+		flux("a", "./apps", "dependsOn:\n- name: b\npatches:\n- patch: a\n  target:\n    kind: A\nimages:\n- name: a\ncomponents:\n- a\npostBuild:\n  substitute:\n    A: b\n  substituteFrom:\n  - kind: ConfigMap"),
+		helmRelease("values:\n  root: true\nvaluesFrom:\n- kind: ConfigMap\n  name: a\npostRenderers:\n- kustomize:\n    images:\n    - name: a"),
+		application("path: shop\nhelm:\n  values: a\n  valueFiles:\n  - a\n  parameters:\n  - name: a\nkustomize:\n  images:\n  - a"),
+		applicationSet("matrix:\n      generators:\n      - list:\n          elements:\n          - env: a\n      - git:\n          directories:\n          - path: '*'", "path: '{{path}}'"),
+	} {
+		want := run(t, nil, around.with(files{"a.yaml": text}), review.Options{})
+		if got := run(t, nil, around.with(files{"a.yaml": "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n") + "---\r\n"}), review.Options{}); !slices.Equal(got, want) {
+			t.Errorf("got %+v\nwant %+v", got, want)
+		}
+		lines := strings.Split(text, "\n")
+		for i, line := range lines[2:] {
+			key, _, _ := strings.Cut(line, ":")
+			end := i + 3
+			for depth := len(key) - len(strings.TrimLeft(key, " -")); end < len(lines) && len(lines[end])-len(strings.TrimLeft(lines[end], " -")) > depth; {
+				end++
+			}
+			for _, value := range []string{"null", "7", "[null, 7, []]", "{a: {}}"} {
+				changed := strings.Join(slices.Concat(lines[:i+2], []string{key + ": " + value}, lines[end:]), "\n")
+				if len(run(t, nil, around.with(files{"a.yaml": changed}), review.Options{})) == 0 {
+					t.Errorf("no finding in:\n%s", changed)
+				}
+			}
+		}
 	}
 }
 

@@ -286,7 +286,7 @@ func (r *reviewer) check(ctx context.Context, w, before *world.World) ([]Finding
 			if severity, set := s.severity[hit.Check.ID]; set {
 				hit.Severity = severity
 			}
-			if hit.Field.Sets() && w.Asked(hit.Place.File) && !s.disabled[hit.Check.ID] && !r.settings.ignores(hit.Place.File) && !comments.silence(hit) {
+			if hit.Field.Sets() && !before.LetGo(hit.Field.Object) && w.Asked(hit.Place.File) && !s.disabled[hit.Check.ID] && !r.settings.ignores(hit.Place.File) && !comments.silence(hit) {
 				if f := found.add(hit); r.mends != nil {
 					r.mends[f] = mend(hit)
 				}

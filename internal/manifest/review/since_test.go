@@ -41,6 +41,8 @@ func TestChanges(t *testing.T) {
 	}
 	const web, db, release = "cluster: Kustomization flux-system/web", "cluster: Kustomization flux-system/db", "cluster: HelmRelease shop"
 	kept := edit(fleet(), "cluster/db.yaml", "prune: true", "prune: false")
+	loose := files{"a.yaml": flux("a", "./apps", ""), "apps/web.yaml": deployment("", "", "")}
+	pinned := files{"a.yaml": flux("a", "./apps", "images: [{name: registry.example/web, newTag: 1.0.0}]"), "apps/web.yaml": deployment("", "", "image: registry.example/web")}
 	set := overlays().with(files{"envs/a.json": `{"env": "dev"}`,
 		"set.yaml": applicationSet("git: {repoURL: '"+ownURL+"', revision: HEAD, files: [{path: 'envs/*.json'}]}", "path: '{{env}}'")})
 	for why, c := range map[string]struct {
@@ -67,6 +69,10 @@ func TestChanges(t *testing.T) {
 			notable: []string{"P0 removed-namespace apps/db/db.yaml: name: db", "P2 removed-release cluster/db.yaml: metadata: {name: db, namespace: flux-system}"}},
 		"what another folder uses is removed": {before: fleet(), after: edit(fleet(), "apps/db/db.yaml", object("v1", "ConfigMap", "db", "---"), ""), diff: []string{db + ": removed ConfigMap/db"},
 			notable: []string{"P1 removed-but-used apps/web/web.yaml: envFrom: [{configMapRef: {name: db}}]"}},
+		"what a source ignores is removed": {before: loose, after: loose.with(files{".sourceignore": "web.yaml"}), diff: []string{".: Kustomization flux-system/a: removed Deployment/web"}},
+		"what Flux lets go of is not judged anew": {before: pinned, after: pinned.with(files{"a.yaml": ""}),
+			diff:    []string{".: removed Kustomization/flux-system/a", ".: Kustomization flux-system/a: removed Deployment/web"},
+			notable: []string{"P2 removed-release a.yaml: metadata: {name: a, namespace: flux-system}"}},
 		"Flux does not prune it": {before: kept, after: edit(kept, "apps/db/db.yaml", "---\n"+object("v1", "Namespace", "db", ""), ""), diff: []string{db + ": removed Namespace/db"}},
 		"a generator's file": {before: set, after: edit(set, "envs/a.json", "dev", "prod"), diff: []string{
 			".: removed Application/shop-devenvs", ".: added Application/shop-prodenvs", ".: Application shop-devenvs: removed Deployment/dev-web", ".: Application shop-prodenvs: added Deployment/prod-web"},

@@ -1,6 +1,8 @@
 package checks
 
 import (
+	"slices"
+
 	"github.com/sluice-cd/sluice/internal/manifest/review/world"
 )
 
@@ -42,6 +44,12 @@ func faults(kind world.FaultKind) func(*Pass) {
 			p.reportAbout(fault.Name, severity, fault.Field, "%s%s", fault.Message, hint)
 		}
 	}
+}
+
+// addedByOperator recognises the kinds that Flux Operator adds to the definitions of Alerts and Receivers.
+func addedByOperator(f world.Field) bool {
+	return f.Object.Group == "notification.toolkit.fluxcd.io" && f.Key() == "kind" &&
+		slices.Contains([]string{"FluxInstance", "ResourceSet", "ResourceSetInputProvider"}, f.Text())
 }
 
 func removedReleases(p *Pass) {

@@ -25,7 +25,7 @@ func refusalsOf(o *world.Object, misfits []world.Mismatch, faults []crd.Fault) (
 	}
 	for _, fault := range faults {
 		for _, f := range blamed(o, fault) {
-			if undecided(f, fault) || slices.ContainsFunc(misfits, func(m world.Mismatch) bool { return explains(m, f, fault) }) {
+			if undecided(f, fault) || addedByOperator(f) || slices.ContainsFunc(misfits, func(m world.Mismatch) bool { return explains(m, f, fault) }) {
 				continue
 			}
 			if r := classify(f, fault); r.check != "" && !slices.ContainsFunc(all, func(other refusal) bool { return other.field == r.field }) {

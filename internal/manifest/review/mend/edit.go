@@ -9,7 +9,7 @@ import (
 )
 
 // notByHand matches a file that SOPS has signed, or that a program writes.
-var notByHand = regexp.MustCompile(`(?m)^\s{0,2}"?sops"?:|\A(?:(?:#.*|---|\s*)\n)*#.*(?i:do not edit)`)
+var notByHand = regexp.MustCompile(`(?m)^\s{0,2}"?sops"?:|\A(?:(?:#.*|---.*|\s*)\n)*#.*(?i:do not edit)`)
 
 // edit returns a file with the key or the value at a place mended. It returns nil if that is not what is written there.
 func edit(data []byte, line, column int, m checks.Mend) []byte {

@@ -97,9 +97,13 @@ func (w *World) absorbs(o *Object) bool {
 		return false
 	}
 	return w.dropped(o) || slices.ContainsFunc(w.Kustomizations, func(k *Kustomization) bool {
-		return k.Dir == o.Unit.Dir || o.Unit.Dir == "" && slices.Contains(k.resources, o.File)
+		return k.Dir == o.Unit.Dir || o.Unit.Dir == "" && slices.ContainsFunc(k.References, func(r Reference) bool { return r.Path == o.File })
 	})
 }
+
+// LetGo reports whether an engine deployed, in this earlier world, what a later one has by itself.
+// What that then lacks is nothing new. The world and the object may be nil.
+func (w *World) LetGo(o *Object) bool { return w != nil && o != nil && o.Unit != nil && w.dropped(o) }
 
 // Spills reports whether a narrow load is not enough: the change may matter to objects
 // that were left out, or the two loads did not leave out the same.

@@ -91,7 +91,7 @@ func (l *loader) followKustomization(j job) {
 	}
 	variables := l.variablesOf(j)
 	f.finish = func(objects []*Object) { l.substitute(objects, variables) }
-	f.reached = !j.object.aside || variables.changed
+	f.reached = !j.object.aside || variables.changed || l.reachesFile(path.Join(l.home.top, ".sourceignore"))
 	l.apply(f, dir)
 }
 

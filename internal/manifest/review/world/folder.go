@@ -53,7 +53,7 @@ func (f folder) scan(s *files, top string) (c contents) {
 		for _, base := range slices.Sorted(maps.Keys(entries)) {
 			relative := path.Join(below, base)
 			switch name := path.Join(top, relative); {
-			case base[0] == '.':
+			case base[0] == '.', base == "node_modules":
 			case !entries[base].IsDir():
 				c.jsonnet = c.jsonnet || f.argo && path.Ext(base) == ".jsonnet"
 				if MayHoldManifests(base) && !slices.Contains(kustomizationFiles, base) && !f.skip(relative) {

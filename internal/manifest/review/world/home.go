@@ -222,6 +222,8 @@ func (l *loader) locate(unit *Unit, from origin, at Field) (dir string, elsewher
 		l.giveUp(unit, at, from.dir+" "+why)
 	case err == nil:
 		return dir, false
+	case strings.HasPrefix(path.Base(at.Object.File), "<"):
+		l.giveUp(unit, at, from.dir+" is not here, and a stream may come from anywhere")
 	case from.mixed:
 		l.giveUp(unit, at, from.dir+" may come from a repository that its source includes")
 	default:

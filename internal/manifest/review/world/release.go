@@ -85,12 +85,16 @@ func (l *loader) checkValues(r *release, in fetch.Install) bool {
 	var layers []Field
 	missing := false
 	for _, file := range in.ValuesFiles {
-		entry := r.files[file.Index]
+		// A file in the chart's folder may give Argo CD another list.
+		entry, written := r.at, file.Name
+		if file.Index < len(r.files) && path.Base(r.files[file.Index].Text()) == path.Base(file.Name) {
+			entry, written = r.files[file.Index], r.files[file.Index].Text()
+		}
 		switch why := l.whyAbsent(file.Name); {
-		case file.Missing && (why != "" || Deferred(path.Base(entry.Text()))):
-			l.note(entry, entry.Text()+" "+cmp.Or(why, "has a variable whose value is not known")+", so its values are left out")
+		case file.Missing && (why != "" || Deferred(path.Base(written))):
+			l.note(entry, written+" "+cmp.Or(why, "has a variable whose value is not known")+", so its values are left out")
 		case file.Missing:
-			l.missingPath(MissingValues, entry, entry.Text(), file.Name, false)
+			l.missingPath(MissingValues, entry, written, file.Name, false)
 		case !in.Files.IsCopy(file.Name):
 			l.covered[valuesKey(file.Name)] = true
 			if values := l.files.get(file.Name).document("values"); values != nil {

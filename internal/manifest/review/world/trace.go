@@ -30,8 +30,10 @@ func (l *loader) trace(tree []*Kustomization, outputs []render.Output) bool {
 		for _, name := range names {
 			objects, _ := l.capture(func() { l.Objects = append(l.Objects, l.origins(name)...) })
 			for _, o := range objects {
-				if id := (identity{o.Kind, o.Name}); !slices.Contains(sources[id], name) {
-					sources[id] = append(sources[id], name)
+				for _, id := range []identity{{o.Kind, o.Name}, {kind: o.Kind}} {
+					if !slices.Contains(sources[id], name) {
+						sources[id] = append(sources[id], name)
+					}
 				}
 			}
 		}
@@ -45,6 +47,10 @@ func (l *loader) trace(tree []*Kustomization, outputs []render.Output) bool {
 		found := sources[identity{o.Kind, o.Name}]
 		if hash := len(o.Name) - len("-0123456789"); found == nil && hash > 0 && (o.Kind == "ConfigMap" || o.Kind == "Secret") {
 			found = sources[identity{o.Kind, o.Name[:hash]}]
+		}
+		// The field namespace renames a Namespace.
+		if found == nil {
+			found = sources[identity{kind: o.Kind}]
 		}
 		if len(found) != 1 {
 			return false
