@@ -163,7 +163,7 @@ func (l *loader) addBuilt(unit *Unit, at Field, tree []*Kustomization, outputs [
 	origins, images := map[string][]*Object{}, map[string]bool{}
 	for _, output := range outputs {
 		source, blamed := output.Source, at
-		if source == "" || strings.Contains(source, render.CopyPrefix) {
+		if source == "" || strings.Contains(source, render.CopyPrefix) && !l.Exists(source) {
 			blamed = remoteEntry(tree, source).Or(at)
 			source = blamed.Object.File
 		}

@@ -16,7 +16,7 @@ import (
 
 // Home tells the repository at hand from the others that the engines read.
 type Home struct {
-	// Top is the folder at which it is taken to begin, by default the root.
+	// Top is set outside a repository, to the folder that stands for one.
 	Top string
 	// Addresses returns those of its remotes, and Branch the one that is checked out. Either may be nil.
 	Addresses func() []string
@@ -123,8 +123,8 @@ func (l *loader) findTop(file string, origins ...origin) {
 		return
 	}
 	for dir, best := path.Dir(file), 0; dir != "."; dir = path.Dir(dir) {
-		// A path that was written from the file's own folder must not pass.
-		if found := score(dir); found > best && (dir != path.Dir(file) || slices.Contains(l.Paths, dir)) {
+		// In a repository, a path that was written from the file's own folder must not pass.
+		if found := score(dir); found > best && (dir != path.Dir(file) || l.Home.Top != "" || slices.Contains(l.Paths, dir)) {
 			l.home.top, best = dir, found
 		}
 	}
