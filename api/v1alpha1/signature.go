@@ -36,6 +36,7 @@ type GateSignatures struct {
 	// Gate is NAMESPACE/NAME.
 	Gate string `json:"gate"`
 	// Request is a hash of what the gate asked. The record counts only while it asks the same.
+	// It is emptied when the keys change.
 	Request string `json:"request"`
 	// Keys is a hash of the public keys that were used.
 	// +optional
@@ -53,6 +54,9 @@ type ImageSignature struct {
 	Reason string `json:"reason"`
 	// Message names the signer or the cause.
 	Message string `json:"message"`
+	// TagMatched says that the image has been found signed, with its tag on this digest. The tag may then move on.
+	// +optional
+	TagMatched bool `json:"tagMatched,omitempty"`
 	// Attestations are those by the same signer. They are read only for a gate whose expression uses them.
 	// +optional
 	Attestations []Attestation `json:"attestations,omitempty"`

@@ -419,6 +419,11 @@ spec:
                             description: Reason is Signed, or says why the image does
                               not count as signed.
                             type: string
+                          tagMatched:
+                            description: TagMatched says that the image has been found
+                              signed, with its tag on this digest. The tag may then
+                              move on.
+                            type: boolean
                         required:
                         - image
                         - message
@@ -429,8 +434,9 @@ spec:
                       description: Keys is a hash of the public keys that were used.
                       type: string
                     request:
-                      description: Request is a hash of what the gate asked. The record
-                        counts only while it asks the same.
+                      description: |-
+                        Request is a hash of what the gate asked. The record counts only while it asks the same.
+                        It is emptied when the keys change.
                       type: string
                   required:
                   - gate

@@ -182,6 +182,15 @@ func TestWhatIsWrittenIsTheDigestThatWasVerified(t *testing.T) {
 	s.down.Store(false)
 	s.trust(tm, "theirs")
 	awaitSignature(tm, again, v1alpha1.SignatureWrongSigner)
+	if failed := tm.Snapshot().Release(bundle).Bundle.Status.Signatures[0]; failed.Request != "" {
+		t.Errorf("a retry would pass on the key that was removed: %+v", failed)
+	}
+
+	// Once it has matched, the tag may move on, whatever becomes of the keys.
+	s.push("2")
+	tm.Object("PolicyGate", "signed", "verify: {secretRef: {name: release-keys}}\nexpression: bundle.images.all(i, i.attestations == [])")
+	s.trust(tm, "ours")
+	awaitSignature(tm, again, v1alpha1.SignatureVerified)
 }
 
 func awaitSignature(tm *scenario.Team, bundle, reason string) {

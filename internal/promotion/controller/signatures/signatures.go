@@ -25,6 +25,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/promotion/trigger"
 	"github.com/sluice-cd/sluice/internal/remote/outbound"
 	"github.com/sluice-cd/sluice/internal/remote/registry"
+	"github.com/sluice-cd/sluice/internal/remote/signature"
 )
 
 // Reconciler looks after the signatures of each Pipeline's Bundles.
@@ -85,6 +86,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err != nil || snapshot.Pipeline == nil {
 		return control.Finish(err)
 	}
+	// A look may take minutes, and a finished release may be retried at any time.
+	if stale, err := r.withdraw(ctx, snapshot); stale || err != nil {
+		return control.FinishAndReturn(err, time.Millisecond)
+	}
 	var next time.Time
 	var failures []error
 	for _, release := range slices.Backward(snapshot.Releases) {
@@ -94,6 +99,40 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 	r.alarms.Set(request, next)
 	return control.Finish(errors.Join(failures...))
+}
+
+// withdraw voids the records that were made with other keys than their gates have now, and reports whether there were any.
+func (r *Reconciler) withdraw(ctx context.Context, snapshot *promotion.Snapshot) (stale bool, _ error) {
+	keys := map[string]string{}
+	for i := range snapshot.Gates {
+		if g := &snapshot.Gates[i]; g.Spec.Verify != nil {
+			secret, err := r.Secrets.Optional(ctx, g, g.Spec.Verify.SecretRef)
+			if err != nil && !control.IsSecretNotFound(err) {
+				return false, err
+			}
+			keys[promotion.GateID(g.Namespace, g.Name)] = hash(signature.PublicKeys(secret))
+		}
+	}
+	outdated := func(record v1alpha1.GateSignatures) bool {
+		present, known := keys[record.Gate]
+		return known && record.Request != "" && record.Keys != present
+	}
+	for _, release := range slices.Backward(snapshot.Releases) {
+		if !slices.ContainsFunc(release.Bundle.Status.Signatures, outdated) {
+			continue
+		}
+		after := release.Bundle.DeepCopy()
+		for i, record := range after.Status.Signatures {
+			if outdated(record) {
+				after.Status.Signatures[i].Request = ""
+			}
+		}
+		if err := r.Store.WriteStatusQuietly(ctx, release.Bundle, after); err != nil {
+			return true, err
+		}
+		stale = true
+	}
+	return stale, nil
 }
 
 // run leaves the records of gates that the release has passed as they are.

@@ -79,14 +79,14 @@ func (v *verifier) record(ctx context.Context, needed promotion.Verification) (v
 	attestations := gate.ReadsAttestations(g.Spec.GateRule)
 	images := slices.DeleteFunc(slices.Clone(v.release.Bundle.Spec.Images), func(i v1alpha1.Image) bool { return i.Digest == "" })
 	for _, own := range images {
-		verdict := promotion.SignatureOf(known, own)
+		verdict, matched := promotion.SignatureOf(known, own), v.tagMatched(own)
 		switch signed := verdict != nil && verdict.Reason == v1alpha1.SignatureVerified; {
 		case invalid != nil:
 			verdict = &v1alpha1.ImageSignature{Reason: v1alpha1.SignatureInvalidSigner, Message: invalid.Error()}
 		case !signed || attestations && needed.Closed:
 			q := question{namespace: v.release.Bundle.Namespace, request: record.Request, keys: record.Keys, Image: own}
 			// Tags move on from a release that is gone back to, or that was verified earlier.
-			if signed || v.snapshot.Restores(v.release) != "" {
+			if matched || v.snapshot.Restores(v.release) != "" {
 				q.Tag = ""
 			}
 			answer, err := v.ask(ctx, q, signer, attestations)
@@ -98,10 +98,19 @@ func (v *verifier) record(ctx context.Context, needed promotion.Verification) (v
 		}
 		kept := *verdict
 		kept.Image, kept.Message = own.Repository+"@"+own.Digest, condition.Clip(kept.Message, maxMessage)
+		kept.TagMatched = matched || kept.Reason == v1alpha1.SignatureVerified
 		kept.Attestations = within(kept.Attestations, maxPredicates/len(images))
 		record.Images = append(record.Images, kept)
 	}
 	return record, nil
+}
+
+// tagMatched goes by every record of the Bundle's, since it holds whatever the keys and the gate.
+func (v *verifier) tagMatched(own v1alpha1.Image) bool {
+	return slices.ContainsFunc(v.release.Bundle.Status.Signatures, func(record v1alpha1.GateSignatures) bool {
+		verdict := promotion.SignatureOf(&record, own)
+		return verdict != nil && verdict.TagMatched
+	})
 }
 
 // ask returns a recent look. A digest that was found signed is not verified again, unless more attestations may have come.
