@@ -43,6 +43,7 @@ func TestChanges(t *testing.T) {
 	kept := edit(fleet(), "cluster/db.yaml", "prune: true", "prune: false")
 	loose := files{"a.yaml": flux("a", "./apps", ""), "apps/web.yaml": deployment("", "", "")}
 	pinned := files{"a.yaml": flux("a", "./apps", "images: [{name: registry.example/web, newTag: 1.0.0}]"), "apps/web.yaml": deployment("", "", "image: registry.example/web")}
+	unread := files{"kustomization.yaml": "resources: [web.yaml]\nunknown: 1", "web.yaml": deployment("", "", "")}
 	set := overlays().with(files{"envs/a.json": `{"env": "dev"}`,
 		"set.yaml": applicationSet("git: {repoURL: '"+ownURL+"', revision: HEAD, files: [{path: 'envs/*.json'}]}", "path: '{{env}}'")})
 	for why, c := range map[string]struct {
@@ -59,6 +60,8 @@ func TestChanges(t *testing.T) {
 			diff: []string{"dev: removed Deployment/dev-web", "prod: removed Deployment/prod-web"}},
 		"an overlay that breaks is not removed": {before: overlays(), after: edit(overlays(), "dev/kustomization.yaml", "../base", "../gone"),
 			diff: []string{"dev: it is not built"}, notable: []string{"P0 missing-file dev/kustomization.yaml: resources: [../gone]"}},
+		"a file of an overlay that never built": {before: unread, after: unread.with(files{"web.yaml": deployment("", "hostPID: true", "")}),
+			diff: []string{".: changed Deployment/web", ".: it is not built"}, notable: []string{"P1 host-namespace web.yaml: hostPID: true"}},
 		"one folder of a cluster": {before: fleet(), after: edit(fleet(), "apps/db/db.yaml", "tulip", "lilac"), objects: 3, diff: []string{db + ": changed Secret/db"}},
 		"a variable": {before: fleet(), after: edit(fleet(), "cluster/vars.yaml", "'1'", "'2'"),
 			diff: []string{"cluster: Kustomization flux-system/flux-system: changed ConfigMap/vars", web + ": changed Deployment/web"}},

@@ -90,6 +90,13 @@ func (l *loader) reachesOverlay(dir string) bool {
 	return l.reaches("overlay "+dir, func(fsys fs.FS) { render.ReadOverlay(fsys, dir) })
 }
 
+// reachesTree also goes by what the kustomizations name, as the parts of one that Kustomize cannot read are judged too.
+func (l *loader) reachesTree(top *Kustomization) bool {
+	return l.reachesOverlay(top.Dir) || slices.ContainsFunc(top.tree(), func(k *Kustomization) bool {
+		return slices.ContainsFunc(k.References, func(r Reference) bool { return l.Change.files[r.Path] }) || l.Change.files[k.File]
+	})
+}
+
 func (l *loader) reachesFile(name string) bool {
 	if l.Change == nil || l.Change.files[name] {
 		return true

@@ -138,7 +138,7 @@ func (l *loader) applyLocal(f folder, dir string) {
 		}
 		if k := l.kustomization(file); k != nil {
 			l.list(k)
-			whole.children, reached = append(whole.children, k), reached || l.reachesOverlay(k.Dir)
+			whole.children, reached = append(whole.children, k), reached || l.reachesTree(k)
 		} else {
 			whole.broken = l.files.get(file).err != nil
 		}

@@ -56,7 +56,7 @@ func (l *loader) list(top *Kustomization) {
 
 func (l *loader) overlayRoot(k *Kustomization, build func(*Kustomization)) *root {
 	return &root{key: k.File, dir: k.Dir, leads: l.holds(k, func(f *file) bool { return f.has(isSync) }), load: func() {
-		l.visit(k.Dir, l.reachesOverlay(k.Dir), l.isNeeded(k), func() { build(k) })
+		l.visit(k.Dir, l.reachesTree(k), l.isNeeded(k), func() { build(k) })
 	}}
 }
 
