@@ -16,6 +16,10 @@ var AppsGroupVersion = schema.GroupVersion{Group: "apps.sluice.dev", Version: "v
 // or delete an app, a cluster or a mesh link.
 const LabelRestricted = "sluice.dev/restricted"
 
+// LabelGuarded, with the value "true", is Sluice's mark on a cluster with an app that
+// regular users may not delete. They may not delete the cluster either.
+const LabelGuarded = "sluice.dev/guarded"
+
 // ApplicationDefinition offers a Helm chart to tenants as a kind in apps.sluice.dev.
 //
 // +kubebuilder:object:root=true
@@ -44,13 +48,13 @@ type ApplicationDefinitionSpec struct {
 	Kind        string `json:"kind"`
 	ChartSource `json:",inline"`
 
-	// Schema is the OpenAPI schema of an instance's spec.values. Values that it does
-	// not name are dropped. Without it any values are accepted.
+	// Schema is the OpenAPI schema of an instance's spec.values. An edit that would
+	// drop stored values is refused. Without it any values are accepted.
 	// +optional
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Schema *runtime.RawExtension `json:"schema,omitempty"`
 
-	// Placement is that of instances which name none: ManagementPlane, or the name
+	// Placement is that of new instances which name none: ManagementPlane, or the name
 	// of a Kubernetes in the instance's namespace.
 	// +optional
 	// +kubebuilder:default=ManagementPlane
@@ -122,7 +126,7 @@ func (d *ApplicationDefinition) Plural() string {
 type AppSpec struct {
 	// Values are the chart's.
 	Values *runtime.RawExtension `json:"values,omitempty"`
-	// Placement overrides the definition's.
+	// Placement overrides the definition's. An installed app cannot be moved.
 	Placement string `json:"placement,omitempty"`
 }
 
@@ -133,6 +137,8 @@ type AppStatus struct {
 	Placement string `json:"placement,omitempty"`
 	// ClusterUID tells that cluster from a later one of the same name.
 	ClusterUID types.UID `json:"clusterUID,omitempty"`
+	// Namespace is the release's there, if the app has one to itself.
+	Namespace string `json:"namespace,omitempty"`
 	// Release is the state of the chart.
 	Release Installation `json:"release,omitzero"`
 }

@@ -159,6 +159,10 @@ type KubernetesStatus struct {
 	// Components are the add-ons, in the order of installing.
 	// +optional
 	Components []ComponentStatus `json:"components,omitempty"`
+	// Furnished says that the add-ons have all been installed once. From then on the
+	// cluster takes work whatever state they are in.
+	// +optional
+	Furnished bool `json:"furnished,omitempty"`
 	// Inventory is what the provisioner made in the machinery's namespace.
 	// +optional
 	Inventory []ObjectReference `json:"inventory,omitempty"`
@@ -185,6 +189,7 @@ const (
 	ChartWaiting    InstallState = "Waiting"
 	ChartInstalling InstallState = "Installing"
 	ChartReady      InstallState = "Ready"
+	ChartDegraded   InstallState = "Degraded"
 	ChartFailed     InstallState = "Failed"
 	ChartSkipped    InstallState = "Skipped"
 	ChartRemoving   InstallState = "Removing"
@@ -201,7 +206,7 @@ const (
 
 // Installation is the state of one installation of a chart.
 type Installation struct {
-	// State is Waiting, Installing, Ready, Failed, Skipped or Removing.
+	// State is Waiting, Installing, Ready, Degraded, Failed, Skipped or Removing.
 	// +optional
 	State InstallState `json:"state,omitempty"`
 	// Message says why.

@@ -45,15 +45,37 @@ func (a *App) Owner() string {
 	return a.Kind + "." + v1alpha1.AppsGroupVersion.Group + "/" + a.Namespace + "/" + a.Name
 }
 
-// Placement returns where the app is to run.
+// Installed reports whether anything of the app is in a cluster.
+func (a *App) Installed() bool { return len(a.Status.Release.Inventory) > 0 }
+
+// Placement returns where the app is to run. One that is installed stays where it is.
 func (a *App) Placement(definition *v1alpha1.ApplicationDefinition) string {
+	if a.Installed() {
+		return a.Status.Placement
+	}
 	return cmp.Or(a.Spec.Placement, definition.Spec.Placement, v1alpha1.ManagementPlane)
+}
+
+// Hidden reports whether regular users may not know of a definition's instances.
+func Hidden(definition *v1alpha1.ApplicationDefinition) bool {
+	return definition.Spec.Access.Visibility == v1alpha1.TierPrivileged
+}
+
+// locked reports whether regular users may not change a definition's instances.
+// A write answers with the object, so a hidden kind is locked too.
+func locked(definition *v1alpha1.ApplicationDefinition) bool {
+	return Hidden(definition) || definition.Spec.Access.Mutation == v1alpha1.TierPrivileged
+}
+
+// Protected reports whether only the privileged tier may change or delete the app.
+func (a *App) Protected(definition *v1alpha1.ApplicationDefinition) bool {
+	return locked(definition) || a.Labels[v1alpha1.LabelRestricted] == "true"
 }
 
 // Release returns the app's installation. Its name starts with the kind, so that
 // an instance of an open kind cannot take the release of a locked one.
 func (a *App) Release(definition *v1alpha1.ApplicationDefinition, route Route) Release {
-	return Release{a.Owner(), strings.ToLower(a.Kind) + "-" + a.Name, a.Namespace, definition.Spec.ChartSource, a.Spec.Values, route}
+	return Release{a.Owner(), strings.ToLower(a.Kind) + "-" + a.Name, cmp.Or(a.Status.Namespace, a.Namespace), definition.Spec.ChartSource, a.Spec.Values, route}
 }
 
 // Admits returns a [*Refusal] unless a definition's instances may run on a

@@ -64,15 +64,21 @@ func instanceSchema(definition *v1alpha1.ApplicationDefinition, values fields) f
 		"values": values,
 		"placement": fields{
 			"type": "string", "maxLength": 63, "pattern": `^(ManagementPlane|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$`,
-			"description": "ManagementPlane, or the name of a Kubernetes in this namespace. The default is the definition's.",
+			"description": "ManagementPlane, or the name of a Kubernetes in this namespace. The default is the definition's. An installed app cannot be moved.",
 		},
 	}}
 	root := fields{"type": "object", "properties": fields{
 		"metadata": fields{"type": "object", "properties": fields{"name": fields{
 			"type": "string", "maxLength": maxReleaseName - len(definition.Spec.Kind+"-"), "pattern": `^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`,
 		}}},
-		"spec":   spec,
-		"status": fields{"type": "object", preserveUnknown: true},
+		"spec": spec,
+		// It names what the rule on moving reads.
+		"status": fields{"type": "object", preserveUnknown: true, "properties": fields{
+			"placement": fields{"type": "string", "maxLength": 63},
+			"release": fields{"type": "object", preserveUnknown: true, "properties": fields{
+				"inventory": fields{"type": "array", "items": fields{"type": "object", preserveUnknown: true}},
+			}},
+		}},
 	}}
 	// Leaving out the values altogether must get round neither the schema's demands nor its defaults.
 	if required, _ := values["required"].([]any); len(required) > 0 {
@@ -80,11 +86,20 @@ func instanceSchema(definition *v1alpha1.ApplicationDefinition, values fields) f
 	} else if spec["default"] = (fields{}); values["default"] == nil {
 		values["default"] = fields{}
 	}
+	rules := []fields{{
+		"rule": "!oldSelf.?status.?release.?inventory.hasValue() || " +
+			"self.?spec.?placement.orValue('') in ['', oldSelf.?spec.?placement.orValue(''), oldSelf.?status.?placement.orValue('')]",
+		"fieldPath": ".spec.placement", "message": CannotMove,
+	}}
 	if definition.DeletionTimestamp != nil {
-		root["x-kubernetes-validations"] = []fields{{"rule": "oldSelf.hasValue()", "optionalOldSelf": true, "message": "the ApplicationDefinition of this kind is being deleted"}}
+		rules = append(rules, fields{"rule": "oldSelf.hasValue()", "optionalOldSelf": true, "message": "the ApplicationDefinition of this kind is being deleted"})
 	}
+	root["x-kubernetes-validations"] = rules
 	return root
 }
+
+// CannotMove explains why an installed app keeps its placement.
+const CannotMove = "an installed app cannot move, since its data would not; create another app there, and delete this one when you no longer need it"
 
 const preserveUnknown = "x-kubernetes-preserve-unknown-fields"
 
@@ -128,11 +143,8 @@ func Roles(definition *v1alpha1.ApplicationDefinition) []*unstructured.Unstructu
 		}
 		return fields{"sluice.dev/aggregate-to-tenant-user": "true", rbacGroup + "/aggregate-to-" + builtin: "true"}
 	}
-	// A write answers with the object, so a hidden kind is locked too.
-	hidden := definition.Spec.Access.Visibility == v1alpha1.TierPrivileged
-	locked := hidden || definition.Spec.Access.Mutation == v1alpha1.TierPrivileged
 	return []*unstructured.Unstructured{
-		role("view", []string{"get", "list", "watch"}, audience(hidden, "view")),
-		role("edit", []string{"create", "update", "patch", "delete", "deletecollection"}, audience(locked, "edit")),
+		role("view", []string{"get", "list", "watch"}, audience(Hidden(definition), "view")),
+		role("edit", []string{"create", "update", "patch", "delete", "deletecollection"}, audience(locked(definition), "edit")),
 	}
 }

@@ -23,6 +23,12 @@ const (
 	ReasonInvalidSpec    = "InvalidSpec"
 )
 
+// The reasons that a cluster gives for an add-on in trouble, also while it takes work.
+const (
+	ReasonDegraded        = "Degraded"
+	ReasonComponentFailed = "ComponentFailed"
+)
+
 // Refusal says why an object cannot be carried out until someone changes something.
 type Refusal struct{ Reason, Message string }
 

@@ -20,12 +20,11 @@ func testApps(w world) {
 	placed := w.says(management, w.Namespace, "greeter-a", "hi")
 	w.app("Greeter", "a", "values: {greeting: hi, extra: [{apiVersion: v1, kind: ConfigMap, metadata: {name: x, namespace: kube-system}}]}", "InstallFailed", "may not")
 
-	// A misspelt placement destroys nothing.
-	w.app("Greeter", "a", "placement: dve", "PlacementNotFound")
-	w.says(management, w.Namespace, "greeter-a", "hi")
-	w.app("Greeter", "a", "placement: dev", "Installed", "dev")
-	w.says(dev, w.Namespace, "greeter-a", "hello")
+	w.must(management.Delete(w.ctx(), instance))
+	w.gone(management, instance)
 	w.gone(management, placed)
+	instance = w.app("Greeter", "a", "placement: dev", "Installed", "dev")
+	w.says(dev, w.Namespace, "greeter-a", "hello")
 	w.must(management.Delete(w.ctx(), instance))
 	w.gone(management, instance)
 	w.gone(dev, placed)
@@ -35,10 +34,13 @@ func testApps(w world) {
 	w.gone(management, configMap(other.Namespace, "greeter-a"))
 
 	// Neither an app nor its lock holds up the deletion of a tenant.
-	locked := other.app("Greeter", "b", "", "Installed")
+	other.adopt("own", "componentProfile: minimal", w.kubeconfig("dev"))
+	locked := other.app("Greeter", "b", "placement: own", "Installed")
 	w.must(management.Patch(w.ctx(), locked, mergePatch(`{"metadata": {"labels": {"sluice.dev/restricted": "true"}}}`)))
+	other.holding(other.Namespace, v1alpha1.GroupVersion.String(), "Kubernetes", 1, v1alpha1.LabelGuarded)
 	w.must(management.Delete(w.ctx(), &corev1.Namespace{ObjectMeta: named("", other.Namespace)}))
 	w.gone(management, locked)
+	w.gone(management, &v1alpha1.Kubernetes{ObjectMeta: named(other.Namespace, "own")})
 }
 
 func testTiers(w world) {
@@ -77,7 +79,7 @@ func testTiers(w world) {
 	w.refused("privileged tier", user("", lock+" --dry-run=server"))
 	w.must(boss("", lock)())
 	for _, args := range []string{
-		"label cache c sluice.dev/restricted-", `patch cache c --type merge -p {"spec":{"placement":"x"}}`, "delete cache c",
+		"label cache c sluice.dev/restricted-", `patch cache c --type merge -p {"spec":{"values":{"greeting":"x"}}}`, "delete cache c",
 		"delete --raw /apis/apps.sluice.dev/v1alpha1/namespaces/" + w.Namespace + "/caches",
 	} {
 		w.refused("privileged tier", user("", args))

@@ -168,8 +168,9 @@ func testFluxApps(w world) {
 	// The last release's success proves nothing.
 	w.app("Fluxed", "a", "placement: box, values: {greeting: again}", "Installing", "Flux has not reported")
 
-	w.app("Fluxed", "a", "", "Installing", "sluice-system")
+	w.must(w.Cluster.Client.Delete(w.ctx(), instance))
 	w.gone(w.Cluster.Client, release)
+	w.app("Fluxed", "b", "", "Installing", "sluice-system")
 	w.holding("sluice-system", tenancy.HelmReleaseAPI, "HelmRelease", 1, `"serviceAccountName":"sluice-apps-`+w.Namespace)
 
 	w.Object("TenantMeshLink", "link", "{cluster: box, services: [{name: db, port: 5432}]}")

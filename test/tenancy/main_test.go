@@ -51,6 +51,7 @@ func TestTenancy(t *testing.T) {
 		"standard": testStandard, "components": testComponents, "sandbox": testSandbox, "refusals": testRefusals,
 		"promotion": testPromotion, "missing placement": testMissingPlacement, "apps": testApps, "tiers": testTiers,
 		"definitions": testDefinitions, "adoption": testAdoption, "API down": testDeletionDeadline, "CLI": testCLI,
+		"guarded cluster": testGuardedCluster, "apps apart": testAppsApart, "degraded": testDegraded, "schema edits": testSchemaEdits, "moves": testMoves,
 	})
 	w.stage(t, "changing the hardening", map[string]func(world){"drift": testDrift, "profile edits": testProfileEdits, "add-on namespaces": testAddOnNamespaces})
 	w.stage(t, "restart", map[string]func(world){"restart": testRestart})

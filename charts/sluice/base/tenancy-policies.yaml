@@ -74,3 +74,47 @@ metadata:
 spec:
   policyName: sluice-shared-services
   validationActions: [Deny]
+---
+# Deleting a cluster, or pointing it at another, would take its apps along. The controller sets the label.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: sluice-guarded-clusters
+  labels:
+    app.kubernetes.io/name: sluice
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    objectSelector:
+      matchLabels:
+        sluice.dev/guarded: "true"
+    resourceRules:
+    - apiGroups: [sluice.dev]
+      apiVersions: ["*"]
+      operations: [UPDATE, DELETE]
+      resources: [kuberneteses]
+  matchConditions:
+  - name: endangers-apps
+    expression: >-
+      object == null ||
+      object.metadata.?labels[?'sluice.dev/guarded'].orValue('') != oldObject.metadata.?labels[?'sluice.dev/guarded'].orValue('') ||
+      object.?spec.?kubeconfigSecretRef != oldObject.?spec.?kubeconfigSecretRef
+  validations:
+  # The garbage collector is not admitted, since regular users can give a cluster an owner.
+  - expression: >-
+      authorizer.group('sluice.dev').resource('tiers').namespace(request.namespace).name('privileged').check('use').allowed() ||
+      namespaceObject.status.phase == 'Terminating'
+    reason: Forbidden
+    message: >-
+      only the privileged tier (sluice-tenant-admin) may delete a cluster with the label sluice.dev/guarded,
+      or change that label or its kubeconfigSecretRef
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: sluice-guarded-clusters
+  labels:
+    app.kubernetes.io/name: sluice
+spec:
+  policyName: sluice-guarded-clusters
+  validationActions: [Deny]

@@ -96,7 +96,7 @@ spec:
               placement:
                 default: ManagementPlane
                 description: |-
-                  Placement is that of instances which name none: ManagementPlane, or the name
+                  Placement is that of new instances which name none: ManagementPlane, or the name
                   of a Kubernetes in the instance's namespace.
                 maxLength: 63
                 pattern: ^(ManagementPlane|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$
@@ -108,8 +108,8 @@ spec:
                 type: string
               schema:
                 description: |-
-                  Schema is the OpenAPI schema of an instance's spec.values. Values that it does
-                  not name are dropped. Without it any values are accepted.
+                  Schema is the OpenAPI schema of an instance's spec.values. An edit that would
+                  drop stored values is refused. Without it any values are accepted.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               version:

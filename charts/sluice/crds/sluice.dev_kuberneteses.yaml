@@ -291,8 +291,8 @@ spec:
                       - management
                       type: string
                     state:
-                      description: State is Waiting, Installing, Ready, Failed, Skipped
-                        or Removing.
+                      description: State is Waiting, Installing, Ready, Degraded,
+                        Failed, Skipped or Removing.
                       type: string
                     version:
                       description: Version is the chart's, as last applied.
@@ -369,6 +369,11 @@ spec:
               endpoint:
                 description: Endpoint is the address of the cluster's API server.
                 type: string
+              furnished:
+                description: |-
+                  Furnished says that the add-ons have all been installed once. From then on the
+                  cluster takes work whatever state they are in.
+                type: boolean
               inventory:
                 description: Inventory is what the provisioner made in the machinery's
                   namespace.

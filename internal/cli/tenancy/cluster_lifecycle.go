@@ -100,7 +100,7 @@ change something, and the message says what.`,
 		}
 		a.Log.Printf("Created cluster %s in namespace %s.\n", name.Name, name.Namespace)
 		if wait.on {
-			cluster, err = wait.follow(cmd.Context(), service, cluster, func(c ops.Cluster) bool { return c.State == ops.StandingReady || c.State == ops.StandingStalled })
+			cluster, err = wait.follow(cmd.Context(), service, cluster, func(c ops.Cluster) bool { return c.State != ops.StandingPending && c.State != ops.StandingDeleting })
 		}
 		if err == nil {
 			err = printer.Print(cluster, func() { a.Out.Printf("%s\n", cluster.Name) })

@@ -86,6 +86,7 @@ var (
 		"Waiting":         {"Waiting", "clock", quiet},
 		"Pending":         {"Pending", "clock", quiet},
 		"Maintenance":     {"Maintenance", "pause", caution},
+		"Degraded":        {"Degraded", "alert", caution},
 		"Stalled":         {"Stalled", "alert", bad},
 		"Conflicted":      {"Conflicted", "alert", bad},
 		"Unhealthy":       {"Unhealthy", "alert", bad},

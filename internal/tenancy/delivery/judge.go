@@ -27,6 +27,7 @@ func isHelmRelease(ref kube.Ref) bool {
 // judge reports how the applied workloads, Jobs and Pods or the HelmRelease stand, and watches them from then on.
 func judge(ctx context.Context, owner string, home *kube.Cluster, status *v1alpha1.Installation, driver Driver) error {
 	verdicts := []health.Verdict{{State: health.Healthy}}
+	degraded := ""
 	for _, ref := range applier.Refs(status.Inventory) {
 		if !isHelmRelease(ref) && !kube.RunsOnce(ref) && !health.IsWorkload(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind()) {
 			continue
@@ -40,19 +41,35 @@ func judge(ctx context.Context, owner string, home *kube.Cluster, status *v1alph
 			return fmt.Errorf("%s %w", ref, errMissing)
 		case isHelmRelease(ref):
 			verdicts = append(verdicts, helmRelease(live))
+		case onSomeNodes(live):
+			degraded = health.Workload(live, nil).Message
 		default:
 			verdicts = append(verdicts, health.Workload(live, nil))
 		}
 	}
-	switch verdict := health.Combine(verdicts); verdict.State {
-	case health.Healthy:
+	switch verdict := health.Combine(verdicts); {
+	case verdict.State == health.Healthy && degraded != "":
+		report(status, v1alpha1.ChartDegraded, degraded)
+	case verdict.State == health.Healthy:
 		report(status, v1alpha1.ChartReady, "installed")
-	case health.Failed:
+	case verdict.State == health.Failed:
 		report(status, v1alpha1.ChartFailed, verdict.Message)
 	default:
 		report(status, v1alpha1.ChartInstalling, verdict.Message)
 	}
 	return nil
+}
+
+// onSomeNodes reports whether an object is a DaemonSet whose present pods are on every
+// node, and work on some. That is as far as it gets while a node is down.
+func onSomeNodes(live *unstructured.Unstructured) bool {
+	number := func(field string) int64 {
+		n, _, _ := unstructured.NestedInt64(live.Object, "status", field)
+		return n
+	}
+	desired, available := number("desiredNumberScheduled"), number("numberAvailable")
+	return live.GetKind() == "DaemonSet" && number("observedGeneration") == live.GetGeneration() &&
+		number("updatedNumberScheduled") == desired && available > 0 && available < desired
 }
 
 // job counts only a failure. As under Helm, nothing waits for a Job or a Pod that is

@@ -18,11 +18,13 @@ import (
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/kube/access"
 	"github.com/sluice-cd/sluice/internal/kube/condition"
+	"github.com/sluice-cd/sluice/internal/tenancy"
 )
 
 // The states of a cluster or an app.
 const (
 	StandingReady    = "Ready"
+	StandingDegraded = "Degraded"
 	StandingPending  = "Pending"
 	StandingStalled  = "Stalled"
 	StandingDeleting = "Deleting"
@@ -41,6 +43,8 @@ func standingOf(object condition.Object, deleted *metav1.Time) Standing {
 	switch {
 	case object.Common().ObservedGeneration != object.GetGeneration():
 		standing.Reason, standing.Message = "", "waiting for the controller"
+	case outcome.State == condition.Ready && (outcome.Reason == tenancy.ReasonDegraded || outcome.Reason == tenancy.ReasonComponentFailed):
+		standing.State = StandingDegraded
 	case outcome.State == condition.Ready:
 		standing.State = StandingReady
 	case outcome.State == condition.Stalled:

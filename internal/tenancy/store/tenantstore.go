@@ -3,9 +3,9 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -67,20 +67,31 @@ func Surroundings(ctx context.Context, reader client.Reader, namespace string) (
 	return tenancy.Surroundings{Services: services.Items, Links: links.Items}, nil
 }
 
+// Definitions reads the definition of each kind that is served. The caller must not change them.
+func Definitions(ctx context.Context, reader client.Reader) (map[string]*v1alpha1.ApplicationDefinition, error) {
+	var list v1alpha1.ApplicationDefinitionList
+	if err := reader.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("listing ApplicationDefinitions: %w", err)
+	}
+	served := map[string]*v1alpha1.ApplicationDefinition{}
+	for i := range list.Items {
+		if definition := &list.Items[i]; definition.Status.Resource != "" {
+			served[definition.Spec.Kind] = definition
+		}
+	}
+	return served, nil
+}
+
 // Apps reads the instances of every defined kind that the reader may list, in one
 // namespace or in all, ordered by kind.
 func Apps(ctx context.Context, reader client.Reader, namespace string) ([]*tenancy.App, error) {
-	var definitions v1alpha1.ApplicationDefinitionList
-	if err := reader.List(ctx, &definitions); err != nil {
-		return nil, fmt.Errorf("listing ApplicationDefinitions: %w", err)
+	definitions, err := Definitions(ctx, reader)
+	if err != nil {
+		return nil, err
 	}
-	slices.SortFunc(definitions.Items, func(a, b v1alpha1.ApplicationDefinition) int { return cmp.Compare(a.Spec.Kind, b.Spec.Kind) })
 	var apps []*tenancy.App
-	for _, definition := range definitions.Items {
-		if definition.Status.Resource == "" {
-			continue
-		}
-		instances := tenancy.AppList(definition.Spec.Kind)
+	for _, kind := range slices.Sorted(maps.Keys(definitions)) {
+		definition, instances := definitions[kind], tenancy.AppList(kind)
 		err := reader.List(ctx, instances, client.InNamespace(namespace))
 		if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || meta.IsNoMatchError(err) {
 			continue

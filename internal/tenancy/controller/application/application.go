@@ -43,6 +43,7 @@ type Reconciler struct {
 
 	definitionAlarms  *control.Alarms[reconcile.Request]
 	definitionRetries control.Retries[reconcile.Request]
+	guardAlarms       *control.Alarms[reconcile.Request]
 	alarms            *control.Alarms[instance]
 	retries           control.Retries[instance]
 
@@ -61,6 +62,7 @@ func (r *Reconciler) Register(mgr manager.Manager) (err error) {
 	r.cache = mgr.GetCache()
 	r.definitionAlarms, r.definitionRetries = control.NewAlarms[reconcile.Request](r.Clock), control.NewRetries[reconcile.Request]()
 	r.alarms, r.retries = control.NewAlarms[instance](r.Clock), control.NewRetries[instance]()
+	r.guardAlarms = control.NewAlarms[reconcile.Request](r.Clock)
 	r.live, err = client.New(mgr.GetConfig(), client.Options{Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), HTTPClient: mgr.GetHTTPClient()})
 	if err != nil {
 		return err
@@ -73,6 +75,13 @@ func (r *Reconciler) Register(mgr manager.Manager) (err error) {
 		Watches(&v1alpha1.Kubernetes{}, r.knownWhere(func(key instance, cluster client.Object) bool { return key.Namespace == cluster.GetNamespace() })).
 		WatchesRawSource(r.alarms).
 		Build(reconcile.TypedFunc[instance](r.reconcileInstance))
+	err = errors.Join(err, builder.ControllerManagedBy(mgr).
+		Named("appguard").
+		Watches(&v1alpha1.Kubernetes{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, cluster client.Object) []reconcile.Request {
+			return []reconcile.Request{guardKey(cluster.GetNamespace())}
+		}), builder.WithPredicates(control.Edited)).
+		WatchesRawSource(r.guardAlarms).
+		Complete(reconcile.Func(r.guard)))
 	return errors.Join(err, builder.ControllerManagedBy(mgr).
 		For(&v1alpha1.ApplicationDefinition{}, builder.WithPredicates(control.Edited)).
 		WatchesRawSource(r.definitionAlarms).

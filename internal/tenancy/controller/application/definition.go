@@ -23,6 +23,7 @@ const (
 	reasonServed       = "Served"
 	reasonEstablishing = "Establishing"
 	reasonKindTaken    = "KindTaken"
+	reasonDropsValues  = "DropsValues"
 	reasonHasInstances = "HasInstances"
 )
 
@@ -76,7 +77,7 @@ func (o *offer) serve(ctx context.Context) (condition.Outcome, error) {
 	if live == nil && o.definition.DeletionTimestamp != nil || live != nil && live.GetDeletionTimestamp() != nil {
 		return condition.Outcome{State: condition.Working, Reason: reasonEstablishing, Message: "waiting for the earlier " + name + " to go"}, nil
 	}
-	refused := o.define(ctx)
+	refused := o.define(ctx, live)
 	if live, err = o.resource(ctx); err != nil || ownerOf(live) != o.owner {
 		return condition.Outcome{}, errors.Join(err, refused)
 	}
@@ -96,11 +97,14 @@ func (o *offer) serve(ctx context.Context) (condition.Outcome, error) {
 	return condition.Outcome{State: condition.Ready, Reason: reasonServed, Message: "serving " + name}, refused
 }
 
-func (o *offer) define(ctx context.Context) error {
+func (o *offer) define(ctx context.Context, live *unstructured.Unstructured) error {
 	if err := tenancy.CheckChart(o.definition.Spec.ChartSource); err != nil {
 		return &tenancy.Refusal{Reason: tenancy.ReasonInvalidSpec, Message: "spec.chart: " + err.Error()}
 	}
 	crd, err := tenancy.Resource(o.definition)
+	if err == nil {
+		err = o.keepsValues(ctx, live, crd)
+	}
 	if err == nil {
 		_, err = o.management.Apply(ctx, o.owner, []*unstructured.Unstructured{crd})
 	}

@@ -27,6 +27,7 @@ const (
 	reasonInstalling    = "Installing"
 	reasonInstallFailed = "InstallFailed"
 	reasonUninstalling  = "Uninstalling"
+	reasonUpgradeHeld   = "UpgradeHeld"
 	reasonNoDefinition  = "NoDefinition"
 	reasonRetrying      = "Retrying"
 )
@@ -46,6 +47,7 @@ type pass struct {
 
 func (r *Reconciler) reconcileInstance(ctx context.Context, key instance) (reconcile.Result, error) {
 	r.known.Store(key, true)
+	defer r.guardAlarms.Wake(guardKey(key.Namespace))
 	p := &pass{Reconciler: r, key: key, object: &unstructured.Unstructured{}}
 	p.object.SetGroupVersionKind(v1alpha1.AppsGroupVersion.WithKind(key.kind))
 	err := r.live.Get(ctx, key.NamespacedName, p.object)
@@ -80,49 +82,62 @@ func (r *Reconciler) reconcileInstance(ctx context.Context, key instance) (recon
 	return r.retries.Result(key, retry), nil
 }
 
-// run installs the app. One that moves stays where it is until the new place can
-// take it, unless it may not stay.
+// run installs the app, after uninstalling it from where it may not stay.
 func (p *pass) run(ctx context.Context) (condition.Outcome, error) {
 	definition, err := p.definition(ctx)
 	if err != nil {
 		return condition.Outcome{}, err
 	}
-	next, unplaced := p.destination(ctx, definition)
-	if leaving, err := p.mustLeave(ctx, definition, next); err != nil {
+	if leaving, err := p.mustLeave(ctx, definition); err != nil {
 		return condition.Outcome{}, err
 	} else if leaving {
 		if err := p.leave(ctx); err != nil {
 			return condition.Outcome{}, err
 		}
 	}
-	if unplaced != nil {
-		return condition.Outcome{}, unplaced
+	if err := p.mayChange(definition); err != nil {
+		return condition.Outcome{}, err
+	}
+	next, err := p.destination(ctx, definition)
+	if err != nil {
+		return condition.Outcome{}, err
 	}
 	if err := store.Hold(ctx, p.live, p.object, true); err != nil {
 		return condition.Outcome{}, err
 	}
 
 	status := &p.app.Status
-	status.Placement, status.ClusterUID = next.placement, next.uid
+	status.Placement, status.ClusterUID, status.Namespace = next.placement, next.uid, next.namespace
 	err = p.Deliverer.Install(ctx, p.app.Release(definition, next.route), next.cluster, &status.Release, p)
 	switch status.Release.State {
 	case v1alpha1.ChartReady:
-		return condition.Outcome{State: condition.Ready, Reason: reasonInstalled, Message: "installed on " + next.placement}, err
+		return condition.Outcome{State: condition.Ready, Reason: reasonInstalled, Message: "installed on " + next.String()}, err
 	case v1alpha1.ChartFailed:
 		return condition.Outcome{State: condition.Stalled, Reason: reasonInstallFailed, Message: status.Release.Message}, err
 	}
 	return condition.Outcome{State: condition.Working, Reason: reasonInstalling, Message: status.Release.Message}, err
 }
 
-func (p *pass) definition(ctx context.Context) (*v1alpha1.ApplicationDefinition, error) {
-	var definitions v1alpha1.ApplicationDefinitionList
-	if err := p.Store.List(ctx, &definitions, client.UnsafeDisableDeepCopy); err != nil {
-		return nil, err
+// mayChange says why an installed app has to be left as it is.
+func (p *pass) mayChange(definition *v1alpha1.ApplicationDefinition) error {
+	asked, status := p.app.Spec.Placement, &p.app.Status
+	unsettled := definition.Status.ObservedGeneration != definition.Generation || condition.Of(definition).Reason == reasonDropsValues
+	switch {
+	case !p.app.Installed():
+	case asked != "" && asked != status.Placement:
+		// The API server admits such a change until the status says that the app is installed.
+		return &tenancy.Refusal{Reason: tenancy.ReasonNotAllowed, Message: fmt.Sprintf("spec.placement is %s, but the app is on %s: %s", asked, status.Placement, tenancy.CannotMove)}
+	case unsettled && definition.Spec.Version != status.Release.Version:
+		// The new chart would get values that were written for the old one.
+		return &placement.Unavailable{Reason: reasonUpgradeHeld, Message: fmt.Sprintf("version %s waits until the schema of ApplicationDefinition %s is accepted", definition.Spec.Version, definition.Name)}
 	}
-	for i := range definitions.Items {
-		if definition := &definitions.Items[i]; definition.Spec.Kind == p.key.kind && definition.Status.Resource != "" {
-			return definition, nil
-		}
+	return nil
+}
+
+func (p *pass) definition(ctx context.Context) (*v1alpha1.ApplicationDefinition, error) {
+	definitions, err := store.Definitions(ctx, p.Store)
+	if definition := definitions[p.key.kind]; definition != nil || err != nil {
+		return definition, err
 	}
 	return nil, &placement.Unavailable{Reason: reasonNoDefinition, Message: "no ApplicationDefinition serves the kind " + p.key.kind}
 }
@@ -147,6 +162,7 @@ func settle(outcome condition.Outcome, err error) (_ condition.Outcome, retry bo
 }
 
 // report stores the outcome, with an Event when the app becomes ready or stalls.
+// A hidden app gets no Event, since regular users may read those.
 func (p *pass) report(ctx context.Context, outcome condition.Outcome) error {
 	was := condition.Of(p.app)
 	condition.Set(p.app, outcome, p.Clock.Now())
@@ -154,7 +170,10 @@ func (p *pass) report(ctx context.Context, outcome condition.Outcome) error {
 		return err
 	}
 	severity := map[condition.State]string{condition.Ready: corev1.EventTypeNormal, condition.Stalled: corev1.EventTypeWarning}[outcome.State]
-	if severity != "" && was.Reason != outcome.Reason {
+	if severity == "" || was.Reason == outcome.Reason {
+		return nil
+	}
+	if definition, _ := p.definition(ctx); definition != nil && !tenancy.Hidden(definition) {
 		p.Store.Events.Eventf(p.object, nil, severity, outcome.Reason, "Reconcile", "%s", condition.Clip(outcome.Message, maxEventNote))
 	}
 	return nil

@@ -21,12 +21,16 @@ const appsBinding = "sluice-apps"
 type site struct {
 	placement string
 	// uid is empty for the management cluster.
-	uid     types.UID
-	cluster *kube.Cluster
-	route   tenancy.Route
+	uid types.UID
+	// namespace is empty unless the app has one to itself.
+	namespace string
+	cluster   *kube.Cluster
+	route     tenancy.Route
+	// exposed says that a protected app shares a sandbox's namespace with Pipelines.
+	exposed bool
 }
 
-// destination returns where the app is to run, or nil and why it cannot.
+// destination returns where the app is to run.
 func (p *pass) destination(ctx context.Context, definition *v1alpha1.ApplicationDefinition) (*site, error) {
 	name := p.app.Placement(definition)
 	if name == v1alpha1.ManagementPlane {
@@ -47,7 +51,33 @@ func (p *pass) destination(ctx context.Context, definition *v1alpha1.Application
 	if err := placement.Ready(cluster); err != nil {
 		return nil, err
 	}
-	return p.enter(ctx, cluster)
+	protected, sandbox := p.app.Protected(definition), cluster.Status.ManagedDataplane
+	namespace := p.app.Status.Namespace
+	if !p.app.Installed() {
+		if protected && !guarded(cluster) {
+			return nil, &placement.Unavailable{Reason: placement.ReasonNotReady, Message: "placement " + name + ": waiting for the label " + v1alpha1.LabelGuarded}
+		}
+		if namespace = ""; protected && sandbox {
+			namespace = placement.AppNamespace(p.app.Owner())
+		}
+	}
+	next, err := p.enter(ctx, cluster, namespace)
+	if err != nil {
+		return nil, err
+	}
+	next.exposed = protected && sandbox && namespace == ""
+	return next, nil
+}
+
+// String says where the site is.
+func (s *site) String() string {
+	switch {
+	case s.exposed:
+		return s.placement + ", where Pipelines can reach it; only an app that is protected from the start gets a namespace to itself"
+	case s.namespace != "":
+		return s.placement + ", in namespace " + s.namespace
+	}
+	return s.placement
 }
 
 // find looks in the app's own namespace alone. It returns nil if there is no such cluster.
@@ -59,7 +89,8 @@ func (p *pass) find(ctx context.Context, name string) (*v1alpha1.Kubernetes, err
 	return cluster, nil
 }
 
-func (p *pass) enter(ctx context.Context, cluster *v1alpha1.Kubernetes) (*site, error) {
+// enter opens the app's own namespace, or with none the one that the tenant's work shares.
+func (p *pass) enter(ctx context.Context, cluster *v1alpha1.Kubernetes, namespace string) (*site, error) {
 	target, err := p.Opener.Open(ctx, cluster)
 	if err != nil {
 		return nil, err
@@ -67,14 +98,16 @@ func (p *pass) enter(ctx context.Context, cluster *v1alpha1.Kubernetes) (*site, 
 	if _, err := target.Admin.Ping(ctx); err != nil {
 		return nil, err
 	}
-	if err := target.ForWorkloads(ctx, p.app.Namespace); err != nil {
-		return nil, err
+	s := &site{placement: cluster.Name, uid: cluster.UID, namespace: namespace, cluster: target.Tenant, route: tenancy.RouteTo(cluster, cluster.Status.Provisioner)}
+	if namespace != "" {
+		s.route.ServiceAccount = namespace
+		s.cluster, err = target.ForApp(ctx, namespace)
+		return s, err
 	}
-	route := tenancy.RouteTo(cluster, cluster.Status.Provisioner)
 	if cluster.Status.ManagedDataplane {
-		route.ServiceAccount = placement.TenantAccount
+		s.route.ServiceAccount = placement.TenantAccount
 	}
-	return &site{cluster.Name, cluster.UID, target.Tenant, route}, nil
+	return s, target.ForWorkloads(ctx, p.app.Namespace)
 }
 
 // managementPlane gives the tenant's apps an identity that is admin in its namespace, and nothing elsewhere.
@@ -102,25 +135,24 @@ func (p *pass) home(ctx context.Context) (cluster *v1alpha1.Kubernetes, gone boo
 	return cluster, err == nil && (cluster == nil || cluster.UID != status.ClusterUID), err
 }
 
-func (p *pass) mustLeave(ctx context.Context, definition *v1alpha1.ApplicationDefinition, next *site) (bool, error) {
+func (p *pass) mustLeave(ctx context.Context, definition *v1alpha1.ApplicationDefinition) (bool, error) {
 	status := &p.app.Status
 	if status.Placement == "" {
 		return false, nil
 	}
 	cluster, gone, err := p.home(ctx)
-	moves := next != nil && next.placement != status.Placement
-	return moves || gone || cluster != nil && cluster.DeletionTimestamp != nil || tenancy.Admits(definition, cluster) != nil, err
+	return !p.app.Installed() && p.app.Placement(definition) != status.Placement || gone || cluster != nil && cluster.DeletionTimestamp != nil || tenancy.Admits(definition, cluster) != nil, err
 }
 
 // leave uninstalls the app from where it is, and returns nil once that is done.
 func (p *pass) leave(ctx context.Context) error {
 	status := &p.app.Status
-	if len(status.Release.Inventory) > 0 {
+	if p.app.Installed() {
 		if err := p.uninstall(ctx); err != nil {
 			return err
 		}
 	}
-	status.Placement, status.ClusterUID, status.Release = "", "", v1alpha1.Installation{}
+	status.Placement, status.ClusterUID, status.Namespace, status.Release = "", "", "", v1alpha1.Installation{}
 	return nil
 }
 
@@ -145,7 +177,7 @@ func (p *pass) current(ctx context.Context) (*site, error) {
 	if err != nil || gone {
 		return nil, err
 	} else if cluster != nil {
-		return p.enter(ctx, cluster)
+		return p.enter(ctx, cluster, p.app.Status.Namespace)
 	}
 	namespace, err := p.Opener.Clusters.AsController().Typed().CoreV1().Namespaces().Get(ctx, p.app.Namespace, metav1.GetOptions{})
 	if err != nil || namespace.DeletionTimestamp != nil {

@@ -2,6 +2,7 @@ package kubernetes
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -9,12 +10,26 @@ import (
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/kube"
+	"github.com/sluice-cd/sluice/internal/kube/condition"
 	"github.com/sluice-cd/sluice/internal/tenancy"
 )
 
-// furnish removes the components that the plan has dropped, and then installs
-// each of the others whose dependencies are ready.
+// furnish brings the components in line with the plan. A new cluster waits for
+// them. One that has had them all goes on taking work, and reports their trouble.
 func (p *pass) furnish(ctx context.Context) error {
+	err := p.installComponents(ctx)
+	status := &p.cluster.Status
+	end, halted := errors.AsType[*halt](err)
+	status.Furnished = status.Furnished || err == nil || halted && end.Reason == tenancy.ReasonDegraded
+	if halted && status.Furnished {
+		end.State = condition.Ready
+	}
+	return err
+}
+
+// installComponents removes the components that the plan has dropped, and then
+// installs each of the others whose dependencies are ready.
+func (p *pass) installComponents(ctx context.Context) error {
 	if err := p.removeComponents(ctx, p.wants); err != nil {
 		return err
 	}
@@ -37,9 +52,11 @@ func (p *pass) furnish(ctx context.Context) error {
 	for _, c := range slices.Backward(listed) {
 		switch {
 		case c.State == v1alpha1.ChartFailed:
-			end = stall(reasonComponentFailed, "component %s: %s", c.Name, c.Message)
-		case c.State == v1alpha1.ChartInstalling && (end == nil || end.Reason == reasonInstalling):
+			end = stall(tenancy.ReasonComponentFailed, "component %s: %s", c.Name, c.Message)
+		case c.State == v1alpha1.ChartInstalling && (end == nil || end.Reason != tenancy.ReasonComponentFailed):
 			end = wait(reasonInstalling, "component %s: %s", c.Name, c.Message)
+		case c.State == v1alpha1.ChartDegraded && (end == nil || end.Reason == tenancy.ReasonDegraded):
+			end = wait(tenancy.ReasonDegraded, "component %s: %s", c.Name, c.Message)
 		}
 	}
 	if end == nil {
@@ -71,7 +88,7 @@ func (p *pass) install(ctx context.Context, component v1alpha1.Component, status
 		return nil
 	}
 	for _, name := range component.DependsOn {
-		if state := p.component(name).State; state != v1alpha1.ChartReady && state != v1alpha1.ChartSkipped {
+		if state := p.component(name).State; !serves(state) && state != v1alpha1.ChartSkipped {
 			status.State, status.Message = v1alpha1.ChartWaiting, "waiting for "+name
 			return nil
 		}
@@ -81,6 +98,7 @@ func (p *pass) install(ctx context.Context, component v1alpha1.Component, status
 		status.State, status.Message = v1alpha1.ChartFailed, err.Error()
 		return err
 	}
+	served, digest := serves(status.State), status.Digest
 	if err := p.Deliverer.Install(ctx, p.plan.Release(component), host, status, p); err != nil {
 		return err
 	}
@@ -88,7 +106,15 @@ func (p *pass) install(ctx context.Context, component v1alpha1.Component, status
 	if status.State == v1alpha1.ChartInstalling && status.Delivery == v1alpha1.InstallerSluice && applied && p.nodeless(ctx) {
 		status.State, status.Message = v1alpha1.ChartReady, "applied; the cluster has no node to run it"
 	}
+	if served && status.Digest == digest && status.State != v1alpha1.ChartReady {
+		// Nothing has been changed, so no rollout is under way.
+		status.State = v1alpha1.ChartDegraded
+	}
 	return nil
+}
+
+func serves(state v1alpha1.InstallState) bool {
+	return state == v1alpha1.ChartReady || state == v1alpha1.ChartDegraded
 }
 
 // nodeless reports whether the cluster is a local one in which no rollout can ever end.

@@ -2,7 +2,8 @@
 //
 // One pass runs the stages in order, a file a stage, until one has to wait.
 // Stages change the status in memory, and the pass stores it. A cluster is Ready,
-// and so takes work, only once every stage has held in the same pass.
+// and so takes work, only once every stage has held in the same pass. Add-ons
+// hold it up only until they have all been installed once.
 package kubernetes
 
 import (
@@ -28,18 +29,17 @@ import (
 
 // The reasons in a cluster's conditions, beside those of [tenancy.Refusal].
 const (
-	reasonReady           = "Ready"
-	reasonProvisioning    = "Provisioning"
-	reasonUnavailable     = "ProvisionerUnavailable"
-	reasonBadKubeconfig   = "InvalidKubeconfig"
-	reasonUnreachable     = "Unreachable"
-	reasonConflict        = "Conflict"
-	reasonHardening       = "Hardening"
-	reasonInstalling      = "Installing"
-	reasonComponentFailed = "ComponentFailed"
-	reasonDeleting        = "Deleting"
-	reasonAbandoned       = "Abandoned"
-	reasonRetrying        = "Retrying"
+	reasonReady         = "Ready"
+	reasonProvisioning  = "Provisioning"
+	reasonUnavailable   = "ProvisionerUnavailable"
+	reasonBadKubeconfig = "InvalidKubeconfig"
+	reasonUnreachable   = "Unreachable"
+	reasonConflict      = "Conflict"
+	reasonHardening     = "Hardening"
+	reasonInstalling    = "Installing"
+	reasonDeleting      = "Deleting"
+	reasonAbandoned     = "Abandoned"
+	reasonRetrying      = "Retrying"
 )
 
 // recheck is how often a ready cluster is asked whether it still answers. A
@@ -120,6 +120,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, key reconcile.Request) (reco
 }
 
 func (p *pass) build(ctx context.Context) error {
+	if condition.Of(p.stored).State == condition.Ready {
+		// A stored status may be ready and lack the field.
+		p.cluster.Status.Furnished = true
+	}
 	for _, stage := range []func(context.Context) error{p.resolve, p.provision, p.connect, p.harden, p.publish, p.furnish} {
 		if err := stage(ctx); err != nil {
 			return err

@@ -20,6 +20,8 @@ import (
 type occupants struct {
 	// apps uninstall themselves from a cluster that is being deleted.
 	apps []*tenancy.App
+	// definitions has those of the apps, by kind.
+	definitions map[string]*v1alpha1.ApplicationDefinition
 	// promoted is what Pipelines have applied, by its owner's mark.
 	promoted map[string][]v1alpha1.ObjectReference
 }
@@ -35,8 +37,11 @@ func (p *pass) occupants(ctx context.Context) (occupants, error) {
 		return found, err
 	}
 	found.apps = slices.DeleteFunc(apps, func(app *tenancy.App) bool {
-		return app.Status.ClusterUID != p.cluster.UID || len(app.Status.Release.Inventory) == 0
+		return app.Status.ClusterUID != p.cluster.UID || !app.Installed()
 	})
+	if found.definitions, err = store.Definitions(ctx, p.Store); err != nil {
+		return found, err
+	}
 
 	var ledgers v1alpha1.LedgerList
 	if err := p.Store.List(ctx, &ledgers, client.InNamespace(p.cluster.Namespace), client.UnsafeDisableDeepCopy); err != nil {
@@ -58,10 +63,16 @@ func (p *pass) occupants(ctx context.Context) (occupants, error) {
 	return found, nil
 }
 
+// names is for what regular users read, so hidden apps get one word between them.
 func (o occupants) names() []string {
 	var names []string
 	for _, app := range o.apps {
-		names = append(names, app.Kind+" "+app.Name)
+		if definition := o.definitions[app.Kind]; definition != nil && !tenancy.Hidden(definition) {
+			names = append(names, app.Kind+" "+app.Name)
+		}
+	}
+	if len(names) < len(o.apps) {
+		names = append(names, "apps")
 	}
 	for _, owner := range slices.Sorted(maps.Keys(o.promoted)) {
 		names = append(names, "environment "+owner)

@@ -279,6 +279,8 @@ spec:
                             type: string
                           reason:
                             type: string
+                          tagMatched:
+                            type: boolean
                         required:
                         - image
                         - message

@@ -239,6 +239,8 @@ spec:
                 type: string
               endpoint:
                 type: string
+              furnished:
+                type: boolean
               inventory:
                 items:
                   properties:
