@@ -155,6 +155,9 @@ type LedgerEntry struct {
 	// Shared says which shared files were rendered, with the branch layout.
 	// +optional
 	Shared *SharedFiles `json:"shared,omitempty"`
+	// AppliedFrom is set once Sluice has applied and pruned the promotion's objects.
+	// +optional
+	AppliedFrom *AppliedFrom `json:"appliedFrom,omitempty"`
 	// Paths are the first few of the files that the promotion wrote.
 	// +optional
 	Paths []string `json:"paths,omitempty"`
@@ -233,6 +236,24 @@ type Applied struct {
 	// Last is the apply that came furthest.
 	// +optional
 	Last *ApplyStatus `json:"last,omitempty"`
+}
+
+// AppliedFrom is what an apply has rendered: a commit, with the settings that the environment had.
+type AppliedFrom struct {
+	// Commit was rendered. A later attempt that applied nothing may have another.
+	Commit string `json:"commit"`
+	// Strategy is update.strategy.
+	// +optional
+	Strategy string `json:"strategy,omitempty"`
+	// Chart is update.helm.chart.
+	// +optional
+	Chart string `json:"chart,omitempty"`
+	// ReleaseName is update.helm.releaseName, or its default.
+	// +optional
+	ReleaseName string `json:"releaseName,omitempty"`
+	// Namespace is apply.namespace.
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
 }
 
 // Seen is a state of the branch.

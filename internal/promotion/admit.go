@@ -17,7 +17,7 @@ type Block struct {
 	condition.Outcome
 	// Recheck is when time alone may lift the block. It is zero if it cannot.
 	Recheck time.Time
-	// OnChange says that a gate on the change is closed, so another head of the branch may lift the block.
+	// OnChange says that a gate on the change is closed, so another head of the branch, or a source that is back, may lift the block.
 	OnChange bool
 }
 
@@ -76,7 +76,7 @@ func (s *Snapshot) Pass(r *Release, env string, gates []*v1alpha1.PolicyGate, no
 	for _, g := range gates {
 		if answer := s.Ask(r, env, g, now); !answer.Open {
 			block := gateBlock(g.Name, answer.Reason, answer.Invalid)
-			block.Recheck = answer.Recheck
+			block.Recheck, block.OnChange = answer.Recheck, gate.ReadsChange(g.Spec.GateRule).Any()
 			return block
 		}
 	}

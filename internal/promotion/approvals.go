@@ -141,7 +141,6 @@ func (s *Snapshot) MayLand(r *Release, env string, now time.Time) *Block {
 func (s *Snapshot) passLanding(r *Release, env string, gates []*v1alpha1.PolicyGate, now time.Time) *Block {
 	for _, g := range gates {
 		if block := s.Pass(r, env, []*v1alpha1.PolicyGate{g}, now); block != nil {
-			block.OnChange = gate.ReadsChange(g.Spec.GateRule).Any()
 			// People may also vouch for a change that is unknown.
 			if (block.Reason == ReasonGateBlocked || block.OnChange) && s.opensWithApprovals(r, env, g, now) {
 				block.State, block.Reason, block.Message = condition.Waiting, ReasonWaitingForApproval, block.Message+"; "+s.howToApprove(r, env)

@@ -129,11 +129,3 @@ func (s *Snapshot) builtFrom(record ledger.Record, a artifact.Artifact) string {
 	}
 	return ""
 }
-
-// LastApplied returns the commit of the promotion before a release's in an environment, or "".
-func (s *Snapshot) LastApplied(r *Release, env string) string {
-	if e := s.earlier(r, env).Promoted(); e != nil {
-		return e.Commit
-	}
-	return ""
-}

@@ -30,7 +30,7 @@ func (r *Release) entry(env string) ledger.Entry {
 		By: bundle.Annotations[v1alpha1.AnnotationCreatedBy], Provenance: bundle.Spec.Provenance,
 		Artifacts: r.Carried(env), Environment: env, Attempt: status.Attempt, Restores: status.Restores,
 		Commit: status.Commit, SourceCommit: status.SourceCommit, Shared: status.Shared, Paths: status.Paths[:min(len(status.Paths), maxPaths)],
-		WrittenAt: *cmp.Or(status.StartedAt, &bundle.CreationTimestamp), LandedAt: r.landedAt(env), Decisions: r.Decisions(env),
+		WrittenAt: *cmp.Or(status.StartedAt, &bundle.CreationTimestamp), LandedAt: r.landedAt(env), Decisions: r.Decisions(env), AppliedFrom: r.appliedFrom(env),
 	}
 	if e.Restores == "" {
 		e.Provenance.RollbackOf = ""

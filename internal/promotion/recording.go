@@ -95,6 +95,7 @@ func (r *Release) enter(record ledger.Record, env string) (_ ledger.Record, chan
 		if old != nil {
 			// A retry finds its change merged, and has no pull request of its own.
 			e.PRURL, e.Decisions = cmp.Or(e.PRURL, old.PRURL), inOrder(append(e.Decisions, old.Decisions...))
+			e.AppliedFrom = cmp.Or(e.AppliedFrom, old.AppliedFrom)
 			if e.Commit == old.Commit {
 				e.LandedAt = cmp.Or(old.LandedAt, e.LandedAt)
 			}

@@ -133,6 +133,30 @@ spec:
                       description: Adopted marks the found entry that was the newest
                         when the Ledger began.
                       type: boolean
+                    appliedFrom:
+                      description: AppliedFrom is set once Sluice has applied and
+                        pruned the promotion's objects.
+                      properties:
+                        chart:
+                          description: Chart is update.helm.chart.
+                          type: string
+                        commit:
+                          description: Commit was rendered. A later attempt that applied
+                            nothing may have another.
+                          type: string
+                        namespace:
+                          description: Namespace is apply.namespace.
+                          type: string
+                        releaseName:
+                          description: ReleaseName is update.helm.releaseName, or
+                            its default.
+                          type: string
+                        strategy:
+                          description: Strategy is update.strategy.
+                          type: string
+                      required:
+                      - commit
+                      type: object
                     artifacts:
                       description: Artifacts are those that the change set.
                       items:

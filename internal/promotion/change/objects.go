@@ -28,6 +28,9 @@ const (
 // compareObjects renders an environment with a draft and without it.
 func (c *Change) compareObjects(ctx context.Context, draft *git.Draft) (*v1alpha1.RenderedChange, error) {
 	changes, err := c.changedObjects(ctx, draft)
+	if err == nil && c.asked.Applied != nil {
+		changes, err = c.withInventory(ctx, draft, changes)
+	}
 	if isTrouble(ctx, err) {
 		return nil, err
 	} else if err != nil {
@@ -71,15 +74,6 @@ func bound(rendered *v1alpha1.RenderedChange) {
 }
 
 func (c *Change) changedObjects(ctx context.Context, draft *git.Draft) ([]diff.Change, error) {
-	live := draft.Base()
-	if c.asked.Applied != "" {
-		var err error
-		if live, err = c.repo.At(ctx, live.Branch, c.asked.Applied); git.KindOf(err) == git.CommitNotFound {
-			return nil, fmt.Errorf("the branch has lost commit %s, which was applied last", Short(c.asked.Applied))
-		} else if err != nil {
-			return nil, err
-		}
-	}
 	v, generated, err := c.layout.delivered(c.asked.Output)
 	if err != nil {
 		return nil, err
@@ -88,11 +82,25 @@ func (c *Change) changedObjects(ctx context.Context, draft *git.Draft) ([]diff.C
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot be rendered: %w", v.env.Dir(), err)
 	}
+	was, live := v, draft.Base()
+	if applied := c.asked.Applied; applied != nil {
+		if applied.From == nil {
+			return diff.Changes(nil, after), nil
+		}
+		if live, err = c.repo.At(ctx, live.Branch, applied.From.Commit); git.KindOf(err) == git.CommitNotFound {
+			return nil, fmt.Errorf("the branch has lost commit %s, which was applied last", Short(applied.From.Commit))
+		} else if err != nil {
+			return nil, err
+		}
+		if was, _, err = c.asApplied(applied.From).layout.delivered(c.asked.Output); err != nil {
+			return nil, err
+		}
+	}
 	// Before its first release, a folder of rendered files is not there.
 	if entries, err := fs.ReadDir(live, v.env.Dir()); generated && len(entries) == 0 && (err == nil || errors.Is(err, fs.ErrNotExist)) {
 		return diff.Changes(nil, after), nil
 	}
-	before, _, err := v.everyObject(ctx, live.Draft())
+	before, _, err := was.everyObject(ctx, live.Draft())
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot be rendered as it is before the change: %w", v.env.Dir(), err)
 	}
@@ -101,7 +109,7 @@ func (c *Change) changedObjects(ctx context.Context, draft *git.Draft) ([]diff.C
 		return changes, nil
 	}
 
-	beforeAgain, _, errBefore := v.everyObject(ctx, live.Draft())
+	beforeAgain, _, errBefore := was.everyObject(ctx, live.Draft())
 	afterAgain, _, errAfter := v.everyObject(ctx, draft)
 	return withoutNoise(changes, diff.Changes(before, beforeAgain), diff.Changes(after, afterAgain)), cmp.Or(errBefore, errAfter)
 }

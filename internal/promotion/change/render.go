@@ -1,7 +1,6 @@
 package change
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +13,7 @@ import (
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/manifest/fetch"
 	"github.com/sluice-cd/sluice/internal/manifest/render"
+	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/promotion/halt"
 	"github.com/sluice-cd/sluice/internal/remote/git"
 	"github.com/sluice-cd/sluice/internal/remote/outbound"
@@ -119,7 +119,7 @@ func (e *Environment) chartIn(dir string) render.Chart {
 	return render.Chart{
 		Dir:         dir,
 		ValuesFiles: []string{valuesFile(e.env)},
-		Release:     cmp.Or(helmOf(e.env).ReleaseName, e.Pipeline.Name+"-"+e.env.Name),
+		Release:     promotion.ReleaseName(e.Pipeline.Name, e.env),
 		Namespace:   e.Site.Namespace(),
 	}
 }

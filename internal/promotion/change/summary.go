@@ -27,9 +27,8 @@ type Asked struct {
 	gate.Parts
 	// Builds are the release's images that have a source.
 	Builds []promotion.Build
-	// Applied is the commit that Sluice last applied, if it applies. All that the branch
-	// has gained since then goes to the cluster with this change.
-	Applied string
+	// Applied is set if Sluice applies the environment.
+	Applied *Applied
 	// Output is the outputPath of the step that renders into the repository, if there is one.
 	Output *string
 	// Sourced is as for [Change.Review].
@@ -70,7 +69,7 @@ func (c *Change) Summarise(ctx context.Context, asked Asked, resumed bool) error
 // keepSummary is for a draft whose base has the release already. Only what an apply would
 // do has moved with the branch since.
 func (c *Change) keepSummary(ctx context.Context, draft *git.Draft) error {
-	if c.asked.Applied != "" {
+	if c.asked.Applied != nil {
 		rendered, err := c.compareObjects(ctx, draft)
 		if err != nil {
 			return err
@@ -181,6 +180,40 @@ func (c *Change) SummariseLanded(ctx context.Context, asked Asked, pr *v1alpha1.
 		return err
 	}
 	return c.summariseBetween(ctx, asked, before, before, merge)
+}
+
+// Complete works out again, from the commit that landed, the parts of the Summary that a source
+// which was away may have left unknown. pr is nil where Sluice pushed that commit.
+func (c *Change) Complete(ctx context.Context, asked Asked, pr *v1alpha1.PullRequest, landed *Landed) error {
+	was := c.Summary
+	// Once an apply has pruned, its inventory no longer tells what it did.
+	asked.Rendered = asked.Rendered && asked.Applied == nil && !Settled(&v1alpha1.Change{Rendered: was.Rendered})
+	asked.Review = asked.Review && !Settled(&v1alpha1.Change{Review: was.Review})
+	view, err := landed.View(ctx)
+	if err != nil {
+		return err
+	}
+	parent, err := landed.replaced(view)
+	if err != nil || parent == nil {
+		return err
+	}
+	if pr != nil && pr.Commit != "" {
+		err = c.SummariseLanded(ctx, asked, pr, landed.Commit)
+	} else {
+		err = c.summariseBetween(ctx, asked, parent, parent, view)
+	}
+	now := *was
+	if err == nil && c.Summary != nil {
+		now.Commits = cmp.Or(c.Summary.Commits, now.Commits)
+		if asked.Rendered {
+			now.Rendered = c.Summary.Rendered
+		}
+		if asked.Review {
+			now.Review = cmp.Or(c.Summary.Review, now.Review)
+		}
+	}
+	c.Summary = &now
+	return err
 }
 
 // summariseBetween does to a base what turns one commit into another, as a merge would.

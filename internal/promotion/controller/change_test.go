@@ -1,16 +1,17 @@
 package controller_test
 
 import (
+	"encoding/json"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os/exec"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
-	"k8s.io/utils/clock"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"github.com/sluice-cd/sluice/api/v1alpha1"
-	"github.com/sluice-cd/sluice/internal/promotion/ops"
 	"github.com/sluice-cd/sluice/internal/testkit"
 	"github.com/sluice-cd/sluice/internal/testkit/charttest"
 	"github.com/sluice-cd/sluice/internal/testkit/gittest"
@@ -113,6 +114,28 @@ func TestTheChangeIsWorkedOutAgainOnTheTrueHead(t *testing.T) {
 	tm.WantPromotions()
 }
 
+func TestTheChangeLooksThroughAnApplication(t *testing.T) {
+	tm := newTeam(t, nil)
+	files := chart(true)
+	delete(files, "environments/prod/values.yaml")
+	files["environments/prod/app.yaml"] = fmt.Sprintf(`apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata: {name: shop, namespace: argocd}
+spec:
+  destination: {namespace: shop}
+  source:
+    repoURL: %q
+    path: chart
+    targetRevision: %s
+    helm:
+      valuesObject:
+        image:
+          repository: %s
+          tag: "0.1"
+`, tm.Repo.URL, gittest.Branch, scenario.Image)
+	installedBy(tm, files, "update Application argocd/shop spec.source.helm.valuesObject.image.tag")
+}
+
 func TestTheChangeLooksThroughAHelmRelease(t *testing.T) {
 	tm := newTeam(t, nil)
 	files := chart(true)
@@ -129,13 +152,19 @@ spec:
       repository: %s
       tag: "0.1"
 `, tm.Repo.URL, gittest.Branch, scenario.Image)
-	tm.Repo.Commit(t, "Install the chart", files)
+	installedBy(tm, files, "update HelmRelease shop/shop spec.values.image.tag")
+}
+
+// installedBy checks the changes of an object that installs chart(true), given its own.
+func installedBy(tm *scenario.Team, files map[string]string, own string) {
+	tm.Repo.Commit(tm.T, "Install the chart", files)
 	tm.Example("promotion/gates/only-images.yaml")
 	tm.Pipeline(unchecked(plainProd))
 	first := tm.Release("2")
 	tm.AwaitAt(first, "prod", "WaitingForApproval")
-	wantObjects(tm, first, "delete PersistentVolumeClaim shop/data",
-		"update Deployment shop/shop metadata.labels.version spec.template.spec.containers[c0].image", "update HelmRelease shop/shop spec.values.image.tag")
+	want := []string{"delete PersistentVolumeClaim shop/data", "update Deployment shop/shop metadata.labels.version spec.template.spec.containers[c0].image", own}
+	slices.Sort(want)
+	wantObjects(tm, first, want...)
 	tm.Object("Approval", "yes", tm.Decision(first, "prod"))
 	tm.Await(first, v1alpha1.BundleVerified)
 	tm.Await(tm.Release("3"), v1alpha1.BundleVerified)
@@ -230,6 +259,26 @@ func TestNoHotfixIsUndone(t *testing.T) {
 	want(lacking, "+Add a line-Fix the total")
 	tm.AwaitAt(release("2.1", strings.Repeat("1", 40)), "prod", "InvalidGate", "changes unknown", "has no commit 1111111")
 
+	var heard sync.Map
+	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		var n v1alpha1.Notification
+		if json.NewDecoder(r.Body).Decode(&n) == nil {
+			heard.Store(n.Bundle, n.Changes)
+		}
+	}))
+	t.Cleanup(receiver.Close)
+	tm.Object("NotificationHook", "chat", "{webhook: {url: '"+receiver.URL+"'}, events: [PolicyGate.Blocked]}")
+	tm.AwaitReason("chat", &v1alpha1.NotificationHook{}, "Listening")
+	again := release("2.2", code.Git(t, "rev-parse", gittest.Branch))
+	testkit.Eventually(t, func() error {
+		got, _ := heard.Load(again)
+		if sources, _ := got.([]v1alpha1.SourceChange); len(sources) != 1 || len(sources[0].Commits) != 1 || sources[0].Commits[0].Subject != "Add a line" ||
+			len(sources[0].Dropped) != 1 || sources[0].Dropped[0].SHA != fix {
+			return fmt.Errorf("the notification has %+v", got)
+		}
+		return nil
+	})
+
 	picked := code.Commit(t, "Pick the fix", map[string]string{"shop/cart": "zero\none\n2\n"})
 	server.Down()
 	whole := release("3", picked)
@@ -249,6 +298,23 @@ func TestNoHotfixIsUndone(t *testing.T) {
 	tm.AwaitAt(configure(tm, "sly", map[string]string{"kustomization.yaml": strings.Replace(overlay, "1.1", "0.9", 1)}), "prod", "InvalidGate", "without naming that image")
 }
 
+func TestAPostDeployGateOpensWhenItsSourceIsBack(t *testing.T) {
+	tm := newTeam(t, scenario.Overlays("prod"))
+	server := gittest.NewServer(t)
+	code := server.Repo(t, "shop", map[string]string{"cart": "1"})
+	tm.Pipeline(fmt.Sprintf("sources: [{image: %s, url: %q}]\n%s", scenario.Image, code.URL, unchecked("prod")))
+	tm.Await(tm.Release("1", "provenance: {commitSHA: '"+code.Git(t, "rev-parse", gittest.Branch)+"'}"), v1alpha1.BundleVerified)
+
+	tm.Object("PolicyGate", "small", "{expression: size(change.commits) == 1, when: post-deploy}")
+	commit := code.Commit(t, "Add a line", map[string]string{"cart": "2"})
+	server.Down()
+	bundle := tm.Release("2", "provenance: {commitSHA: '"+commit+"'}")
+	tm.AwaitAt(bundle, "prod", "InvalidGate", "changes unknown")
+	tm.WantTag("prod", "2")
+	server.Up()
+	tm.Await(bundle, v1alpha1.BundleVerified)
+}
+
 func TestTheAPIGoesBeforeItsClient(t *testing.T) {
 	tm := newTeam(t, scenario.With(scenario.Overlays("prod"), map[string]string{"api/api.yaml": scenario.Deployment("api", "registry.example/api:1")}))
 	tm.Example("promotion/gates/api-first.yaml")
@@ -264,9 +330,11 @@ func TestTheAPIGoesBeforeItsClient(t *testing.T) {
 	tm.Object("PolicyGate", "client-first", `expression: bundle.version != "v1.10" || pipelines.shop.live.prod.version == "2"`)
 	api := tm.Bundle("api", []string{"registry.example/api:v1.10"})
 	tm.AwaitAt(api, "prod", "GateBlocked", "client-first")
-	explanation, err := ops.New(tm.Cluster.Client, clock.RealClock{}).Explain(t.Context(), client.ObjectKey{Namespace: tm.Namespace, Name: scenario.App}, "")
-	if err != nil || len(explanation.Circles) != 1 || !strings.HasPrefix(explanation.Circles[0], "shop and api wait for each other: gate api-first") {
-		t.Errorf("explain says %q, %v", explanation.Circles, err)
+	out, err := exec.CommandContext(t.Context(), testkit.Binary(t, "sluice"), "explain", scenario.App, "--kubeconfig", tm.Cluster.Kubeconfig, "-n", tm.Namespace).CombinedOutput()
+	const circle = "shop and api wait for each other: gate api-first holds shop out of prod until api changes in prod; " +
+		"gate client-first holds api out of prod until shop changes in prod. Change or override one of these gates."
+	if err != nil || strings.Count(strings.Join(strings.Fields(string(out)), " "), circle) != 1 {
+		t.Errorf("explain says %s, %v", out, err)
 	}
 	tm.Delete("client-first", &v1alpha1.PolicyGate{})
 	tm.Await("client", v1alpha1.BundleVerified)

@@ -63,6 +63,11 @@ func (r Record) Running() *Entry {
 // Promoted returns the last entry that Sluice wrote, or nil.
 func (r Record) Promoted() *Entry { return r.Last(func(e *Entry) bool { return !e.Found }) }
 
+// LastApplied returns the last promotion whose objects Sluice applied and pruned, or nil.
+func (r Record) LastApplied() *Entry {
+	return r.Last(func(e *Entry) bool { return e.AppliedFrom != nil })
+}
+
 // Undecided returns the last promotion if it has no verdict, or else nil.
 func (r Record) Undecided() *Entry {
 	if e := r.Promoted(); e != nil && e.Phase == "" {

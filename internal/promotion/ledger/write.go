@@ -117,9 +117,9 @@ func (r Record) Trim(limit int) Record {
 }
 
 // needed returns the entries that say what each image is now, which release wrote it last,
-// and what a rollback would return it to.
+// what was applied last, and what a rollback would return it to.
 func (r Record) needed() map[*Entry]bool {
-	needed := map[*Entry]bool{r.Promoted(): true, r.Running(): true, r.Target(ByPerson): true, r.Target(Automatically): true}
+	needed := map[*Entry]bool{r.Promoted(): true, r.Running(): true, r.LastApplied(): true, r.Target(ByPerson): true, r.Target(Automatically): true}
 	type slot struct {
 		latest, good      *artifact.Artifact
 		released, earlier bool
@@ -152,6 +152,9 @@ func (r Record) needed() map[*Entry]bool {
 // weigh returns about as many bytes as an entry takes.
 func weigh(e *Entry) int {
 	size := 600 + len(e.Message) + len(e.PRURL) + len(e.Provenance.CIRunURL)
+	if from := e.AppliedFrom; from != nil {
+		size += 200 + len(from.Chart)
+	}
 	for _, a := range e.Artifacts {
 		size += 50 + len(a.Name) + len(a.Version) + len(a.Digest)
 	}

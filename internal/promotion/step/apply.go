@@ -32,9 +32,9 @@ func apply(ctx context.Context, in *input) (result, error) {
 	}
 	request := applier.Request{
 		Cluster: cluster.Succeeding(in.snapshot.Abandoned), Owner: before.Owner,
-		Subject: fmt.Sprintf("%s/%d", landed.Bundle.UID, in.status.Attempt), Last: last,
+		Subject: promotion.ApplySubject(landed.Bundle, in.status.Attempt), Last: last,
 		Retry:    last != nil && in.status.Apply != nil && last.Run == in.status.Apply.Run,
-		Rollback: landed.Rollback, Prune: at.Env.Apply == nil || ptr.Deref(at.Env.Apply.Prune, true), Timeout: verify.Timeout(at.Env),
+		Rollback: landed.Rollback, Prune: prunes(at.Env), Timeout: verify.Timeout(at.Env),
 		Clock: in.clock, Wake: at.Wake,
 		Render: func(ctx context.Context, revision int, lookup render.Lookup) ([]*unstructured.Unstructured, error) {
 			objects, err := landed.RenderToApply(ctx, render.Chart{Revision: revision, Rollback: landed.Rollback, Lookup: lookup})
@@ -50,6 +50,10 @@ func apply(ctx context.Context, in *input) (result, error) {
 	record, err := request.Run(ctx, applier.Record{Inventory: before.Inventory, Apply: in.status.Apply, Hooks: in.status.Hooks})
 	message, err := applied(record, err)
 	return result{message: message, applied: &record}, err
+}
+
+func prunes(env *v1alpha1.Environment) bool {
+	return env.Apply == nil || ptr.Deref(env.Apply.Prune, true)
 }
 
 // applied says how an apply ended.

@@ -17,7 +17,7 @@ func waitForApproval(_ context.Context, in *input) (result, error) {
 	if block == nil {
 		return result{message: "approved by " + strings.Join(in.snapshot.Tally(in.release, env.Name).Counted, ", ")}, nil
 	}
-	held := halt.Hold(block)
+	held := in.hold(block)
 	if timeout := env.WaitForMergeTimeout.Or(0); timeout > 0 {
 		deadline := in.start().Add(timeout)
 		if !now.Before(deadline) {

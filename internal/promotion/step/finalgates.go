@@ -13,7 +13,9 @@ import (
 // passFinalGates withholds the verdict, and so all that is downstream, until the
 // gates and approvals that a merge bypassed and the post-deploy gates let it go. The
 // first may take as long as they like; the last have the health timeout.
-func passFinalGates(_ context.Context, in *input) (result, error) {
+func passFinalGates(ctx context.Context, in *input) (result, error) {
+	// What stays unknown closes the gates that read it, and must not keep the others from their verdict.
+	_ = in.complete(ctx)
 	now, env := in.clock.Now(), &in.change.Plan.Environment
 	bypassed, postDeploy := in.finalGates()
 	past, block := "a gate", in.snapshot.Pass(in.release, env.Name, bypassed, now)
@@ -21,7 +23,7 @@ func passFinalGates(_ context.Context, in *input) (result, error) {
 		past, block = "its approvals", in.snapshot.AwaitApprovals(in.release, env.Name)
 	}
 	if block != nil {
-		held := halt.Hold(block)
+		held := in.hold(block)
 		held.Reason, held.Message = promotion.ReasonGateBypassed, "merged past "+past+", so the release goes no further: "+block.Message
 		return result{restart: true}, held
 	}
@@ -35,7 +37,7 @@ func passFinalGates(_ context.Context, in *input) (result, error) {
 	if !now.Before(deadline) {
 		return result{}, halt.Fail(ReasonGateFailed, fmt.Errorf("after %s, %w", timeout, block))
 	}
-	held := halt.Hold(block)
+	held := in.hold(block)
 	held.Deadline = promotion.Earliest(held.Deadline, deadline)
 	return result{}, held
 }

@@ -3,7 +3,10 @@ package step
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/json"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -27,7 +30,7 @@ func (b *builder) asked() change.Asked {
 		asked.Sourced = h.sourced()
 	}
 	if asked.Rendered && b.steps.has(promotion.StepApply) {
-		asked.Applied = h.snapshot.LastApplied(h.release, h.env)
+		asked.Applied = &change.Applied{From: h.snapshot.LastApplied(h.release, h.env), Inventory: h.applied().Inventory, Prune: prunes(b.change.Site.Env)}
 	}
 	if i := max(b.steps.index(promotion.StepKustomizeBuild), b.steps.index(promotion.StepHelmTemplate)); i >= 0 {
 		output, _ := outputPathIn(b.steps[i].spec) // A fault has stalled the list.
@@ -50,8 +53,18 @@ type looks struct {
 
 type look struct {
 	at time.Time
-	// basis names all that the summary depends on, and head is the pull request's.
-	basis, head string
+	// head is the pull request's.
+	head string
+	// basis stands for all that the summary depends on, and summary for what came of it. A status
+	// with another summary, as after a write that failed, has not had this look.
+	basis, summary digest
+}
+
+type digest [sha256.Size]byte
+
+func digestOf(values ...any) digest {
+	text, _ := json.Marshal(values) // These types always can be.
+	return sha256.Sum256(text)
 }
 
 func (l *looks) cache() *lru.Cache {
@@ -66,7 +79,7 @@ func (in *input) again(ctx context.Context, head string, must bool, work func(de
 	key := fmt.Sprint(in.release.Bundle.UID, in.history.env)
 	known, _ := in.looks.cache().Get(key)
 	last, _ := known.(look)
-	whole := in.parts().In(c.Summary)
+	whole := in.parts().In(c.Summary) && last.summary == digestOf(c.Summary)
 	if !must && whole && last.head == head && now.Before(last.at.Add(in.interval)) {
 		return nil
 	}
@@ -84,7 +97,7 @@ func (in *input) again(ctx context.Context, head string, must bool, work func(de
 	if err != nil {
 		return err
 	}
-	basis := fmt.Sprint(sources.Commit, deployed.Commit, head, c.Pipeline.Generation, in.parts(), in.snapshot.Builds(in.release, in.history.env))
+	basis := digestOf(sources.Commit, deployed.Commit, head, c.Pipeline.Generation, in.asked(), in.release.Carried(in.history.env))
 	if basis != last.basis || !whole || !change.Settled(c.Summary) {
 		if err := in.history.compare(ctx, c.Environment, sources.Branch); err != nil {
 			return err
@@ -93,7 +106,7 @@ func (in *input) again(ctx context.Context, head string, must bool, work func(de
 			return err
 		}
 	}
-	in.looks.cache().Add(key, look{now, basis, head})
+	in.looks.cache().Add(key, look{now, head, basis, digestOf(c.Summary)})
 	return nil
 }
 
@@ -101,12 +114,15 @@ func (in *input) again(ctx context.Context, head string, must bool, work func(de
 // the environment, and returns when to call again. The promotion then has a summary that gates
 // may judge, or none if it has to start in order to report what is wrong.
 func (r *Runner) Reconsider(ctx context.Context, promo *Promotion) time.Time {
-	status := *promo.Status
-	status.Plan, status.Restores = promo.Snapshot.Plan(promo.Environment), promo.Snapshot.Restores(promo.Release)
-	own := *promo
-	own.Status = &status
+	// The change is built as the promotion would start now, and nothing else of that start is kept.
+	own, snapshot, env := *promo, *promo.Snapshot, promo.Environment
+	snapshot.Releases = slices.Clone(snapshot.Releases)
+	own.Snapshot, own.Release = &snapshot, snapshot.Edit(promo.Release, env)
+	own.Status = &own.Release.Steps[env].Status
+	own.Status.Plan, own.Status.Restores, own.Status.Overtaken = snapshot.Plan(env), snapshot.Restores(own.Release), snapshot.Overtaken(own.Release, env)
 	in := &r.newPass(&own).in
 	err := in.again(ctx, "", false, func(*git.View) error { return in.Rebuild(ctx, change.Committed) })
+	promo.Snapshot.Ledgers = snapshot.Ledgers // Git may have added to them.
 	switch c := in.change; {
 	case err == nil:
 		promo.Status.Change, promo.Status.Diff, promo.Status.Findings = c.Summary, c.Diff, c.Findings
@@ -114,6 +130,24 @@ func (r *Runner) Reconsider(ctx context.Context, promo *Promotion) time.Time {
 		promo.Status.Change = nil
 	}
 	return r.Clock.Now().Add(r.interval())
+}
+
+// hold waits out a block. No watch tells of a branch or a source, so a gate on the change is polled.
+func (in *input) hold(block *promotion.Block) *halt.Error {
+	held := halt.Hold(block)
+	if block.OnChange {
+		held.Deadline = promotion.Earliest(held.Deadline, in.clock.Now().Add(in.interval))
+	}
+	return held
+}
+
+// complete tries again what is unknown of a change that has landed.
+func (in *input) complete(ctx context.Context) error {
+	if change.Settled(in.change.Summary) || !in.parts().Any() {
+		return nil
+	}
+	defer in.driver.note()
+	return in.change.Complete(ctx, in.asked(), in.status.PullRequest, in.landed())
 }
 
 func (r *Runner) interval() time.Duration { return cmp.Or(r.PollInterval, time.Minute) }
