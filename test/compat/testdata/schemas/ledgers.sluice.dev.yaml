@@ -71,6 +71,21 @@ spec:
                   properties:
                     adopted:
                       type: boolean
+                    appliedFrom:
+                      properties:
+                        chart:
+                          type: string
+                        commit:
+                          type: string
+                        namespace:
+                          type: string
+                        releaseName:
+                          type: string
+                        strategy:
+                          type: string
+                      required:
+                      - commit
+                      type: object
                     artifacts:
                       items:
                         properties:
