@@ -70,7 +70,7 @@ type NodeGroup struct {
 // ChartSource is one version of a Helm chart.
 type ChartSource struct {
 	// Chart is oci://HOST/PATH/NAME, https://REPOSITORY/NAME,
-	// git+https://HOST/REPOSITORY//FOLDER, or builtin:kpssh.
+	// git+https://HOST/REPOSITORY//FOLDER, builtin:kpssh or builtin:jupyter.
 	// +kubebuilder:validation:MaxLength=1024
 	// +kubebuilder:validation:Pattern=`^(oci://|(git\+)?https?://|builtin:)[^\s@?#]+$`
 	Chart string `json:"chart"`

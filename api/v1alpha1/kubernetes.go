@@ -146,7 +146,11 @@ type KubernetesStatus struct {
 	// in this namespace. It is empty where that is withheld.
 	// +optional
 	KubeconfigSecret string `json:"kubeconfigSecret,omitempty"`
-	// ManagedDataplane says that the tenant has no credential and no cluster-scoped rights.
+	// ViewerSecret holds a kubeconfig that can only read, under the key value, where
+	// the administrator's is withheld.
+	// +optional
+	ViewerSecret string `json:"viewerSecret,omitempty"`
+	// ManagedDataplane says that the tenant has no administrator's credential and no cluster-scoped rights.
 	// +optional
 	ManagedDataplane bool `json:"managedDataplane,omitempty"`
 	// PodSecurity is the level that is enforced in workload namespaces, if any.
@@ -252,3 +256,6 @@ func (k *Kubernetes) MachineryNamespace() string {
 
 // AdminSecret names the Secret that holds the administrator's kubeconfig.
 func (k *Kubernetes) AdminSecret() string { return k.Name + "-admin-kubeconfig" }
+
+// ViewerSecret names the Secret that holds the read-only kubeconfig.
+func (k *Kubernetes) ViewerSecret() string { return k.Name + "-viewer-kubeconfig" }

@@ -13,8 +13,14 @@ import (
 	"github.com/sluice-cd/sluice/internal/manifest/fetch"
 )
 
-// ChartKPSSH is the address of the chart that is built into Sluice.
-const ChartKPSSH = "builtin:kpssh"
+// The addresses of the charts that are built into Sluice.
+const (
+	ChartKPSSH   = "builtin:kpssh"
+	ChartJupyter = "builtin:jupyter"
+)
+
+// Builtin reports whether a chart is built into Sluice.
+func Builtin(chart string) bool { return chart == ChartKPSSH || chart == ChartJupyter }
 
 const (
 	// HelmReleaseAPI is the version of Flux's HelmRelease that Sluice writes.
@@ -28,9 +34,9 @@ const (
 
 // CheckChart returns what is wrong with a chart's address or version.
 func CheckChart(chart v1alpha1.ChartSource) error {
-	if chart.Chart == ChartKPSSH {
+	if Builtin(chart.Chart) {
 		if chart.Version != "" {
-			return fmt.Errorf("%s takes no version: it has Sluice's own", ChartKPSSH)
+			return fmt.Errorf("%s takes no version: it has Sluice's own", chart.Chart)
 		}
 		return nil
 	}

@@ -163,11 +163,12 @@ both: {include: [left, right]}`, chart), "componentProfile: both")
 }
 
 func TestShippedAddOns(t *testing.T) {
-	const addOns = "cilium cluster-autoscaler cert-manager ingress-nginx kube-state-metrics node-exporter"
+	const addOns = "cilium cluster-autoscaler cert-manager ingress-nginx kube-state-metrics node-exporter prometheus"
 	for spec, want := range map[string]string{
 		"componentProfile: minimal":   "cilium",
 		"":                            addOns,
 		"componentProfile: gpu":       addOns + " gpu-operator",
+		"componentProfile: notebooks": addOns + " jupyter",
 		"componentProfile: ssh-nodes": "cilium kpssh",
 		// A local cluster needs no network.
 		"componentProfile: gpu, provisioner: local": "",

@@ -189,6 +189,7 @@ func testCLI(w world) {
 		{w, "cluster describe nope", "", 2, []string{"its clusters are: box, dev"}},
 		{w, "cluster kubeconfig dev", "", 0, []string{"client-key-data"}},
 		{w, "cluster kubeconfig box", "", 2, []string{"withheld"}},
+		{w, "cluster kubeconfig dev --read-only", "", 2, []string{"not withheld"}},
 		{other, "cluster create a --kubeconfig-secret found --component-profile minimal --wait", "", 0, []string{"Ready"}},
 		{other, "cluster delete a --wait", "", 0, []string{"is deleted"}},
 		{other, "cluster create b --node-group workers=1:99 --egress db:5432 --version 1.34.1 --wait", "", 1, []string{"1 to 99 replicas is outside"}},

@@ -59,7 +59,7 @@ func testSchemas(w world) {
 			}
 		}
 	}
-	if pairs != 11 {
+	if pairs != 14 {
 		w.T.Errorf("%d pairs were checked", pairs)
 	}
 }

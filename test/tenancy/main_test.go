@@ -52,8 +52,10 @@ func TestTenancy(t *testing.T) {
 		"promotion": testPromotion, "missing placement": testMissingPlacement, "apps": testApps, "tiers": testTiers,
 		"definitions": testDefinitions, "adoption": testAdoption, "API down": testDeletionDeadline, "CLI": testCLI,
 		"guarded cluster": testGuardedCluster, "apps apart": testAppsApart, "degraded": testDegraded, "schema edits": testSchemaEdits, "moves": testMoves,
+		"viewer": testViewer,
 	})
 	w.stage(t, "changing the hardening", map[string]func(world){"drift": testDrift, "profile edits": testProfileEdits, "add-on namespaces": testAddOnNamespaces})
+	w.stage(t, "notebooks", map[string]func(world){"notebooks": testNotebooks})
 	w.stage(t, "restart", map[string]func(world){"restart": testRestart})
 	// Flux's kinds change how everything after them is delivered.
 	t.Run("providers", func(t *testing.T) {

@@ -119,6 +119,38 @@ spec:
     namespace: monitoring
     dependsOn: [cilium]
     provisioners: [kamaji, existing]
+  # It finds the two exporters by the annotations on their Services.
+  - name: prometheus
+    chart: https://prometheus-community.github.io/helm-charts/prometheus
+    version: 29.27.0
+    namespace: monitoring
+    dependsOn: [cilium]
+    provisioners: [kamaji, existing]
+    values:
+      alertmanager: {enabled: false}
+      kube-state-metrics: {enabled: false}
+      prometheus-node-exporter: {enabled: false}
+      prometheus-pushgateway: {enabled: false}
+      server:
+        # An adopted cluster may have no storage class.
+        persistentVolume: {enabled: false}
+        retentionSize: 2GB
+---
+apiVersion: sluice.dev/v1alpha1
+kind: ComponentProfile
+metadata:
+  name: notebooks
+  labels:
+    app.kubernetes.io/name: sluice
+spec:
+  include: [standard-addons]
+  components:
+  # In default it is under Pod Security, and a sandbox's tenant can read its log for the token.
+  - name: jupyter
+    chart: builtin:jupyter
+    namespace: default
+    dependsOn: [cilium]
+    values: {serviceType: LoadBalancer}
 ---
 apiVersion: sluice.dev/v1alpha1
 kind: ComponentProfile

@@ -91,7 +91,7 @@ rules:
   resources: [secrets]
   verbs: [get, list, watch, create, update, patch, delete]
 ---
-# What is on offer. ComponentProfiles are left out, since their values are the operator's.
+# What is on offer.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -100,7 +100,7 @@ metadata:
     app.kubernetes.io/name: sluice
 rules:
 - apiGroups: [sluice.dev]
-  resources: [applicationdefinitions, isolationprofiles]
+  resources: [applicationdefinitions, componentprofiles, isolationprofiles]
   verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -80,7 +80,7 @@ spec:
               chart:
                 description: |-
                   Chart is oci://HOST/PATH/NAME, https://REPOSITORY/NAME,
-                  git+https://HOST/REPOSITORY//FOLDER, or builtin:kpssh.
+                  git+https://HOST/REPOSITORY//FOLDER, builtin:kpssh or builtin:jupyter.
                 maxLength: 1024
                 pattern: ^(oci://|(git\+)?https?://|builtin:)[^\s@?#]+$
                 type: string

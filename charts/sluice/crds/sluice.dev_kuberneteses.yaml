@@ -412,8 +412,8 @@ spec:
                   type: string
                 type: array
               managedDataplane:
-                description: ManagedDataplane says that the tenant has no credential
-                  and no cluster-scoped rights.
+                description: ManagedDataplane says that the tenant has no administrator's
+                  credential and no cluster-scoped rights.
                 type: boolean
               namespace:
                 description: Namespace holds the cluster's machinery. The tenant has
@@ -441,6 +441,11 @@ spec:
                 type: string
               version:
                 description: Version is the one that the API server reports.
+                type: string
+              viewerSecret:
+                description: |-
+                  ViewerSecret holds a kubeconfig that can only read, under the key value, where
+                  the administrator's is withheld.
                 type: string
             type: object
         type: object

@@ -130,7 +130,9 @@ func printCluster(out *terminal.Stream, c ops.Cluster) {
 		out.Paragraph("  ", c.Message)
 	}
 	kubeconfig := "-"
-	if c.ManagedDataplane {
+	if c.ViewerSecret != "" {
+		kubeconfig = "withheld; a read-only one is in Secret " + c.ViewerSecret
+	} else if c.ManagedDataplane {
 		kubeconfig = "withheld"
 	} else if c.KubeconfigSecret != "" {
 		kubeconfig = "Secret " + c.KubeconfigSecret
@@ -162,20 +164,27 @@ func printCluster(out *terminal.Stream, c ops.Cluster) {
 }
 
 func newClusterKubeconfig(a *command.App) *cobra.Command {
-	return aboutCluster(a, &cobra.Command{
+	var readOnly bool
+	cmd := aboutCluster(a, &cobra.Command{
 		Use:     "kubeconfig NAME",
-		Short:   "Print a cluster's admin kubeconfig, unless its profile withholds it",
-		Example: "  sluice cluster kubeconfig dev > dev.kubeconfig",
+		Short:   "Print a cluster's admin kubeconfig, or a sandbox's read-only one",
+		Example: "  sluice cluster kubeconfig dev > dev.kubeconfig\n  sluice cluster kubeconfig notebooks --read-only > notebooks.kubeconfig",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			service, name, err := connectTo(a, args[0])
 			if err != nil {
 				return err
 			}
-			kubeconfig, err := service.Kubeconfig(cmd.Context(), name)
+			read := service.Kubeconfig
+			if readOnly {
+				read = service.ViewerKubeconfig
+			}
+			kubeconfig, err := read(cmd.Context(), name)
 			if err == nil {
 				_, err = a.Out.Write(kubeconfig)
 			}
 			return err
 		},
 	})
+	cmd.Flags().BoolVar(&readOnly, "read-only", false, "print the kubeconfig that reads a sandbox's pods, logs and events, for a day or more")
+	return cmd
 }

@@ -60,6 +60,23 @@ func (t *Target) ForApp(ctx context.Context, namespace string) (*kube.Cluster, e
 	return t.Admin.AsServiceAccount(machinery, namespace)
 }
 
+// ViewerAccount, of kube-system, is the service account as which a tenant reads a
+// cluster whose dataplane is managed.
+const ViewerAccount = "sluice-viewer"
+
+// Viewable reports whether [ViewerAccount] is to read a namespace whatever is in it.
+func Viewable(namespace metav1.Object) bool {
+	return namespace.GetLabels()[labelUse] == useWorkloads || namespace.GetName() == metav1.NamespaceDefault
+}
+
+// Show gives [ViewerAccount] Kubernetes' role view in a namespace, or takes it away.
+func (t *Target) Show(ctx context.Context, namespace string, shown bool) error {
+	if shown {
+		return t.bind(ctx, namespace, "view", metav1.NamespaceSystem, ViewerAccount)
+	}
+	return client.IgnoreNotFound(t.Admin.Typed().RbacV1().RoleBindings(namespace).Delete(ctx, ViewerAccount, metav1.DeleteOptions{}))
+}
+
 // bind gives an account a ClusterRole in a namespace, by a binding with the account's name.
 func (t *Target) bind(ctx context.Context, namespace, role, accountNamespace, account string) error {
 	bindings := t.Admin.Typed().RbacV1().RoleBindings(namespace)

@@ -61,7 +61,7 @@ func (d *Deliverer) Install(ctx context.Context, release tenancy.Release, into *
 }
 
 func (d *Deliverer) install(ctx context.Context, release tenancy.Release, into *kube.Cluster, status *v1alpha1.Installation, driver Driver) (err error) {
-	if release.Chart == tenancy.ChartKPSSH {
+	if tenancy.Builtin(release.Chart) {
 		// So that upgrading Sluice upgrades the release.
 		release.Version = version.Get().Version
 	}

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/sluice-cd/sluice/charts/jupyter"
 	"github.com/sluice-cd/sluice/charts/kpssh"
 	"github.com/sluice-cd/sluice/internal/kube"
 	"github.com/sluice-cd/sluice/internal/manifest/fetch"
@@ -43,8 +44,11 @@ func (d *Deliverer) render(ctx context.Context, release tenancy.Release, into *k
 }
 
 func (d *Deliverer) chart(ctx context.Context, release tenancy.Release) (*fetch.Chart, error) {
-	if release.Chart == tenancy.ChartKPSSH {
+	switch release.Chart {
+	case tenancy.ChartKPSSH:
 		return fetch.FromFS(kpssh.Chart)
+	case tenancy.ChartJupyter:
+		return fetch.FromFS(jupyter.Chart)
 	}
 	source, err := fetch.Parse(release.Chart, release.Version)
 	if err != nil {

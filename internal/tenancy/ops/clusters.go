@@ -73,9 +73,11 @@ type Cluster struct {
 	PodSecurity      string `json:"podSecurity"`
 	ManagedDataplane bool   `json:"managedDataplane"`
 	// KubeconfigSecret is empty until there is one, and where it is withheld.
-	KubeconfigSecret string             `json:"kubeconfigSecret"`
-	Limitations      []string           `json:"limitations"`
-	Components       []ClusterComponent `json:"components"`
+	KubeconfigSecret string `json:"kubeconfigSecret"`
+	// ViewerSecret holds a read-only kubeconfig where the other is withheld.
+	ViewerSecret string             `json:"viewerSecret,omitempty"`
+	Limitations  []string           `json:"limitations"`
+	Components   []ClusterComponent `json:"components"`
 }
 
 // ClusterComponent is the view of an add-on.
@@ -92,7 +94,7 @@ func newCluster(k *v1alpha1.Kubernetes) Cluster {
 		IsolationProfile: k.Spec.IsolationProfile, ComponentProfile: k.Spec.ComponentProfile,
 		Provisioner: string(cmp.Or(k.Status.Provisioner, k.Spec.Provisioner)), Version: k.Status.Version, Endpoint: k.Status.Endpoint,
 		PodSecurity: string(k.Status.PodSecurity), ManagedDataplane: k.Status.ManagedDataplane, KubeconfigSecret: k.Status.KubeconfigSecret,
-		Limitations: append([]string{}, k.Status.Limitations...), Components: []ClusterComponent{},
+		ViewerSecret: k.Status.ViewerSecret, Limitations: append([]string{}, k.Status.Limitations...), Components: []ClusterComponent{},
 	}
 	for _, c := range k.Status.Components {
 		view.Components = append(view.Components, ClusterComponent{c.Name, c.Version, string(c.State), c.Message})
@@ -167,12 +169,30 @@ func (s *Service) Kubeconfig(ctx context.Context, name types.NamespacedName) ([]
 	case err != nil:
 		return nil, err
 	case cluster.ManagedDataplane:
-		return nil, access.Invalid("the kubeconfig of cluster %s is withheld by its isolationProfile, %s; place apps or Pipelines on it instead", name.Name, cluster.IsolationProfile)
+		return nil, access.Invalid("the kubeconfig of cluster %s is withheld by its isolationProfile, %s; place apps or Pipelines on it instead, and look at them with --read-only", name.Name, cluster.IsolationProfile)
 	case cluster.KubeconfigSecret == "":
 		return nil, access.Invalid("cluster %s has no kubeconfig yet: %s", name.Name, cluster.Message)
 	}
+	return s.readKubeconfig(ctx, name, cluster.KubeconfigSecret)
+}
+
+// ViewerKubeconfig returns the read-only kubeconfig of a cluster that withholds the administrator's.
+func (s *Service) ViewerKubeconfig(ctx context.Context, name types.NamespacedName) ([]byte, error) {
+	cluster, err := s.Cluster(ctx, name)
+	switch {
+	case err != nil:
+		return nil, err
+	case cluster.KubeconfigSecret != "":
+		return nil, access.Invalid("cluster %s has no read-only kubeconfig, since its administrator's is not withheld", name.Name)
+	case cluster.ViewerSecret == "":
+		return nil, access.Invalid("cluster %s has no read-only kubeconfig yet; see: sluice cluster describe %[1]s", name.Name)
+	}
+	return s.readKubeconfig(ctx, name, cluster.ViewerSecret)
+}
+
+func (s *Service) readKubeconfig(ctx context.Context, name types.NamespacedName, secretName string) ([]byte, error) {
 	var secret corev1.Secret
-	if err := s.client.Get(ctx, client.ObjectKey{Namespace: name.Namespace, Name: cluster.KubeconfigSecret}, &secret); err != nil {
+	if err := s.client.Get(ctx, client.ObjectKey{Namespace: name.Namespace, Name: secretName}, &secret); err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig of cluster %s: %w", name.Name, err)
 	}
 	if len(secret.Data[v1alpha1.KubeconfigKey]) == 0 {

@@ -127,7 +127,7 @@ func (p *pass) mayChange(definition *v1alpha1.ApplicationDefinition) error {
 	case asked != "" && asked != status.Placement:
 		// The API server admits such a change until the status says that the app is installed.
 		return &tenancy.Refusal{Reason: tenancy.ReasonNotAllowed, Message: fmt.Sprintf("spec.placement is %s, but the app is on %s: %s", asked, status.Placement, tenancy.CannotMove)}
-	case unsettled && definition.Spec.Version != status.Release.Version:
+	case unsettled && !tenancy.Builtin(definition.Spec.Chart) && definition.Spec.Version != status.Release.Version:
 		// The new chart would get values that were written for the old one.
 		return &placement.Unavailable{Reason: reasonUpgradeHeld, Message: fmt.Sprintf("version %s waits until the schema of ApplicationDefinition %s is accepted", definition.Spec.Version, definition.Name)}
 	}

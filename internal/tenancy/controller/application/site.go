@@ -26,6 +26,8 @@ type site struct {
 	namespace string
 	cluster   *kube.Cluster
 	route     tenancy.Route
+	// target is nil for the management cluster.
+	target *placement.Target
 	// exposed says that a protected app shares a sandbox's namespace with Pipelines.
 	exposed bool
 }
@@ -66,7 +68,10 @@ func (p *pass) destination(ctx context.Context, definition *v1alpha1.Application
 		return nil, err
 	}
 	next.exposed = protected && sandbox && namespace == ""
-	return next, nil
+	if namespace != "" {
+		err = next.target.Show(ctx, namespace, !tenancy.Hidden(definition))
+	}
+	return next, err
 }
 
 // String says where the site is.
@@ -98,7 +103,7 @@ func (p *pass) enter(ctx context.Context, cluster *v1alpha1.Kubernetes, namespac
 	if _, err := target.Admin.Ping(ctx); err != nil {
 		return nil, err
 	}
-	s := &site{placement: cluster.Name, uid: cluster.UID, namespace: namespace, cluster: target.Tenant, route: tenancy.RouteTo(cluster, cluster.Status.Provisioner)}
+	s := &site{placement: cluster.Name, uid: cluster.UID, namespace: namespace, target: target, cluster: target.Tenant, route: tenancy.RouteTo(cluster, cluster.Status.Provisioner)}
 	if namespace != "" {
 		s.route.ServiceAccount = namespace
 		s.cluster, err = target.ForApp(ctx, namespace)

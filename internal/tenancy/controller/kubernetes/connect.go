@@ -99,21 +99,32 @@ func (p *pass) adopted(ctx context.Context) ([]byte, error) {
 		ref.Name, strings.Join(candidates, " or "), cmp.Or(strings.Join(keys, ", "), "none"))
 }
 
-// publish gives the tenant the administrator's kubeconfig, unless that is withheld.
+// publish gives the tenant the administrator's kubeconfig, or a read-only one where that is withheld.
 func (p *pass) publish(ctx context.Context) error {
 	if p.plan.ManagedDataplane {
-		return nil
+		return p.publishViewer(ctx)
+	}
+	if name := p.cluster.Status.ViewerSecret; name != "" {
+		if err := p.takeBack(ctx, name); err != nil {
+			return err
+		}
+		p.cluster.Status.ViewerSecret = ""
 	}
 	name := p.cluster.AdminSecret()
 	// An adopted cluster's own Secret may have that very name.
 	if ref := p.cluster.Spec.KubeconfigSecretRef; ref == nil || ref.Name != name {
-		owner := metav1.OwnerReference{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Kubernetes", Name: p.cluster.Name, UID: p.cluster.UID, Controller: new(true)}
-		if err := p.writeSecret(ctx, metav1.ObjectMeta{Namespace: p.cluster.Namespace, Name: name, OwnerReferences: []metav1.OwnerReference{owner}}); err != nil {
+		if err := p.writeSecret(ctx, p.tenantSecret(name)); err != nil {
 			return err
 		}
 	}
 	p.cluster.Status.KubeconfigSecret = name
 	return nil
+}
+
+// tenantSecret returns the metadata of a Secret that the cluster owns in the tenant's namespace.
+func (p *pass) tenantSecret(name string) metav1.ObjectMeta {
+	owner := metav1.OwnerReference{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Kubernetes", Name: p.cluster.Name, UID: p.cluster.UID, Controller: new(true)}
+	return metav1.ObjectMeta{Namespace: p.cluster.Namespace, Name: name, OwnerReferences: []metav1.OwnerReference{owner}}
 }
 
 // writeSecret stores the kubeconfig. In the tenant's namespace it overwrites only its own Secret.
@@ -136,8 +147,13 @@ func (p *pass) writeSecret(ctx context.Context, wanted metav1.ObjectMeta) error 
 // withhold takes back the tenant's copy of the kubeconfig.
 func (p *pass) withhold(ctx context.Context) error {
 	p.cluster.Status.KubeconfigSecret = ""
+	return p.takeBack(ctx, p.cluster.AdminSecret())
+}
+
+// takeBack deletes a Secret of the tenant's namespace if the cluster owns it.
+func (p *pass) takeBack(ctx context.Context, name string) error {
 	secrets := p.management.Typed().CoreV1().Secrets(p.cluster.Namespace)
-	live, err := secrets.Get(ctx, p.cluster.AdminSecret(), metav1.GetOptions{})
+	live, err := secrets.Get(ctx, name, metav1.GetOptions{})
 	if err == nil && metav1.IsControlledBy(live, p.cluster) {
 		err = secrets.Delete(ctx, live.Name, metav1.DeleteOptions{})
 	}

@@ -148,7 +148,7 @@ func (p *pass) describe(left occupants) []string {
 
 // release deletes what is on the management side, and lets the object go.
 func (p *pass) release(ctx context.Context) error {
-	if err := errors.Join(p.forget(p.key), p.withhold(ctx)); err != nil {
+	if err := errors.Join(p.forget(p.key), p.withhold(ctx), p.takeBack(ctx, p.cluster.ViewerSecret())); err != nil {
 		return err
 	}
 	machinery, err := p.machinery(ctx)

@@ -71,7 +71,7 @@ func isNeighbour(_ context.Context, cluster *v1alpha1.Kubernetes, object client.
 func usesSecret(_ context.Context, cluster *v1alpha1.Kubernetes, secret client.Object) bool {
 	name, ref := secret.GetName(), cluster.Spec.KubeconfigSecretRef
 	if secret.GetNamespace() == cluster.Namespace {
-		return name == cluster.AdminSecret() || ref != nil && name == ref.Name
+		return name == cluster.AdminSecret() || name == cluster.ViewerSecret() || ref != nil && name == ref.Name
 	}
 	return (name == v1alpha1.AccessSecret || name == cluster.AdminSecret()) && secret.GetNamespace() == cluster.MachineryNamespace()
 }

@@ -285,6 +285,8 @@ spec:
                 type: string
               version:
                 type: string
+              viewerSecret:
+                type: string
             type: object
         type: object
         x-kubernetes-validations:
