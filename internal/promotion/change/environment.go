@@ -93,6 +93,8 @@ type Environment struct {
 	services Services
 	// pass is the same for it and its neighbours, and for no other.
 	pass uint64
+	// renderings are its own, and no neighbour's.
+	renderings *renderings
 }
 
 // Environment returns a plan's environment. It only looks at its cluster, unless
@@ -104,7 +106,7 @@ func (s Services) Environment(pipeline *v1alpha1.Pipeline, plan *v1alpha1.Plan) 
 	if s.Listings == nil {
 		s.Listings = NewListings(0)
 	}
-	e := &Environment{Pipeline: pipeline, Plan: plan, env: &plan.Environment, repos: s.Repos, services: s, pass: s.Readings.passes.Add(1)}
+	e := &Environment{Pipeline: pipeline, Plan: plan, env: &plan.Environment, repos: s.Repos, services: s, pass: s.Readings.passes.Add(1), renderings: &renderings{}}
 	e.remotes = s.Remotes.For(e.owner())
 	e.Site = &site.Site{Clusters: s.Clusters, Secrets: s.Repos.Secrets, Objects: s.Objects, Outbound: s.Repos.Outbound, Pipeline: pipeline, Env: e.env}
 	if e.layout = (directoryLayout{e}); plan.Layout() == v1alpha1.LayoutBranch {

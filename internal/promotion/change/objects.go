@@ -188,6 +188,7 @@ func inNamespace(objects Rendering, namespace string) Rendering {
 // renderedView reads a folder of rendered files.
 func (e *Environment) renderedView(dir string) view {
 	rendered := *e
+	rendered.renderings = &renderings{}
 	rendered.env = &v1alpha1.Environment{Name: e.env.Name, Path: v1alpha1.RepositoryPath(path.Clean(dir))}
 	return view{&rendered, v1alpha1.UpdateYAML}
 }

@@ -31,7 +31,7 @@ func (c *Change) preflight(ctx context.Context, needs Needs) error {
 	required := level != "" || needs.Objects
 	shown := required || needs.Diff
 
-	after, err := c.Render(c.draft)
+	after, err := c.renderDraft(c.draft)
 	switch {
 	case err == nil:
 	case shown && halt.Has[*git.Error](err) || required && !Unrenderable(err):
@@ -109,7 +109,7 @@ func (c *Change) Preview() (preview Preview, err error) {
 	}
 	// What cannot be rendered makes no Secret, and a failure has been reported by its step.
 	live, _ := c.Render(c.draft.Base())
-	next, _ := c.Render(c.draft)
+	next, _ := c.renderDraft(c.draft)
 	sources := diff.NewSources(c.draft.Base(), c.draft, slices.Concat(live, next))
 	for _, name := range c.draft.Changed() {
 		before, errBefore := readIfPresent(c.draft.Base(), name)

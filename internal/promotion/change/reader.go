@@ -26,6 +26,8 @@ type reader struct {
 	charts []valued
 	// objects are those that no chart has rendered.
 	objects Rendering
+	// whole is what [Environment.Render] gives, if the reading has needed that.
+	whole Rendering
 	// searched are the files that were first read for the sake of a release. Most are another
 	// environment's, opened in the search for a source.
 	searched []string
@@ -57,7 +59,9 @@ func (v view) renderAll(ctx context.Context, files *git.Draft) (r *reader, err e
 	if r.files.forgetSearch() {
 		r.onlyFor = r.pass
 	}
-	r.answers, err = r.files.answers()
+	if r.answers, err = r.files.answers(); err == nil && r.whole != nil {
+		v.renderings.keep(r.reading, r.whole)
+	}
 	return r, err
 }
 
@@ -88,6 +92,9 @@ func (r *reader) build(strategy v1alpha1.UpdateStrategy, files fs.FS) (built, er
 	b, err := r.view.build(strategy, files)
 	if b.sources.Fetched() || strategy == v1alpha1.UpdateHelm && r.env.Apply != nil {
 		r.onlyFor = r.pass
+	}
+	if err == nil && strategy == r.env.Update.Strategy {
+		r.whole = b.objects
 	}
 	return b, err
 }

@@ -1,11 +1,17 @@
 package change_test
 
 import (
+	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/promotion/change"
+	"github.com/sluice-cd/sluice/internal/remote/git"
 	"github.com/sluice-cd/sluice/internal/testkit/gittest"
 )
 
@@ -39,5 +45,36 @@ func TestAReadingLastsOnlyWhileItsFilesDo(t *testing.T) {
 		if want := strings.Fields(registry + strings.ReplaceAll(step.want, " ", " "+registry)); !slices.Equal(uses.Images, want) {
 			t.Errorf("after %s it uses %v, want %v", step.why, uses.Images, want)
 		}
+	}
+}
+
+func TestTheChecksBeforeACommitTakeTheProofsRendering(t *testing.T) {
+	remote, services := newRepository(t, map[string]string{"app/prod/a.yaml": runs("a", registry+"a:1"), "app/prod/kustomization.yaml": "resources: [a.yaml]\n"})
+	plan := planOf(remote.URL, "app", "prod")
+	plan.Environment.Update.Strategy = v1alpha1.UpdateKustomize
+	c := &change.Change{Environment: services.Environment(&v1alpha1.Pipeline{}, plan)}
+	c.Images = change.ImageRefs([]string{registry + "a:2"})
+	_, err := c.Open(t.Context(), 0)
+	ok(t, err)
+	objectAfter := func(editor change.Editor) *unstructured.Unstructured {
+		if editor != nil {
+			_, _, err := c.Edit(t.Context(), editor)
+			ok(t, err)
+		}
+		objects, err := c.Objects()
+		ok(t, err)
+		return objects[0]
+	}
+	proved := objectAfter(change.SetImages(v1alpha1.UpdateKustomize))
+	if proved != objectAfter(nil) || !strings.Contains(fmt.Sprint(proved), "a:2") {
+		t.Errorf("%v is not the proof's rendering of the edit", proved)
+	}
+	later := objectAfter(func(context.Context, *change.Environment, change.Release) (change.Edit, error) {
+		return func(_ context.Context, draft *git.Draft) (change.Effect, error) {
+			return change.Effect{}, draft.WriteFile("app/prod/a.yaml", []byte(runs("b", registry+"a:1")))
+		}, nil
+	})
+	if later.GetName() != "b" {
+		t.Errorf("a later edit is missing from %v", later)
 	}
 }
