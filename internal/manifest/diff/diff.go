@@ -26,12 +26,13 @@ func Objects(before, after []*unstructured.Unstructured) (string, error) {
 	names := slices.Concat(slices.Collect(maps.Keys(was)), slices.Collect(maps.Keys(is)))
 	slices.Sort(names)
 
+	sources := NewSources(nil, nil, slices.Concat(before, after))
 	var out strings.Builder
 	for _, name := range slices.Compact(names) {
 		if reflect.DeepEqual(was[name], is[name]) {
 			continue
 		}
-		patch, err := Object(name, was[name], is[name])
+		patch, err := sources.Object(name, was[name], is[name])
 		if err != nil {
 			return "", err
 		}
@@ -41,12 +42,12 @@ func Objects(before, after []*unstructured.Unstructured) (string, error) {
 }
 
 // Object returns a unified diff of one object, which is nil on the side where it does not exist.
-func Object(name string, before, after map[string]any) (string, error) {
-	old, err := text(redact(before, before))
+func (s *Sources) Object(name string, before, after map[string]any) (string, error) {
+	old, err := text(s.redact(spot{}, before, before))
 	if err != nil {
 		return "", err
 	}
-	now, err := text(redact(after, before))
+	now, err := text(s.redact(spot{}, after, before))
 	return unified(name, old, now), err
 }
 
@@ -70,56 +71,6 @@ func text(object any) ([]byte, error) {
 		return nil, nil
 	}
 	return yaml.Marshal(object)
-}
-
-// redact returns a copy of a value with the data of every Secret in it hidden,
-// however deep, and marked where it differs from the earlier value's. A Secret's
-// annotations are hidden too, since kubectl keeps a copy of the data there.
-func redact(value, earlier any) any {
-	switch value := value.(type) {
-	case map[string]any:
-		if value == nil {
-			return value
-		}
-		was, _ := earlier.(map[string]any)
-		copied := make(map[string]any, len(value))
-		for key, item := range value {
-			copied[key] = redact(item, was[key])
-		}
-		if value["kind"] == "Secret" {
-			hide(copied, value, was, "data")
-			hide(copied, value, was, "stringData")
-			hide(child(copied, "metadata"), child(value, "metadata"), child(was, "metadata"), "annotations")
-		}
-		return copied
-	case []any:
-		was, _ := earlier.([]any)
-		copied := make([]any, len(value))
-		for i, item := range value {
-			var before any
-			if i < len(was) {
-				before = was[i]
-			}
-			copied[i] = redact(item, before)
-		}
-		return copied
-	default:
-		return value
-	}
-}
-
-func hide(into, from, earlier map[string]any, field string) {
-	if from[field] == nil {
-		return
-	}
-	values := map[string]any{}
-	for key, value := range child(from, field) {
-		values[key] = hidden
-		if was, ok := child(earlier, field)[key]; ok && !reflect.DeepEqual(was, value) {
-			values[key] = changed
-		}
-	}
-	into[field] = values
 }
 
 func child(m map[string]any, key string) map[string]any {

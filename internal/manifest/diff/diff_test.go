@@ -38,3 +38,28 @@ func TestSecretsStayHidden(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatGoesIntoSecretsStaysHidden(t *testing.T) {
+	const secret = "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {url: 'db://app:SECRET-known$V@host', user: shop-app, tls: 'true'}}"
+	// Each object changes from $V=1 to $V=2.
+	for why, c := range map[string]struct{ text, want string }{
+		"a value that a chart puts in a Secret": {"kind: HelmRelease, spec: {values: {login: SECRET-known$V, tag: v$V}}", "+    tag: v2"},
+		"a value of an unrendered chart":        {"kind: HelmRelease, spec: {values: {adminPassword: SECRET$V}}", "+    adminPassword: (hidden, changed)"},
+		"values in a text":                      {`kind: Application, spec: {helm: {values: "login: SECRET-known$V\ntag: v$V"}}`, "tag: v2"},
+		"a parameter":                           {"kind: Application, spec: {helm: {parameters: [{name: db.password, value: SECRET$V}]}}", "value: (hidden, changed)"},
+		"a variable of Flux":                    {"kind: Kustomization, spec: {postBuild: {substitute: {A: SECRET-known$V, DB_PASS: SECRET$V}}}", "A: (hidden, changed)"},
+		"a patch":                               {`kind: Kustomization, spec: {patches: [{patch: "kind: Secret\ndata: {a: SECRET$V}"}]}`, "{a: (hidden, changed)}"},
+		"a JSON patch":                          {"kind: Kustomization, spec: {patches: [{target: {kind: Secret}, patch: '[{value: SECRET$V}]'}]}", "patch: (hidden, changed)"},
+		"a container's variables":               {"kind: Pod, env: [{name: A, value: 'db://a:SECRET$V@b'}, {name: TOKEN, value: SECRET}], args: [--password=SECRET$V]", "--password=(hidden, changed)"},
+		"a misspelt Secret":                     {"kind: secret, stringdata: {a: SECRET$V}", "+  a: (hidden, changed)"},
+		"a name that a Secret holds too":        {"kind: Pod, spec: {a: $V, serviceAccountName: shop-app}", "serviceAccountName: shop-app"},
+		"a flag and a reference":                {"kind: HelmRelease, values: {existingSecret: db$V, mountToken: true}", "+  existingSecret: db2\n   mountToken: true"},
+	} {
+		version := func(v string) []*unstructured.Unstructured {
+			return objects(t, strings.ReplaceAll(secret, "$V", v), strings.ReplaceAll("{apiVersion: v1, metadata: {name: a}, "+c.text+"}", "$V", v))
+		}
+		if got, err := diff.Objects(version("1"), version("2")); err != nil || strings.Contains(got, "SEC") || !strings.Contains(got, c.want) {
+			t.Errorf("%s: %v, want %q and no secret in\n%s", why, err, c.want, got)
+		}
+	}
+}

@@ -19,13 +19,15 @@ import (
 const minPart = 6
 
 var (
-	secretKey      = regexp.MustCompile(`(?i)(password|passwd|passphrase|secret|token|(api|access|private|secret)[-_]?key)$`)
+	secretKey = regexp.MustCompile(`(?i)(password|passwd|passphrase|secret|token|(api|access|private|secret)[-_]?key|(^|[-_.])(pass|pwd?))$`)
+	// credential is a private key, or one line with a password in an address.
+	credential     = regexp.MustCompile(`PRIVATE KEY-----|^.*://[^\s/:@]*:[^\s/@$]+@.*$`)
 	mentionsSecret = regexp.MustCompile(`kind"?\s*:\s*["']?Secret\b`)
 	// assignment splits a line of text into a key, if it has one, and a value.
 	assignment = regexp.MustCompile(`(?m)^[ \t]*(?:(?:- +|export +)?["']?([\w.-]+)["']?[ \t]*(?:=|: )[ \t]*)?([^\s=].*?)[ \t\r]*$`)
 )
 
-// Sources shows changes to a repository's files, without what goes into Secrets.
+// Sources shows changes to a repository's files and objects, without what goes into Secrets.
 type Sources struct {
 	trees []fs.FS
 	// values are those of the rendered Secrets.
@@ -33,6 +35,7 @@ type Sources struct {
 }
 
 // NewSources takes the repository before and after a change, and whatever of both could be rendered.
+// Only [Sources.File] reads the repository.
 func NewSources(before, after fs.FS, rendered []*unstructured.Unstructured) *Sources {
 	s := &Sources{trees: []fs.FS{before, after}}
 	for _, object := range rendered {
@@ -131,7 +134,11 @@ func (m *marked) markNode(offset int, key string, node *yamldoc.Node, secret boo
 		}
 	case node.Is(yamldoc.Mapping):
 		for name, value := range node.Entries() {
-			m.markNode(offset, name.Text(), value, secret || holdsSecret(key, node, name.Text()))
+			below := name.Text()
+			if below == "value" {
+				below = cmp.Or(node.Get("name").Text(), below)
+			}
+			m.markNode(offset, below, value, secret || holdsSecret(key, node, name.Text()))
 		}
 	case node.Text() == "":
 	case !secret && (node.Style == yamldoc.Literal || node.Style == yamldoc.Folded) && !m.isSecret(key, node.Text()):
@@ -144,7 +151,7 @@ func (m *marked) markNode(offset int, key string, node *yamldoc.Node, secret boo
 
 // holdsSecret reports whether a field of a mapping, which stands under a key, holds a Secret's values.
 func holdsSecret(key string, mapping *yamldoc.Node, field string) bool {
-	is := func(object *yamldoc.Node) bool { return object.Get("kind").Text() == "Secret" }
+	is := func(object *yamldoc.Node) bool { return isSecretKind(object.Get("kind").Text()) }
 	switch field {
 	case "data", "stringData":
 		return is(mapping)
@@ -161,7 +168,9 @@ func holdsSecret(key string, mapping *yamldoc.Node, field string) bool {
 // isSecret goes by the key too, for a chart's values where the chart cannot be rendered.
 func (s *Sources) isSecret(key, value string) bool {
 	value = strings.TrimSpace(value)
-	return value != "" && (secretKey.MatchString(key) || slices.ContainsFunc(s.values, func(known string) bool {
+	// existingSecret has a name, and automountServiceAccountToken a flag.
+	named := secretKey.MatchString(key) && !strings.HasPrefix(key, "existing")
+	return value != "" && value != "true" && value != "false" && (named || credential.MatchString(value) || slices.ContainsFunc(s.values, func(known string) bool {
 		return strings.TrimSpace(known) == value || len(value) >= minPart && strings.Contains(known, value)
 	}))
 }

@@ -30,6 +30,7 @@ func TestFilesHideWhatGoesIntoSecrets(t *testing.T) {
 		"values of an unrendered chart": {"values.yaml", "adminPassword: SECRET9\ntag: $V\n", "+tag: 2"},
 		"text that a chart reads":       {"files/a.ini", "[db]\nlogin = \"SECRET1\"\nSECRET2\ntag = $V\n", "+tag = 2"},
 		"a template":                    {"t.yaml", "{{- if .Values.on }}\nkind: Secret\ndata:\n  a: SECRET$V\n{{- end }}\n", "+  a: (hidden, changed)"},
+		"a container's variable":        {"a.yaml", "env: [{name: DB_PASSWORD, value: SECRET9}]\ntag: $V\n", "+tag: 2"},
 		"a ConfigMap stays readable":    {"a.yaml", "kind: ConfigMap\ndata:\n  a: |\n    level=$V\n", "+    level=2"},
 	} {
 		version := func(v string) []byte { return []byte(strings.ReplaceAll(c.text, "$V", v)) }

@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/sluice-cd/sluice/internal/manifest/diff"
 	"github.com/sluice-cd/sluice/internal/manifest/review/world"
 )
@@ -34,6 +36,7 @@ type ObjectChange struct {
 
 func diffOf(now, earlier *world.World) (Diff, error) {
 	pairs, unrendered := now.Compare(earlier)
+	sources := diff.NewSources(nil, nil, secretsOf(now, earlier))
 	var each []Change
 	for _, pair := range pairs {
 		o := cmp.Or(pair.After, pair.Before)
@@ -44,7 +47,7 @@ func diffOf(now, earlier *world.World) (Diff, error) {
 			change.Action = "removed"
 		}
 		var err error
-		if change.Diff, err = diff.Object(change.Object, dataOf(pair.Before), dataOf(pair.After)); err != nil {
+		if change.Diff, err = sources.Object(change.Object, dataOf(pair.Before), dataOf(pair.After)); err != nil {
 			return Diff{}, err
 		}
 		if len(each) == 0 || each[len(each)-1].Environments[0] != pair.Environment {
@@ -68,5 +71,18 @@ func dataOf(o *world.Object) map[string]any {
 		return nil
 	}
 	fields, _ := o.Data().(map[string]any)
+	// An item of a SecretList need not repeat its kind.
+	if fields != nil {
+		fields["kind"] = o.Kind
+	}
 	return fields
+}
+
+func secretsOf(worlds ...*world.World) (secrets []*unstructured.Unstructured) {
+	for _, w := range worlds {
+		for _, o := range w.OfType("Secret") {
+			secrets = append(secrets, &unstructured.Unstructured{Object: dataOf(o)})
+		}
+	}
+	return secrets
 }

@@ -46,6 +46,7 @@ func TestChanges(t *testing.T) {
 	unread := files{"kustomization.yaml": "resources: [web.yaml]\nunknown: 1", "web.yaml": deployment("", "", "")}
 	set := overlays().with(files{"envs/a.json": `{"env": "dev"}`,
 		"set.yaml": applicationSet("git: {repoURL: '"+ownURL+"', revision: HEAD, files: [{path: 'envs/*.json'}]}", "path: '{{env}}'")})
+	keyed := chart(object("v1", "Secret", "db", "data: {password: {{ .Values.login | b64enc }}}")).with(files{"a.yaml": helmRelease("values: {login: tulip-anvil-7}")})
 	for why, c := range map[string]struct {
 		before, after files
 		// objects is how many are checked, or 0 where the whole has to be.
@@ -62,7 +63,8 @@ func TestChanges(t *testing.T) {
 			diff: []string{"dev: it is not built"}, notable: []string{"P0 missing-file dev/kustomization.yaml: resources: [../gone]"}},
 		"a file of an overlay that never built": {before: unread, after: unread.with(files{"web.yaml": deployment("", "hostPID: true", "")}),
 			diff: []string{".: changed Deployment/web", ".: it is not built"}, notable: []string{"P1 host-namespace web.yaml: hostPID: true"}},
-		"one folder of a cluster": {before: fleet(), after: edit(fleet(), "apps/db/db.yaml", "tulip", "lilac"), objects: 3, diff: []string{db + ": changed Secret/db"}},
+		"one folder of a cluster":       {before: fleet(), after: edit(fleet(), "apps/db/db.yaml", "tulip", "lilac"), objects: 3, diff: []string{db + ": changed Secret/db"}},
+		"a value that ends in a Secret": {before: keyed, after: edit(keyed, "a.yaml", "tulip", "lilac"), diff: []string{".: changed HelmRelease/shop", ".: HelmRelease shop: changed Secret/db"}},
 		"a variable": {before: fleet(), after: edit(fleet(), "cluster/vars.yaml", "'1'", "'2'"),
 			diff: []string{"cluster: Kustomization flux-system/flux-system: changed ConfigMap/vars", web + ": changed Deployment/web"}},
 		"a release's chart": {before: fleet(), after: edit(fleet(), "shop/values.yaml", "false", "true"), objects: 1, diff: []string{release + ": changed Deployment/web"},
