@@ -256,14 +256,20 @@ func TestRemoteCharts(t *testing.T) {
 				"\n      sourceRef: {kind: HelmRepository, name: charts}\n  values:\n    root: true")}
 	}
 	parent := files{"Chart.yaml": "apiVersion: v2\nname: parent\nversion: 1.0.0\ndependencies: [{name: shop, version: 1.0.0, repository: '" + address + "'}]", "values-prod.yaml": "shop:\n  root: true"}
+	pushed := server.Push(t, "shop", "1.0.0", map[string]string{"templates/web.yaml": shop()["shop/templates/web.yaml"], "values.yaml": "root: false"})
+	byReference := files{"a.yaml": object("source.toolkit.fluxcd.io/v1", "OCIRepository", "shop", "spec: {interval: 1m, url: '"+pushed+"', ref: {tag: 1.0.0}}\n---") +
+		object("helm.toolkit.fluxcd.io/v2", "HelmRelease", "shop", "spec:\n  interval: 1m\n  chartRef: {kind: OCIRepository, name: shop}\n  values:\n    root: true")}
+	inRegistry := files{"a.yaml": strings.Replace(release("1.x")["a.yaml"], "url: '"+address, "type: oci, url: '"+strings.TrimSuffix(pushed, "/shop"), 1)}
 	for why, c := range map[string]struct {
 		files      files
 		host, want string
 	}{
-		"a release is rendered":     {release("1.x"), "127.0.0.1", "privileged-container a.yaml:19"},
-		"another host is not asked": {release("1.x"), "charts.example", "not-reviewed a.yaml:15"},
-		"a version is not there":    {release("2.0.0"), "127.0.0.1", "missing-path a.yaml:15"},
-		"a dependency is fetched":   {parent, "127.0.0.1", "privileged-container Chart.yaml:1"},
+		"an OCIRepository holds the chart": {byReference, "127.0.0.1", "privileged-container a.yaml:15"},
+		"a HelmRepository is a registry":   {inRegistry, "127.0.0.1", "privileged-container a.yaml:19"},
+		"a release is rendered":            {release("1.x"), "127.0.0.1", "privileged-container a.yaml:19"},
+		"another host is not asked":        {release("1.x"), "charts.example", "not-reviewed a.yaml:15"},
+		"a version is not there":           {release("2.0.0"), "127.0.0.1", "missing-path a.yaml:15"},
+		"a dependency is fetched":          {parent, "127.0.0.1", "privileged-container Chart.yaml:1"},
 	} {
 		findings := run(t, nil, c.files, review.Options{Remotes: fetch.NewRemotes(http.DefaultClient, []string{c.host}, true)})
 		if !slices.ContainsFunc(findings, func(f review.Finding) bool { return fmt.Sprintf("%s %s:%d", f.Check, f.File, f.Line) == c.want }) {

@@ -52,3 +52,9 @@ func TestAGeneratorsFiles(t *testing.T) {
 		t.Errorf("a value is repeated: %v", found)
 	}
 }
+
+func TestWhatSOPSKeepsFromBuildingIsNoP0(t *testing.T) {
+	const encrypted = "{\n\t\"data\": \"ENC[AES256_GCM,data:q83v,type:str]\",\n\t\"sops\": {\"version\": \"3.9.0\"}\n}\n"
+	repository := files{"kustomization.yaml": "resources: [db.yaml]", "db.yaml": encrypted}
+	expect(t, notable(run(t, nil, repository, review.Options{}), repository), "P2 not-reviewed kustomization.yaml: resources: [db.yaml]")
+}

@@ -39,6 +39,8 @@ func (p *Pass) Mend(hit Hit) *Mend {
 	case id == "deprecated-field":
 		m = Mend{Old: f.Key(), New: map[string]string{"bases": "resources", "imageTags": "images"}[f.Key()], IsKey: true}
 	case text == "":
+	// In quotes, 1234 and true are base64 for other bytes. The author may have meant either.
+	case f.Object.Type == "Secret" && f.Parent().Path() == "data", f.Object.Type == "ConfigMap" && f.Parent().Path() == "binaryData":
 	case (id == "wrong-type" || id == "chart-version" && f.Key() == "appVersion") && !isString:
 		m.New = text
 	case (id == "wrong-type" || id == "invalid-value" && strings.HasSuffix(strings.ToLower(f.Key()), "port")) && isString && typedWord.MatchString(text):

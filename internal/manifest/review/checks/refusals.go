@@ -16,7 +16,7 @@ import (
 func refusalsOf(o *world.Object, misfits []world.Mismatch, faults []crd.Fault) (all []refusal) {
 	for _, m := range misfits {
 		switch path := m.Field.Path(); {
-		case m.Deferred, path == "sops":
+		case m.Deferred, path == "sops", m.Want != "" && fromVault(m.Field):
 		case m.Want == "":
 			all = append(all, refusal{"unknown-field", m.Field, path + " is not a known field" + suggestion(m.Key, m.Known)})
 		default:
@@ -74,7 +74,7 @@ func blamed(o *world.Object, fault crd.Fault) []world.Field {
 
 // undecided reports whether a fault may be gone by the time that the object is applied.
 func undecided(f world.Field, fault crd.Fault) bool {
-	if f.Object.Fragment && (!f.Exists() || fault.Type == field.ErrorTypeRequired || fault.Type == field.ErrorTypeNotFound) {
+	if (f.Object.Fragment || amends(f.Object)) && (!f.Exists() || fault.Type == field.ErrorTypeRequired || fault.Type == field.ErrorTypeNotFound) {
 		return true
 	}
 	// Two that are alike now stay alike.
@@ -89,11 +89,26 @@ func undecided(f world.Field, fault crd.Fault) bool {
 		return world.Deferred(f.Text())
 	}
 	for value := range f.Scalars {
-		if world.Deferred(value.Text()) {
+		if world.Deferred(value.Text()) || fromVault(value) {
 			return true
 		}
 	}
 	return false
+}
+
+// amends reports whether an object asks its engine to lay it over one that is in the cluster, so that it may be only a part.
+func amends(o *world.Object) bool {
+	annotations := o.Get("metadata", "annotations")
+	options := annotations.Get("argocd.argoproj.io/sync-options").Text()
+	return strings.EqualFold(annotations.Get("kustomize.toolkit.fluxcd.io/ssa").Text(), "merge") ||
+		strings.Contains(options, "ServerSideApply=true") && strings.Contains(options, "Validate=false")
+}
+
+// fromVault reports whether Argo CD's Vault plugin fills a value in.
+func fromVault(f world.Field) bool {
+	_, inside, _ := strings.Cut(f.Text(), "<")
+	return strings.Contains(inside, ">") &&
+		(strings.HasPrefix(inside, "path:") || f.Object.Get("metadata", "annotations", "avp.kubernetes.io/path").Exists())
 }
 
 // explains reports whether a fault may follow from a field that could not be decoded.

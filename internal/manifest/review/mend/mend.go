@@ -80,10 +80,14 @@ func (m *mender) try(findings []review.Finding, of review.Result) error {
 	return nil
 }
 
-// confirms reports whether the findings are gone, and everything that could be read and built still can.
+// confirms reports whether the findings are gone, everything that could be read and built
+// still can, and no field has come to life that puts the cluster at risk.
 func confirms(now, before, fixed []review.Finding) bool {
 	harm := []string{"invalid-yaml", "kustomize-build", "chart-render", "patch-without-target", "not-reviewed", "duplicate-key", "duplicate-object"}
-	if slices.ContainsFunc(review.Subtract(now, before, func(string) bool { return true }), func(f review.Finding) bool { return slices.Contains(harm, f.Check) }) {
+	harms := func(f review.Finding) bool {
+		return slices.Contains(harm, f.Check) || f.Checklist == "security" && f.Severity.AtLeast(review.P1)
+	}
+	if slices.ContainsFunc(review.Subtract(now, before, func(string) bool { return true }), harms) {
 		return false
 	}
 	return !slices.ContainsFunc(now, func(f review.Finding) bool {
