@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sluice-cd/sluice/internal/testkit"
 	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
@@ -64,30 +63,40 @@ func BenchmarkFormatBesideYamlfmt(b *testing.B) {
 	if err != nil {
 		b.Skip("yamlfmt is not on PATH")
 	}
-	sluice := testkit.Binary(b, "sluice")
-	for _, mode := range []struct {
-		name, ours string
-		theirs     []string
-	}{
-		{"write", "-w", []string{"-continue_on_error", "."}},
-		{"check", "--check", []string{"-continue_on_error", "-lint", "-quiet", "."}},
-	} {
-		b.Run(mode.name, func(b *testing.B) {
+	sluice := measured(b)
+	compare := func(name string, input func(*testing.B) string, ourFlag string, theirFlags ...string) {
+		b.Run(name, func(b *testing.B) {
 			var ours, theirs formatCost
 			for b.Loop() {
-				ours.run(b, unformattedCopies(b, 10), sluice, "fmt", mode.ours)
-				theirs.run(b, unformattedCopies(b, 10), yamlfmt, mode.theirs...)
+				ours.run(b, input(b), sluice, "fmt", ourFlag)
+				theirs.run(b, input(b), yamlfmt, append(theirFlags, "-continue_on_error", ".")...)
 			}
 			ours.report(b)
 			b.ReportMetric(float64(theirs.wall)/float64(ours.wall), "x-wall")
 			b.ReportMetric(float64(theirs.cpu)/float64(ours.cpu), "x-cpu")
 		})
 	}
+	corpus := func(b *testing.B) string { return unformattedCopies(b, 10) }
+	compare("write", corpus, "-w")
+	compare("check", corpus, "--check", "-lint", "-quiet")
+	if *ownManifests != "" {
+		compare("yours", ownCopy, "-w")
+	}
+}
+
+// BenchmarkFormatLongList rewrites one List of 50 MB.
+func BenchmarkFormatLongList(b *testing.B) {
+	sluice := measured(b)
+	var cost formatCost
+	for b.Loop() {
+		cost.run(b, longList(b), sluice, "fmt", "-w")
+	}
+	cost.report(b)
 }
 
 // BenchmarkFormatGrowth shows how time and memory follow the size of the input.
 func BenchmarkFormatGrowth(b *testing.B) {
-	sluice := testkit.Binary(b, "sluice")
+	sluice := measured(b)
 	for _, copies := range []int{5, 10, 20} {
 		b.Run(fmt.Sprint(copies, "-copies"), func(b *testing.B) {
 			var cost formatCost
@@ -101,7 +110,7 @@ func BenchmarkFormatGrowth(b *testing.B) {
 
 // BenchmarkFormatOneFile is mostly the program's start, as when an editor saves.
 func BenchmarkFormatOneFile(b *testing.B) {
-	sluice, cases := testkit.Binary(b, "sluice"), filepath.Join(locate.Root(b), "internal/manifest/format/testdata/cases")
+	sluice, cases := measured(b), filepath.Join(locate.Root(b), "internal/manifest/format/testdata/cases")
 	var cost formatCost
 	for b.Loop() {
 		cost.run(b, cases, sluice, "fmt", "flux-imagepolicy.yaml")

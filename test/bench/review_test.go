@@ -15,10 +15,10 @@ import (
 	"github.com/sluice-cd/sluice/internal/testkit/locate"
 )
 
-var ownManifests = flag.String("manifests", "", "a folder on which BenchmarkReviewBesideKubeLinter compares too")
+var ownManifests = flag.String("manifests", "", "a folder on which the benchmarks beside yamlfmt and kube-linter compare too")
 
-// reviewer returns the program. The GOGC that speeds up a build must not reach it, or its rival.
-func reviewer(b *testing.B) string {
+// measured returns the program. The GOGC that speeds up a build must not reach it, or its rival.
+func measured(b *testing.B) string {
 	sluice := testkit.Binary(b, "sluice")
 	b.Setenv("GOGC", "")
 	return sluice
@@ -54,7 +54,7 @@ func BenchmarkReviewBesideKubeLinter(b *testing.B) {
 	if err != nil {
 		b.Skip("kube-linter is not on PATH")
 	}
-	sluice := reviewer(b)
+	sluice := measured(b)
 	compare := func(b *testing.B, dir string) {
 		var ours, theirs formatCost
 		for b.Loop() {
@@ -75,29 +75,36 @@ func BenchmarkReviewBesideKubeLinter(b *testing.B) {
 		compare(b, dir)
 	})
 	if *ownManifests != "" {
-		b.Run("yours", func(b *testing.B) {
-			dir := b.TempDir()
-			must(b, os.CopyFS(dir, os.DirFS(*ownManifests)))
-			compare(b, plain(b, dir))
-		})
+		b.Run("yours", func(b *testing.B) { compare(b, plain(b, ownCopy(b))) })
 	}
+}
+
+func ownCopy(b *testing.B) string {
+	dir := b.TempDir()
+	must(b, os.CopyFS(dir, os.DirFS(*ownManifests)))
+	return dir
 }
 
 // BenchmarkReviewLongList reviews one List of 50 MB, as kubectl get prints for a large cluster.
 func BenchmarkReviewLongList(b *testing.B) {
-	sluice, dir := reviewer(b), b.TempDir()
-	list := []byte("apiVersion: v1\nkind: List\nitems:\n")
-	for i := 0; len(list) < 50_000_000; i++ {
-		for _, object := range reviewedApp(i) {
-			list = append(list, "- "+strings.ReplaceAll(strings.TrimSpace(object), "\n", "\n  ")+"\n"...)
-		}
-	}
-	must(b, os.WriteFile(filepath.Join(dir, "list.yaml"), list, 0o600))
+	sluice, dir := measured(b), longList(b)
 	var cost formatCost
 	for b.Loop() {
 		cost.run(b, dir, sluice, "review", "list.yaml")
 	}
 	cost.report(b)
+}
+
+// longList returns a folder with that List in list.yaml. Its kind comes last, as kubectl prints it.
+func longList(b *testing.B) string {
+	dir, list := b.TempDir(), []byte("apiVersion: v1\nitems:\n")
+	for i := 0; len(list) < 50_000_000; i++ {
+		for _, object := range reviewedApp(i) {
+			list = append(list, "- "+strings.ReplaceAll(strings.TrimSpace(object), "\n", "\n  ")+"\n"...)
+		}
+	}
+	must(b, os.WriteFile(filepath.Join(dir, "list.yaml"), append(list, "kind: List\n"...), 0o600))
+	return dir
 }
 
 // reviewedApp returns the objects of one of many apps, with the usual omissions.
@@ -110,7 +117,7 @@ var reviewedObjects string
 
 // BenchmarkReviewGrowth shows how time and memory follow the size of the input, overlays and charts included.
 func BenchmarkReviewGrowth(b *testing.B) {
-	sluice := reviewer(b)
+	sluice := measured(b)
 	for _, copies := range []int{1, 5, 10} {
 		b.Run(fmt.Sprint(copies, "-copies"), func(b *testing.B) {
 			var cost formatCost
@@ -124,7 +131,7 @@ func BenchmarkReviewGrowth(b *testing.B) {
 
 // BenchmarkReviewOneFile is mostly the program's start, as in a pre-commit hook.
 func BenchmarkReviewOneFile(b *testing.B) {
-	sluice, cases := reviewer(b), filepath.Join(locate.Root(b), "internal/manifest/review/testdata/cases")
+	sluice, cases := measured(b), filepath.Join(locate.Root(b), "internal/manifest/review/testdata/cases")
 	var cost formatCost
 	for b.Loop() {
 		cost.run(b, cases, sluice, "review", "lint-empty-podselector.yaml")
