@@ -54,8 +54,9 @@ Exit status is 1 if --check lists a file, and 2 if a file could not be formatted
 				return command.Usage(err)
 			}
 		}
-		run.stdin, run.settings = cmd.InOrStdin(), format.NewSettings(config.OnDisk())
-		files, err := run.find(paths)
+		finder := config.OnDisk()
+		run.stdin, run.settings = cmd.InOrStdin(), format.NewSettings(finder)
+		files, err := run.find(paths, finder)
 		if err != nil {
 			return err
 		}
@@ -65,7 +66,7 @@ Exit status is 1 if --check lists a file, and 2 if a file could not be formatted
 }
 
 // find returns the files to format, with standard input first.
-func (r *fmtRun) find(paths []string) ([]source.File, error) {
+func (r *fmtRun) find(paths []string, finder *config.Finder) ([]source.File, error) {
 	piped := slices.Contains(paths, stdinPath) || len(paths) == 0 && r.prints()
 	switch {
 	case r.inPlace && r.check:
@@ -80,7 +81,10 @@ func (r *fmtRun) find(paths []string) ([]source.File, error) {
 			return files, nil
 		}
 	}
-	found, errs := source.Walk(paths, func(path string) bool { return source.IsYAML(path) || source.IsKustomization(path) })
+	found, errs := source.Walk(paths, func(path string) bool {
+		finder.Saw(path)
+		return source.IsYAML(path) || source.IsKustomization(path)
+	})
 	r.problems.report(r.Log, errs...)
 	return append(files, found...), nil
 }

@@ -44,6 +44,8 @@ type Finder struct {
 
 	mu      sync.Mutex
 	answers map[question]answer
+	// listed says, of each folder whose files are known, whether any holds settings.
+	listed map[string]bool
 }
 
 type question struct{ dir, section string }
@@ -57,12 +59,22 @@ type answer struct {
 func OnDisk() *Finder {
 	// Without a working directory, relative paths fail when they are opened.
 	wd, _ := os.Getwd()
-	return &Finder{wd: wd, answers: map[question]answer{}}
+	return &Finder{wd: wd, answers: map[question]answer{}, listed: map[string]bool{}}
 }
 
 // In returns a Finder that takes paths of fsys, and never leaves it.
 func In(fsys fs.FS) *Finder {
-	return &Finder{fsys: fsys, answers: map[question]answer{}}
+	return &Finder{fsys: fsys, answers: map[question]answer{}, listed: map[string]bool{}}
+}
+
+// Saw tells the Finder of a file, to spare it asking the disk about a folder with no settings. Whoever
+// tells it of one file must tell it of all in that folder before the next question.
+func (f *Finder) Saw(path string) {
+	dir, name := filepath.Split(path)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	dir = f.locate(dir)
+	f.listed[dir] = f.listed[dir] || IsFileName(name) || slices.Contains(kfixNames, name)
 }
 
 // Format returns the formatter's settings for a folder, or nil if there are none.
@@ -108,6 +120,9 @@ func (f *Finder) nearest(q question) answer {
 }
 
 func (f *Finder) inFolder(q question) (*Section, error) {
+	if has, known := f.listed[q.dir]; known && !has {
+		return nil, nil
+	}
 	s, err := f.readOwn(q.dir)
 	if err != nil {
 		return nil, err
