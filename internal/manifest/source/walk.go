@@ -19,8 +19,8 @@ type File struct {
 
 // Walk returns the files that paths name and, from the folders that they name,
 // the files that git does not ignore and that keep accepts. No paths mean the
-// working directory, and a nil keep accepts all. keep is shown every file of each folder that is entered.
-// What is named is never ignored.
+// working directory, and a nil keep accepts all. What is named is never ignored.
+// keep is shown every file of each folder that is entered.
 //
 // The result is sorted, and holds a file once however many links lead to it.
 // Like git, Walk does not enter a link to a folder that it meets on its way.
