@@ -33,7 +33,7 @@ func addCore(t *table) {
 		options.ResourceIsPod = true
 		// Admission names the account, before a projected token asks for one.
 		if o.Spec.ServiceAccountName == "" {
-			o.Spec.ServiceAccountName, o.Spec.DeprecatedServiceAccount = "default", "default"
+			o.Spec.ServiceAccountName, o.Spec.DeprecatedServiceAccount = "default", "default" //nolint:staticcheck // Validation compares the two.
 		}
 		return validation.ValidatePodCreate(o, options)
 	})
