@@ -21,7 +21,7 @@ ENGINES := $(CURDIR)/.tools/engines
 export CGO_ENABLED := 0
 export GOFLAGS := -buildvcs=false -gcflags=all=-dwarf=false -ldflags=-s $(GOFLAGS)
 
-.PHONY: build demo dist check test race engines soak bench generate typecheck vet golangci-lint lint clean help
+.PHONY: build demo dist check test race engines vm soak bench generate typecheck vet golangci-lint lint clean help
 
 build: ## Build every program into bin/
 	@GOGC=400 sh hack/build.sh "$(BIN)" "$(LDFLAGS)" ./cmd/...
@@ -55,6 +55,9 @@ engines: build ## Promote under real Flux, Argo CD, Rollouts and Flagger; narrow
 	@GOGC=400 sh hack/engines/build.sh "$(ENGINES)"
 	SLUICE_TEST_BIN="$(BIN)" SLUICE_TEST_ENGINES="$(ENGINES)" CI=true GOGC=200 \
 		go test -exec 'sh "$(CURDIR)/hack/engines/isolate.sh"' -vet=off -count=1 -parallel 16 -timeout 30m ./test/engines $(TESTFLAGS)
+
+vm: build ## Join an emulated machine with kpssh, and run Sluice's image on it; needs root
+	@hack/vm/run.sh "$(BIN)"
 
 soak: build ## Make 1,000 promotions amid random faults; SEED picks them
 	SLUICE_TEST_BIN="$(BIN)" CI=true go test -vet=off -count=1 -v -timeout 2h ./test/soak -promotions 1000 -seed $(SEED)
