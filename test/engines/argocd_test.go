@@ -171,7 +171,7 @@ func TestArgoCDObjectIsRefused(t *testing.T) {
 	tm.patch(app, retriesOnce)
 	tm.pipeline("health: {" + argoCDHealth + "}")
 
-	tm.wantFailed(tm.releaseConfig("environments/prod/app.yaml", "minReadySeconds: 2", "minReadySeconds: -2"), "Unhealthy", "minReadySeconds")
+	tm.wantFailed(tm.releaseConfig("environments/prod/app.yaml", "minReadySeconds: 2", refusedSetting), "Unhealthy", "minReadySeconds")
 	tm.wantRunning(tm.Namespace, shop(first))
 }
 

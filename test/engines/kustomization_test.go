@@ -37,7 +37,7 @@ func TestKustomizationObjectIsRefused(t *testing.T) {
 	tm.underFlux(overlay(deployment()), "wait: true")
 	tm.pipeline("health: {" + fluxHealth + "}")
 
-	tm.wantFailed(tm.releaseConfig("environments/prod/app.yaml", "minReadySeconds: 2", "minReadySeconds: -2"), "Unhealthy", "minReadySeconds")
+	tm.wantFailed(tm.releaseConfig("environments/prod/app.yaml", "minReadySeconds: 2", refusedSetting), "Unhealthy", "minReadySeconds")
 	tm.wantRunning(tm.Namespace, shop(first))
 }
 

@@ -32,6 +32,9 @@ func withSpec(manifest string, fields ...string) string {
 	return strings.Replace(manifest, "\nspec:\n", strings.Join(append([]string{"\nspec:"}, fields...), "\n  ")+"\n", 1)
 }
 
+// refusedSetting is one that the API server refuses. The comment gets it past Sluice's own check, to the engine.
+const refusedSetting = "minReadySeconds: -2 # sluice:ignore invalid-value"
+
 // deployment returns the Deployment shop. Its old pod outlasts the new one's start
 // by two seconds, which shows up a verdict that comes early.
 func deployment(fields ...string) string {
