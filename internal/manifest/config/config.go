@@ -74,7 +74,7 @@ func (f *Finder) Saw(path string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	dir = f.locate(dir)
-	f.listed[dir] = f.listed[dir] || IsFileName(name) || slices.Contains(kfixNames, name)
+	f.listed[dir] = f.listed[dir] || holdsSettings(name)
 }
 
 // Format returns the formatter's settings for a folder, or nil if there are none.
@@ -120,7 +120,7 @@ func (f *Finder) nearest(q question) answer {
 }
 
 func (f *Finder) inFolder(q question) (*Section, error) {
-	if has, known := f.listed[q.dir]; known && !has {
+	if has, known := f.listed[q.dir]; known && !has || f.showsNone(q.dir) {
 		return nil, nil
 	}
 	s, err := f.readOwn(q.dir)
@@ -144,6 +144,17 @@ func (f *Finder) inFolder(q question) (*Section, error) {
 	}
 	return nil, nil
 }
+
+// showsNone reports whether fsys lists a folder, and no settings in it.
+func (f *Finder) showsNone(dir string) bool {
+	if f.fsys == nil {
+		return false
+	}
+	entries, err := fs.ReadDir(f.fsys, dir)
+	return err == nil && !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return holdsSettings(entry.Name()) })
+}
+
+func holdsSettings(name string) bool { return IsFileName(name) || slices.Contains(kfixNames, name) }
 
 // readOwn refuses a folder with both names, where one file would be ignored.
 func (f *Finder) readOwn(dir string) (*Section, error) {

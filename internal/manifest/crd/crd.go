@@ -32,9 +32,11 @@ type Kind struct {
 	Namespaced bool
 
 	structure *structural.Structural
-	patterns  sync.Map
-	values    func() (validation.SchemaValidator, error)
-	rules     func() *cel.Validator
+	// These are the parts of structure that lead to a default, an embedded object and a list of unique items.
+	defaults, embedded, lists *structural.Structural
+	patterns                  sync.Map
+	values                    func() (validation.SchemaValidator, error)
+	rules                     func() *cel.Validator
 	// known is the name of a kind of [Known], which has no CEL rules.
 	known string
 }
@@ -49,12 +51,41 @@ func New(source *apiextensionsv1.JSONSchemaProps) (_ *Kind, err error) {
 	if k.structure, err = structural.NewStructural(&props); err != nil {
 		return nil, err
 	}
+	k.defaults = leadingTo(k.structure, func(s *structural.Structural) bool { return s.Default.Object != nil })
+	k.embedded = leadingTo(k.structure, func(s *structural.Structural) bool { return s.XEmbeddedResource })
+	k.lists = leadingTo(k.structure, func(s *structural.Structural) bool { return s.XListType != nil && *s.XListType != "atomic" })
 	k.rules = sync.OnceValue(func() *cel.Validator { return cel.NewValidator(k.structure, true, celconfig.PerCallLimit) })
 	k.values = sync.OnceValues(func() (validation.SchemaValidator, error) {
 		values, _, err := validation.NewSchemaValidator(&props)
 		return values, err
 	})
 	return k, nil
+}
+
+// leadingTo returns a schema without the properties that have nothing wanted at or below them, or nil
+// if that is all of it. The server's passes over an object then stay out of what cannot concern them.
+func leadingTo(s *structural.Structural, wanted func(*structural.Structural) bool) *structural.Structural {
+	if s == nil || wanted(s) {
+		return s
+	}
+	// Which names are additional depends on all the properties.
+	if s.AdditionalProperties != nil && (len(s.Properties) > 0 || leadingTo(s.AdditionalProperties.Structural, wanted) != nil) {
+		return s
+	}
+	items, properties := leadingTo(s.Items, wanted), map[string]structural.Structural{}
+	var property structural.Structural
+	for name := range s.Properties {
+		property = s.Properties[name]
+		if part := leadingTo(&property, wanted); part != nil {
+			properties[name] = *part
+		}
+	}
+	if items == nil && len(properties) == 0 {
+		return nil
+	}
+	part := *s
+	part.Items, part.Properties = items, properties
+	return &part
 }
 
 // Fault is one reason for which an object would be refused.
@@ -101,11 +132,11 @@ func (k *Kind) Check(ctx context.Context, pruned map[string]any) (map[string]any
 
 // Complete is [Kind.Check] with no copy: it gives the object itself its defaults.
 func (k *Kind) Complete(ctx context.Context, object map[string]any) []Fault {
-	defaulting.Default(object, k.structure)
+	defaulting.Default(object, k.defaults)
 	errs := k.checkMetadata(object)
 	errs = append(errs, k.checkValues(object)...)
-	errs = append(errs, objectmeta.Validate(ctx, nil, object, k.structure, false)...)
-	errs = append(errs, listtype.ValidateListSetsAndMaps(nil, k.structure, object)...)
+	errs = append(errs, objectmeta.Validate(ctx, nil, object, k.embedded, false)...)
+	errs = append(errs, listtype.ValidateListSetsAndMaps(nil, k.lists, object)...)
 	errs = append(errs, fluxNeeds(k.known, object)...)
 	// The rules take the types and the required fields for granted.
 	if len(errs) == 0 {
@@ -120,7 +151,7 @@ func (k *Kind) Complete(ctx context.Context, object map[string]any) []Fault {
 }
 
 func (k *Kind) checkValues(object map[string]any) field.ErrorList {
-	if quick := (plain{patterns: &k.patterns}); quick.sure(object, k.structure, nil) {
+	if quick := (plain{patterns: &k.patterns}); quick.sure(object, *k.structure) {
 		return quick.missing
 	}
 	values, err := k.values()

@@ -19,16 +19,47 @@ type plain struct {
 	missing field.ErrorList
 	// patterns are those of the kind, compiled.
 	patterns *sync.Map
+	// way leads to the value at hand.
+	way []step
+}
+
+// step is a key, or else an index.
+type step struct {
+	key   string
+	index int
+}
+
+const noIndex = -1
+
+var noLimits structural.ValueValidation
+
+// below is sure for a value that is a step further down.
+func (p *plain) below(to step, value any, s structural.Structural) bool {
+	p.way = append(p.way, to)
+	sure := p.sure(value, s)
+	p.way = p.way[:len(p.way)-1]
+	return sure
+}
+
+func (p *plain) path() (path *field.Path) {
+	for _, to := range p.way {
+		if to.index == noIndex {
+			path = path.Child(to.key)
+		} else {
+			path = path.Index(to.index)
+		}
+	}
+	return path
 }
 
 // intOrString is how schemas spell out x-kubernetes-int-or-string.
 var intOrString = []structural.NestedValueValidation{{ForbiddenGenerics: structural.Generic{Type: "integer"}}, {ForbiddenGenerics: structural.Generic{Type: "string"}}}
 
 // sure reports whether nothing else is wrong with a value.
-func (p *plain) sure(value any, s *structural.Structural, path *field.Path) bool {
+func (p *plain) sure(value any, s structural.Structural) bool {
 	limits := s.ValueValidation
 	if limits == nil {
-		limits = &structural.ValueValidation{}
+		limits = &noLimits
 	}
 	alternatives := len(limits.AnyOf) > 0 && (!s.XIntOrString || !reflect.DeepEqual(limits.AnyOf, intOrString))
 	if alternatives || len(limits.AllOf)+len(limits.OneOf) > 0 || limits.Not != nil || limits.MultipleOf != nil || limits.UniqueItems ||
@@ -37,13 +68,13 @@ func (p *plain) sure(value any, s *structural.Structural, path *field.Path) bool
 	}
 	switch value := value.(type) {
 	case map[string]any:
-		return (s.Type == "object" || s.Type == "" && !s.XIntOrString) && within(len(value), limits.MinProperties, limits.MaxProperties) && p.mapping(value, s, limits.Required, path)
+		return (s.Type == "object" || s.Type == "" && !s.XIntOrString) && within(len(value), limits.MinProperties, limits.MaxProperties) && p.mapping(value, s.Properties, s.AdditionalProperties, limits.Required)
 	case []any:
 		if s.Type != "array" || s.Items == nil || !within(len(value), limits.MinItems, limits.MaxItems) {
 			return false
 		}
 		for i, item := range value {
-			if !p.sure(item, s.Items, path.Index(i)) {
+			if !p.below(step{index: i}, item, *s.Items) {
 				return false
 			}
 		}
@@ -59,21 +90,21 @@ func (p *plain) sure(value any, s *structural.Structural, path *field.Path) bool
 	return false
 }
 
-func (p *plain) mapping(value map[string]any, s *structural.Structural, required []string, path *field.Path) bool {
+func (p *plain) mapping(value map[string]any, properties map[string]structural.Structural, others *structural.StructuralOrBool, required []string) bool {
 	for _, name := range required {
 		if _, has := value[name]; !has {
-			p.missing = append(p.missing, field.Required(path.Child(name), ""))
+			p.missing = append(p.missing, field.Required(p.path().Child(name), ""))
 		}
 	}
 	for name, child := range value {
-		schema, named := s.Properties[name]
-		if others := s.AdditionalProperties; !named && others != nil {
+		schema, named := properties[name]
+		if !named && others != nil {
 			if others.Structural == nil {
 				return false
 			}
 			schema, named = *others.Structural, true
 		}
-		if named && !p.sure(child, &schema, path.Child(name)) {
+		if named && !p.below(step{name, noIndex}, child, schema) {
 			return false
 		}
 	}

@@ -15,7 +15,10 @@ import (
 func FromRoot(name string) string { return cmp.Or(strings.TrimPrefix(path.Clean("/"+name), "/"), ".") }
 
 // Within reports whether name is dir, or lies below it.
-func Within(dir, name string) bool { return dir == "." || strings.HasPrefix(name+"/", dir+"/") }
+func Within(dir, name string) bool {
+	rest, below := strings.CutPrefix(name, dir)
+	return dir == "." || below && (rest == "" || rest[0] == '/')
+}
 
 var pinned = regexp.MustCompile(`^([0-9a-f]{7,40}|(refs/tags/.*)|v?\d+\.[\dx*].*|.*[*^~<>].*)$`)
 

@@ -23,12 +23,18 @@ func Refusals(ctx context.Context, fsys fs.FS, objects []*unstructured.Unstructu
 		return nil, err
 	}
 	found := newCollector()
+	var refusing []*checks.Check
+	for _, id := range checks.Refusals {
+		refusing = append(refusing, checks.Find(id))
+	}
 	for pass := range r.passesOver(w, nil) {
-		for _, id := range checks.Refusals {
-			for _, hit := range pass.Run(checks.Find(id)) {
-				hit.Place = world.Place{}
-				found.add(hit)
-			}
+		hits, err := pass.Run(ctx, refusing)
+		if err != nil {
+			return nil, err
+		}
+		for _, hit := range hits {
+			hit.Place = world.Place{}
+			found.add(hit)
 		}
 	}
 	return found.sorted(), ctx.Err()

@@ -299,12 +299,9 @@ func (r *reviewer) check(ctx context.Context, w, before *world.World) ([]Finding
 		if err != nil {
 			return nil, err
 		}
-		var hits []checks.Hit
-		for _, check := range slices.Concat(checks.All(), custom) {
-			if err := ctx.Err(); err != nil {
-				return nil, err
-			}
-			hits = append(hits, pass.Run(check)...)
+		hits, err := pass.Run(ctx, slices.Concat(checks.All(), custom))
+		if err != nil {
+			return nil, err
 		}
 		// A check may have read more files.
 		comments.read(w.Texts())

@@ -26,6 +26,11 @@ type File struct {
 // Like git, Walk does not enter a link to a folder that it meets on its way.
 // A path that cannot be read gives an error and does not stop the rest.
 func Walk(paths []string, keep func(path string) bool) ([]File, []error) {
+	return WalkShowing(paths, keep, func(string, []fs.DirEntry) {})
+}
+
+// WalkShowing is [Walk] that shows each folder which it has listed, before those below it.
+func WalkShowing(paths []string, keep func(path string) bool, listed func(folder string, entries []fs.DirEntry)) ([]File, []error) {
 	wd, err := os.Getwd()
 	if err != nil {
 		return nil, []error{err}
@@ -33,7 +38,7 @@ func Walk(paths []string, keep func(path string) bool) ([]File, []error) {
 	if len(paths) == 0 {
 		paths = []string{"."}
 	}
-	w := walker{wd: wd, keep: keep, found: map[string]File{}}
+	w := walker{wd: wd, keep: keep, listed: listed, found: map[string]File{}}
 	for _, path := range paths {
 		w.start(spell(wd, path))
 	}
@@ -44,11 +49,12 @@ func Walk(paths []string, keep func(path string) bool) ([]File, []error) {
 }
 
 type walker struct {
-	wd    string
-	keep  func(string) bool
-	found map[string]File // by resolved path
-	links []place         // added last, so that a file goes by its own name if it can
-	errs  []error
+	wd     string
+	keep   func(string) bool
+	listed func(string, []fs.DirEntry)
+	found  map[string]File // by resolved path
+	links  []place         // added last, so that a file goes by its own name if it can
+	errs   []error
 }
 
 // place is a path as it is shown, and with its links resolved.
@@ -80,6 +86,8 @@ func (w *walker) folder(at place, rules ignoreRules) {
 	entries, err := os.ReadDir(at.shown)
 	if err != nil {
 		w.errs = append(w.errs, &Error{at.shown, err})
+	} else {
+		w.listed(at.shown, entries)
 	}
 	for _, entry := range entries {
 		switch entry.Name() {

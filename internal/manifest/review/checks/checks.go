@@ -7,6 +7,7 @@
 package checks
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -141,21 +142,34 @@ type Pass struct {
 	Committed func(name string) bool
 
 	check *Check
-	hits  []Hit
+	hits  map[*Check][]Hit
+	// refusing holds the checks that report the verdicts, by ID.
+	refusing map[string]*Check
 
 	// These are worked out once, for the several checks that need them.
 	pods       []*Pod
-	verdicts   map[*world.Object]*verdict
 	unresolved []reference
+	verdicts   map[*world.Object]func() verdict
 }
 
-// Run returns what one check finds.
-func (p *Pass) Run(check *Check) []Hit {
-	p.check, p.hits = check, nil
-	if check.Run != nil && (check.Checklist != Removal || p.Before != nil) {
-		check.Run(p)
+// Run returns what some checks find, in their order. It is called once.
+func (p *Pass) Run(ctx context.Context, checks []*Check) ([]Hit, error) {
+	p.hits, p.refusing = map[*Check][]Hit{}, map[string]*Check{}
+	finishJudging := p.startJudging(ctx)
+	for _, p.check = range checks {
+		if p.check.Run != nil && (p.check.Checklist != Removal || p.Before != nil) && ctx.Err() == nil {
+			p.check.Run(p)
+		}
 	}
-	return p.hits
+	if finishJudging(); ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	p.reportRefusals()
+	lists := make([][]Hit, len(checks))
+	for i, check := range checks {
+		lists[i] = p.hits[check]
+	}
+	return slices.Concat(lists...), nil
 }
 
 // OfType returns those of Objects that have one of the types.
@@ -184,8 +198,10 @@ func (p *Pass) reportAs(severity Severity, f world.Field, format string, args ..
 }
 
 func (p *Pass) reportAbout(about string, severity Severity, f world.Field, format string, args ...any) {
-	p.hits = append(p.hits, Hit{p.check, severity, f, f.Place(), fmt.Sprintf(format, args...), about})
+	p.record(Hit{p.check, severity, f, f.Place(), fmt.Sprintf(format, args...), about})
 }
+
+func (p *Pass) record(hit Hit) { p.hits[p.check] = append(p.hits[p.check], hit) }
 
 // Pod is a pod, or a template of pods.
 type Pod struct {
@@ -204,7 +220,7 @@ func (p *Pass) Pods() []*Pod {
 		for _, o := range p.Objects {
 			if o.Template().Get("spec").Exists() {
 				pod := podOf(o)
-				pod.decoded = p.verdictOn(o).template
+				pod.decoded = p.verdicts[o]().template
 				p.pods = append(p.pods, pod)
 			}
 		}
@@ -259,7 +275,7 @@ func troubles(wanted ...world.Trouble) func(*Pass) {
 	return func(p *Pass) {
 		for _, problem := range p.Problems {
 			if slices.Contains(wanted, problem.Trouble) {
-				p.hits = append(p.hits, Hit{Check: p.check, Severity: p.check.Severity, Place: problem.Place, Message: problem.Cause})
+				p.record(Hit{Check: p.check, Severity: p.check.Severity, Place: problem.Place, Message: problem.Cause})
 			}
 		}
 	}

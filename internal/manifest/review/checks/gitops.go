@@ -38,7 +38,7 @@ func faults(kind world.FaultKind) func(*Pass) {
 			}
 			// A variable in a shared patch is one finding, and not one for each object.
 			if kind == world.BadSubstitution && fault.Name != "" {
-				p.hits = append(p.hits, Hit{Check: p.check, Severity: severity, Place: fault.Field.Place(), Message: fault.Message, About: fault.Name})
+				p.record(Hit{Check: p.check, Severity: severity, Place: fault.Field.Place(), Message: fault.Message, About: fault.Name})
 				continue
 			}
 			p.reportAbout(fault.Name, severity, fault.Field, "%s%s", fault.Message, hint)

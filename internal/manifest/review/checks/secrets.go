@@ -77,7 +77,7 @@ func (p *Pass) reportUnencrypted(hit Hit, what string, found secrecy) {
 		hit.Severity, hit.Message = P2, hit.Message+", and holds a sample that anyone could guess"
 	case credential:
 	}
-	p.hits = append(p.hits, hit)
+	p.record(hit)
 }
 
 func secretLiterals(p *Pass, k *world.Kustomization) {

@@ -40,38 +40,44 @@ type refusal struct {
 	message string
 }
 
-// refused is the Run of every check whose findings are the API server's.
-func refused(p *Pass) {
+// refused is the Run of every check whose findings are the API server's. They are
+// reported after the other checks have run, to give the verdicts time.
+func refused(p *Pass) { p.refusing[p.check.ID] = p.check }
+
+func (p *Pass) reportRefusals() {
 	for _, o := range p.Objects {
-		for _, r := range p.verdictOn(o).refusals {
-			if r.check == p.check.ID {
+		for _, r := range p.verdicts[o]().refusals {
+			if p.check = p.refusing[r.check]; p.check != nil {
 				p.Report(r.field, "%s", r.message)
 			}
 		}
 	}
 }
 
-// verdictOn judges all the objects at once, side by side.
-func (p *Pass) verdictOn(o *world.Object) *verdict {
-	if p.verdicts != nil {
-		return p.verdicts[o]
-	}
-	p.verdicts = make(map[*world.Object]*verdict, len(p.Objects))
-	schemas := make([][]schemaOf, len(p.Objects))
+// startJudging has the other processors judge the objects, and returns a function that joins them until
+// all are done. What a verdict needs of the world is looked up here, so that judge reads only its object.
+func (p *Pass) startJudging(ctx context.Context) (finish func()) {
+	p.verdicts = make(map[*world.Object]func() verdict, len(p.Objects))
+	all := make([]func() verdict, len(p.Objects))
 	for i, o := range p.Objects {
-		p.verdicts[o], schemas[i] = &verdict{}, p.schemasOf(o)
+		schemas := p.schemasOf(o)
+		all[i] = sync.OnceValue(func() verdict { return p.judge(o, schemas) })
+		p.verdicts[o] = all[i]
 	}
 	var workers sync.WaitGroup
 	var next atomic.Int64
-	for range min(runtime.GOMAXPROCS(0), len(p.Objects)) {
-		workers.Go(func() {
-			for i := int(next.Add(1)) - 1; i < len(p.Objects); i = int(next.Add(1)) - 1 {
-				*p.verdicts[p.Objects[i]] = p.judge(p.Objects[i], schemas[i])
-			}
-		})
+	work := func() {
+		for i := int(next.Add(1)) - 1; i < len(all) && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
+			all[i]()
+		}
 	}
-	workers.Wait()
-	return p.verdicts[o]
+	for range min(runtime.GOMAXPROCS(0), len(all)) - 1 {
+		workers.Go(work)
+	}
+	return func() {
+		work()
+		workers.Wait()
+	}
 }
 
 // schemaOf compiles one version of a custom kind.

@@ -23,6 +23,7 @@ type Dir struct {
 
 	root, wd string
 	inGit    bool
+	disk     *disk
 	// wanted holds the files that git does not ignore, and the folders above them.
 	wanted map[string]bool
 }
@@ -45,7 +46,8 @@ func Open(paths []string) (*Dir, error) {
 	if !d.inGit {
 		d.root = filepath.VolumeName(d.wd) + string(filepath.Separator)
 	}
-	if d.FS, d.Here = os.DirFS(d.root), d.Name("."); !fs.ValidPath(d.Here) {
+	d.disk = newDisk(d.root)
+	if d.FS, d.Here = d.disk, d.Name("."); !fs.ValidPath(d.Here) {
 		d.Here = "."
 	}
 	return d, nil
@@ -102,15 +104,26 @@ func (d *Dir) Shorten(message string) string {
 // Select walks the paths as git would, for Skip to answer by. It returns the
 // files found, and an error for each path that cannot be read.
 func (d *Dir) Select(paths []string) ([]string, []error) {
-	files, errs := source.Walk(paths, func(name string) bool { return world.MayHoldManifests(filepath.ToSlash(name)) })
 	folders := map[string]string{}
+	nameOf := func(folder string) string {
+		if folders[folder] == "" {
+			folders[folder] = d.Name(folder)
+		}
+		return folders[folder]
+	}
+	keep := func(name string) bool { return world.MayHoldManifests(filepath.ToSlash(name)) }
+	files, errs := source.WalkShowing(paths, keep, func(folder string, entries []fs.DirEntry) {
+		name := nameOf(folder)
+		d.disk.listings[name] = entries
+		for _, entry := range entries {
+			if entry.IsDir() {
+				folders[filepath.Join(folder, entry.Name())] = path.Join(name, entry.Name())
+			}
+		}
+	})
 	found := make([]string, len(files))
 	for i, file := range files {
-		dir := filepath.Dir(file.Path)
-		if folders[dir] == "" {
-			folders[dir] = d.Name(dir)
-		}
-		for name := path.Join(folders[dir], filepath.Base(file.Path)); !d.wanted[name]; name = path.Dir(name) {
+		for name := path.Join(nameOf(filepath.Dir(file.Path)), filepath.Base(file.Path)); !d.wanted[name]; name = path.Dir(name) {
 			d.wanted[name] = true
 		}
 		found[i] = file.Path

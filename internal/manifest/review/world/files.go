@@ -2,21 +2,32 @@ package world
 
 import (
 	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"maps"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/sluice-cd/sluice/internal/manifest/render"
 	"github.com/sluice-cd/sluice/internal/manifest/yamldoc"
 )
 
-// files reads and parses each file once. Only get and prepare are safe for concurrent use.
+// ConcurrentFS is a file system that says that it is safe for concurrent use. Another is read by one goroutine at a time.
+type ConcurrentFS interface {
+	fs.FS
+	Concurrent()
+}
+
+// files reads and parses each file once. Only get and prepare are safe for concurrent use, and only with each other.
 type files struct {
 	fsys fs.FS
 	// folders holds the types of the entries of each folder that was listed.
@@ -26,6 +37,8 @@ type files struct {
 	read map[string]*file
 	// shared holds what another revision has parsed. It may be nil.
 	shared map[string]*file
+	// copies lets files with the same bytes be parsed once. It is set while many are prepared.
+	copies map[[sha256.Size]byte]func() *file
 }
 
 func newFiles(fsys fs.FS) *files {
@@ -86,8 +99,9 @@ func (s *files) lacks(name string) bool {
 
 // find returns the first of the names that a folder holds, as a path.
 func (s *files) find(dir string, names ...string) string {
+	entries := s.entries(dir)
 	for _, name := range names {
-		if _, ok := s.entries(dir)[name]; ok {
+		if _, ok := entries[name]; ok {
 			return path.Join(dir, name)
 		}
 	}
@@ -97,13 +111,19 @@ func (s *files) find(dir string, names ...string) string {
 // above returns the paths of the names in the folders above a file, nearest first.
 func (s *files) above(name string, names ...string) []string {
 	var found []string
-	for name != "." {
-		name = path.Dir(name)
-		if file := s.find(name, names...); file != "" {
+	if name == "." {
+		return nil
+	}
+	for dir := path.Dir(name); ; {
+		if file := s.find(dir, names...); file != "" {
 			found = append(found, file)
 		}
+		if dir == "." {
+			return found
+		}
+		// It is clean already, and cleaning is most of the work of path.Dir.
+		dir = cmp.Or(dir[:max(0, strings.LastIndexByte(dir, '/'))], ".")
 	}
-	return found
 }
 
 func (s *files) get(name string) *file {
@@ -130,10 +150,15 @@ func (s *files) prepare(name string) *file {
 		s.mu.Unlock()
 		return f
 	}
-	// An fs.FS need not be safe for concurrent use, so only parsing is outside the lock.
-	data, err := s.content(name)
 	same := s.shared[name]
-	s.mu.Unlock()
+	_, concurrent := s.fsys.(ConcurrentFS)
+	if concurrent {
+		s.mu.Unlock()
+	}
+	data, err := s.content(name)
+	if !concurrent {
+		s.mu.Unlock()
+	}
 	if err == nil && same != nil && same.text == string(data) {
 		return s.keep(same)
 	}
@@ -145,7 +170,42 @@ func (s *files) prepare(name string) *file {
 			return s.keep(&file{name: name, text: decoded.Text, yaml: decoded, unparsed: true})
 		}
 	}
-	return s.keep(parseFile(name, data))
+	return s.keep(s.parse(name, data))
+}
+
+// prepareAll prepares many files side by side.
+func (s *files) prepareAll(ctx context.Context, names []string) error {
+	s.copies = map[[sha256.Size]byte]func() *file{}
+	defer func() { s.copies = nil }()
+	var workers sync.WaitGroup
+	var next atomic.Int64
+	for range min(runtime.GOMAXPROCS(0), len(names)) {
+		workers.Go(func() {
+			for i := int(next.Add(1)) - 1; i < len(names) && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
+				s.prepare(names[i])
+			}
+		})
+	}
+	workers.Wait()
+	return ctx.Err()
+}
+
+// parse lets the copies of a file, such as one in each cluster's folder, share their nodes.
+func (s *files) parse(name string, data []byte) *file {
+	if s.copies == nil {
+		return parseFile(name, data)
+	}
+	sum := sha256.Sum256(data)
+	s.mu.Lock()
+	parsed := s.copies[sum]
+	if parsed == nil {
+		parsed = sync.OnceValue(func() *file { return parseFile(name, data) })
+		s.copies[sum] = parsed
+	}
+	s.mu.Unlock()
+	f := *parsed()
+	f.name = name
+	return &f
 }
 
 func (s *files) keep(f *file) *file {

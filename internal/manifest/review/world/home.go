@@ -50,7 +50,9 @@ type target struct {
 	from   *root
 	object *Object
 	dir    string
-	own    bool
+	// pattern is set where dir may stand for other folders than itself.
+	pattern string
+	own     bool
 }
 
 var anyVariable = regexp.MustCompile(`\$\{[^}]*\}`)
@@ -59,7 +61,11 @@ func glob(dir string) string { return anyVariable.ReplaceAllString(dir, "*") }
 
 // holds reports whether deploying the target may deploy a root.
 func (t target) holds(l *loader, r *root) bool {
-	if same, _ := path.Match(glob(t.dir), r.dir); same {
+	same := t.dir == r.dir
+	if t.pattern != "" {
+		same, _ = path.Match(t.pattern, r.dir)
+	}
+	if same {
 		return true
 	}
 	return gitops.Within(t.dir, r.dir) && (t.object.Type == FluxKustomization || t.object.Get("spec", "source", "directory", "recurse").True()) &&
@@ -84,6 +90,9 @@ func (l *loader) survey(leaders []*root) (targets []target) {
 	}
 	for i, from := range origins {
 		targets[i].dir, targets[i].own = path.Join(l.home.top, gitops.FromRoot(from.dir)), l.isHere(from) && !l.unbuilt[targets[i].from.dir]
+		if pattern := glob(targets[i].dir); strings.ContainsAny(pattern, `*?[\`) {
+			targets[i].pattern = pattern
+		}
 	}
 	return targets
 }

@@ -8,11 +8,8 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/sluice-cd/sluice/internal/manifest/fetch"
 	"github.com/sluice-cd/sluice/internal/manifest/yamldoc"
@@ -126,17 +123,7 @@ func (l *loader) expand() ([]string, error) {
 }
 
 func (l *loader) loadPlain(ctx context.Context, names []string) error {
-	var parsing errgroup.Group
-	parsing.SetLimit(runtime.GOMAXPROCS(0))
-	for _, name := range names {
-		parsing.Go(func() error {
-			if ctx.Err() == nil {
-				l.files.prepare(name)
-			}
-			return ctx.Err()
-		})
-	}
-	if err := parsing.Wait(); err != nil {
+	if err := l.files.prepareAll(ctx, names); err != nil {
 		return err
 	}
 	for _, name := range names {
