@@ -5,9 +5,25 @@
 // Packages are initialised as soon as their imports are, so this one imports little.
 package startup
 
-import "runtime/debug"
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+)
 
 var gcPercent = debug.SetGCPercent(-1)
 
-// End lets the collector run as it was configured.
-func End() { debug.SetGCPercent(gcPercent) }
+// End lets the collector run as it was configured. Unless GOGC is set, the first
+// collection waits for 32 MB, as it would otherwise begin at once and free nothing.
+func End() {
+	if os.Getenv("GOGC") != "" {
+		debug.SetGCPercent(gcPercent)
+		return
+	}
+	debug.SetGCPercent(100 * (32 << 20) / firstHeap)
+	runtime.AddCleanup(new(*byte), func(struct{}) {
+		if !paced.Load() {
+			debug.SetGCPercent(gcPercent)
+		}
+	}, struct{}{})
+}

@@ -93,10 +93,10 @@ func (f *Finder) Within(s *Section, path string) string {
 }
 
 func (f *Finder) locate(path string) string {
-	if filepath.IsAbs(path) {
+	if filepath.IsAbs(path) || f.wd == "" {
 		return filepath.Clean(path)
 	}
-	return filepath.Join(f.wd, ".", path)
+	return filepath.Join(f.wd, path)
 }
 
 func (f *Finder) find(dir, section string) (*Section, error) {

@@ -106,8 +106,24 @@ func (f Fault) String() string { return strings.TrimPrefix(f.Field+": "+f.Cause,
 func (k *Kind) Prune(object map[string]any) []string {
 	delete(object, "status")
 	unknown := pruning.PruneWithOptions(object, k.structure, true, structural.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
-	defaulting.PruneNonNullableNullsWithoutDefaults(object, k.structure)
+	if holdsNull(object) {
+		defaulting.PruneNonNullableNullsWithoutDefaults(object, k.structure)
+	}
 	return unknown
+}
+
+func holdsNull(value any) bool {
+	switch value := value.(type) {
+	case map[string]any:
+		for _, child := range value {
+			if holdsNull(child) {
+				return true
+			}
+		}
+	case []any:
+		return slices.ContainsFunc(value, holdsNull)
+	}
+	return value == nil
 }
 
 // Fields returns the names that the mapping at a path may hold.

@@ -121,6 +121,7 @@ func Review(ctx context.Context, before, after fs.FS, o Options) (Result, error)
 	if err != nil {
 		return Result{}, err
 	}
+	go checks.Prepare()
 	if o.Mends {
 		r.mends = map[Finding]*Mend{}
 	}

@@ -3,6 +3,7 @@ package review_test
 import (
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -97,14 +98,27 @@ func TestVerdicts(t *testing.T) {
 	}
 	one := func(apiVersion, kind, rest string) files { return files{"a.yaml": object(apiVersion, kind, "a", rest)} }
 	namespace := object("v1", "Namespace", "($namespace)", "")
+	// routed gives each of a queue's routes, of which there may be any, a field with a schema.
+	routed := func(schema, value string) files {
+		return files{
+			"crd.yaml": queues + "              routes: {type: array, items: {type: object, additionalProperties: {type: object, properties: {to: " + schema + "}}}}\n",
+			"a.yaml":   object("shop.example/v1", "Queue", "orders", "spec:\n  least: 1\n  routes:\n  - eu:\n      "+value),
+		}
+	}
 	for why, c := range map[string]struct {
 		files   files
 		options review.Options
 		want    []string
 	}{
-		"a CEL rule sees the defaults":      {files: files{"crd.yaml": queues, "a.yaml": queue}, want: refused},
-		"a kind with no definition passes":  {files: files{"a.yaml": queue}},
-		"a definition is in a chart's crds": {files: chart(queue).with(files{"shop/crds/crd.yaml": queues}), want: refused},
+		"a default deep in a schema is given": {files: routed("{type: object, default: {}, required: [host], properties: {host: {type: string}}}", "{}"), want: []string{"P1 missing-field - eu:"}},
+		"a set deep in a schema is checked":   {files: routed("{type: array, x-kubernetes-list-type: set, items: {type: string}}", "to: [a, a]"), want: []string{"P1 invalid-value to: [a, a]"}},
+		"an embedded object is checked": {
+			files: routed("{type: object, x-kubernetes-embedded-resource: true, x-kubernetes-preserve-unknown-fields: true}", "to: {apiVersion: v1}"), want: []string{"P1 missing-field to: {apiVersion: v1}"}},
+		"a null deep in an object is dropped": {files: routed("{type: string}", "to: null")},
+		"each copy of a file has its finding": {files: files{"crd.yaml": queues, "dev/a.yaml": queue, "prod/a.yaml": queue}, want: slices.Repeat(refused, 2)},
+		"a CEL rule sees the defaults":        {files: files{"crd.yaml": queues, "a.yaml": queue}, want: refused},
+		"a kind with no definition passes":    {files: files{"a.yaml": queue}},
+		"a definition is in a chart's crds":   {files: chart(queue).with(files{"shop/crds/crd.yaml": queues}), want: refused},
 		"a definition is a chart's template": {
 			files: chart("{{ if true }}\n" + queues + "{{ end }}").with(files{"a.yaml": queue}), want: refused},
 		"a definition is in an overlay": {files: files{"kustomization.yaml": "resources: [crd.yaml, a.yaml]", "crd.yaml": queues, "a.yaml": queue}, want: refused},

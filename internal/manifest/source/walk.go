@@ -5,8 +5,11 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // File is one file to work on.
@@ -39,6 +42,7 @@ func WalkShowing(paths []string, keep func(path string) bool, listed func(folder
 		paths = []string{"."}
 	}
 	w := walker{wd: wd, keep: keep, listed: listed, found: map[string]File{}}
+	w.listing.SetLimit(runtime.GOMAXPROCS(0))
 	for _, path := range paths {
 		w.start(spell(wd, path))
 	}
@@ -55,6 +59,8 @@ type walker struct {
 	found  map[string]File // by resolved path
 	links  []place         // added last, so that a file goes by its own name if it can
 	errs   []error
+	// listing runs the goroutines that list folders.
+	listing errgroup.Group
 }
 
 // place is a path as it is shown, and with its links resolved.
@@ -76,35 +82,66 @@ func (w *walker) start(path string) {
 		at.resolved = resolved
 	}
 	if info.IsDir() {
-		w.folder(at, inheritedRules(at.resolved, w.wd))
+		top := &listing{place: at}
+		w.list(top, inheritedRules(at.resolved, w.wd))
+		_ = w.listing.Wait() // Errors are in the listings.
+		w.take(top)
 	} else if !w.found[at.resolved].Named {
 		w.found[at.resolved] = File{Path: path, Named: true}
 	}
 }
 
-func (w *walker) folder(at place, rules ignoreRules) {
-	entries, err := os.ReadDir(at.shown)
-	if err != nil {
-		w.errs = append(w.errs, &Error{at.shown, err})
-	} else {
-		w.listed(at.shown, entries)
-	}
-	for _, entry := range entries {
+// listing is a folder, and those in it that git does not ignore.
+type listing struct {
+	place
+	entries []fs.DirEntry
+	err     error
+	rules   ignoreRules
+	// below has a listing at the index of each entry that is entered.
+	below []*listing
+}
+
+// list reads a folder and those below it, on whichever processors are free.
+func (w *walker) list(l *listing, rules ignoreRules) {
+	l.entries, l.err = os.ReadDir(l.shown)
+	for _, entry := range l.entries {
 		switch entry.Name() {
 		case ".git":
-			rules = repositoryRules(at.resolved)
+			rules = repositoryRules(l.resolved)
 		case ".gitignore":
-			rules = rules.with(at.resolved, ".gitignore")
+			rules = rules.with(l.resolved, ".gitignore")
 		}
 	}
-	for _, entry := range entries {
-		switch child := at.child(entry.Name()); {
-		case entry.Name() == ".git":
-		case entry.IsDir():
-			if !rules.ignore(child.resolved, true) {
-				w.folder(child, rules)
+	l.rules, l.below = rules, make([]*listing, len(l.entries))
+	for i, entry := range l.entries {
+		if !entry.IsDir() || entry.Name() == ".git" {
+			continue
+		}
+		if child := (&listing{place: l.child(entry.Name())}); !rules.ignore(child.resolved, true) {
+			l.below[i] = child
+			if !w.listing.TryGo(func() error { w.list(child, rules); return nil }) {
+				w.list(child, rules)
 			}
-		case w.keep != nil && !w.keep(child.shown), rules.ignore(child.resolved, false):
+		}
+	}
+}
+
+// take goes through the listings in order.
+func (w *walker) take(l *listing) {
+	if l.err != nil {
+		w.errs = append(w.errs, &Error{l.shown, l.err})
+	} else {
+		w.listed(l.shown, l.entries)
+	}
+	for i, entry := range l.entries {
+		if l.below[i] != nil {
+			w.take(l.below[i])
+		}
+		if entry.IsDir() || entry.Name() == ".git" {
+			continue
+		}
+		switch child := l.child(entry.Name()); {
+		case w.keep != nil && !w.keep(child.shown), l.rules.ignore(child.resolved, false):
 		case entry.Type().IsRegular():
 			w.add(child)
 		case entry.Type()&fs.ModeSymlink != 0:

@@ -181,7 +181,8 @@ func (n *Node) indexOf(key string) int {
 }
 
 func (n *Node) spells(text string) bool {
-	return n.Is(Scalar) && n.Resolve().Value == text
+	n = n.Resolve()
+	return n != nil && n.Value == text && n.Kind == Scalar
 }
 
 // merged returns the mappings that a mapping inherits from, strongest first.

@@ -43,6 +43,9 @@ var served = sync.OnceValue(func() map[string][]schema.GroupVersion {
 	return versions
 })
 
+// Prepare builds the tables of kinds, so that a caller can have that done while it reads files.
+func Prepare() { served() }
+
 func matureFirst(a, b schema.GroupVersion) int {
 	if a.Version == b.Version {
 		return strings.Compare(a.Group, b.Group)

@@ -143,7 +143,10 @@ func (s *files) long(name string) *file {
 }
 
 // prepare reads a file, and parses it unless it is long.
-func (s *files) prepare(name string) *file {
+func (s *files) prepare(name string) *file { return s.prepareWith(name, &bytes.Buffer{}) }
+
+// prepareWith reads into a buffer, and keeps no part of it.
+func (s *files) prepareWith(name string, room *bytes.Buffer) *file {
 	s.mu.Lock()
 	f := s.read[name]
 	if f != nil {
@@ -155,7 +158,7 @@ func (s *files) prepare(name string) *file {
 	if concurrent {
 		s.mu.Unlock()
 	}
-	data, err := s.content(name)
+	data, err := s.contentIn(name, room)
 	if !concurrent {
 		s.mu.Unlock()
 	}
@@ -181,8 +184,9 @@ func (s *files) prepareAll(ctx context.Context, names []string) error {
 	var next atomic.Int64
 	for range min(runtime.GOMAXPROCS(0), len(names)) {
 		workers.Go(func() {
+			var room bytes.Buffer
 			for i := int(next.Add(1)) - 1; i < len(names) && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
-				s.prepare(names[i])
+				s.prepareWith(names[i], &room)
 			}
 		})
 	}
@@ -229,7 +233,9 @@ func parseFile(name string, data []byte) *file {
 	return f
 }
 
-func (s *files) content(name string) ([]byte, error) {
+func (s *files) content(name string) ([]byte, error) { return s.contentIn(name, &bytes.Buffer{}) }
+
+func (s *files) contentIn(name string, data *bytes.Buffer) ([]byte, error) {
 	info, err := fs.Lstat(s.fsys, name)
 	if err != nil || info.Mode()&fs.ModeSymlink != 0 {
 		if name, info, err = render.Resolve(s.fsys, name); err != nil {
@@ -247,7 +253,8 @@ func (s *files) content(name string) ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = opened.Close() }()
-	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
+	data.Reset()
+	data.Grow(int(info.Size()) + bytes.MinRead)
 	_, err = data.ReadFrom(io.LimitReader(opened, yamldoc.MaxSize+1))
 	return data.Bytes(), err
 }

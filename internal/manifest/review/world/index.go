@@ -26,9 +26,9 @@ const (
 )
 
 func (w *World) buildIndex() {
-	w.byType, w.index = map[string][]*Object{}, map[indexKey][]*Object{}
-	w.units = map[string]*Unit{}
 	all := slices.Concat(w.Objects, w.context)
+	w.byType, w.index = map[string][]*Object{}, make(map[indexKey][]*Object, len(all))
+	w.units = map[string]*Unit{}
 	w.oneFolder = !slices.ContainsFunc(all, func(o *Object) bool { return !o.Beside(all[0]) })
 	for _, batch := range batchesOf(all) {
 		w.Turn(nil)
@@ -101,14 +101,18 @@ func (w *World) file(o *Object, kind, name string) {
 
 // scopes returns the keys of an object's surroundings, nearest first.
 func (w *World) scopes(o *Object, kind, name string) []indexKey {
-	if w.oneFolder {
-		return []indexKey{{nil, "", kind, name}}
+	// This much is inlined, which keeps the list off the heap.
+	return w.appendScopes(make([]indexKey, 0, 3), o, kind, name)
+}
+
+func (w *World) appendScopes(keys []indexKey, o *Object, kind, name string) []indexKey {
+	if !w.oneFolder {
+		if o.Unit.Dir == "" {
+			keys = append(keys, indexKey{o.Unit, path.Dir(o.File), kind, name})
+		}
+		keys = append(keys, indexKey{o.Unit, "", kind, name})
 	}
-	keys := []indexKey{{o.Unit, path.Dir(o.File), kind, name}, {o.Unit, "", kind, name}, {nil, "", kind, name}}
-	if o.Unit.Dir != "" {
-		return keys[1:]
-	}
-	return keys
+	return append(keys, indexKey{nil, "", kind, name})
 }
 
 // PodLabels returns the labels of the object's pods, which an operator's kind may give as podMetadata.
