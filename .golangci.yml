@@ -35,7 +35,7 @@ linters:
     rules:
       # Only the rules are kept from the wall clock.
       - linters: [forbidigo]
-        path-except: ^internal/((promotion|tenancy)/[^/]+$|promotion/(artifact|gate|ledger)/|kube/(condition|health)/|kpssh/pool/|remote/giturl/)
+        path-except: ^internal/((promotion|tenancy)/[^/]+$|promotion/(artifact|gate|ledger|pace)/|kube/(condition|health)/|kpssh/pool/|remote/giturl/)
       - linters: [forbidigo]
         path: _test\.go$
       # These errors are advice for people, in whole sentences.
@@ -136,7 +136,7 @@ linters:
         # Values in, values out. The exclusion for forbidigo above names the same packages.
         rules:
           list-mode: lax
-          files: ["**/internal/{promotion,tenancy}/*.go", "**/internal/promotion/{artifact,gate,ledger}/**", "**/internal/{kube/condition,kube/health,kpssh/pool,remote/giturl}/**", "!$test"]
+          files: ["**/internal/{promotion,tenancy}/*.go", "**/internal/promotion/{artifact,gate,ledger,pace}/**", "**/internal/{kube/condition,kube/health,kpssh/pool,remote/giturl}/**", "!$test"]
           allow:
             - github.com/sluice-cd/sluice/internal/kpssh/pool
             - github.com/sluice-cd/sluice/internal/kube/condition

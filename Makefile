@@ -34,13 +34,13 @@ demo: ## Run Sluice with a demo promotion; its state stays in DATA_DIR
 dist: ## Make a release archive for each of PLATFORMS, and checksums, in dist/
 	@GOGC=400 sh hack/dist.sh "$(DIST)" "$(or $(VERSION),dev)" "$(LDFLAGS)" $(PLATFORMS)
 
-# With -short, testkit skips each test that asks it for a program or a heavy server. A folder of
-# nothing but tests that play scenarios on a control plane is not even linked.
-PLAYS = {{if eq . "github.com/sluice-cd/sluice/internal/testkit/scenario"}}{{$$plays = true}}{{end}}
-QUICK = {{$$plays := false}}{{range .TestImports}}$(PLAYS){{end}}{{range .XTestImports}}$(PLAYS){{end}}\
-	{{- if and (or .TestGoFiles .XTestGoFiles) (or .GoFiles (not $$plays))}}{{.ImportPath}}{{end}}
+# With -short, testkit skips each test that asks it for a program or a heavy server. Linking takes
+# longer than the tests that are left, so the folders in which every test would skip are left out.
+HEAVY = /acceptance /cli/manifest /internal/server /promotion/(controller(/(ledger|outsidetest|pipeline))?|hook|proposal|store|verify) \
+	/test/(bench|compat|e2e|engines|proxy|soak|tenancy)
 check: ## Run the tests that need no API server; narrow them with PACKAGES and TESTFLAGS
-	@packages=$$(go list -f '$(QUICK)' $(PACKAGES)) && GOGC=400 go test -short -vet=off $(TESTFLAGS) $$packages
+	@packages=$$(go list -find -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' $(PACKAGES)) && \
+		GOGC=400 go test -short -vet=off $(TESTFLAGS) $$(echo "$$packages" | grep -Ev $(foreach folder,$(HEAVY),-e '$(folder)$$'))
 
 test: build ## Run the tests; narrow them with PACKAGES and TESTFLAGS
 	SLUICE_TEST_BIN="$(BIN)" go test -vet=off -count=1 -parallel 12 -timeout 30m $(TESTFLAGS) $(PACKAGES)

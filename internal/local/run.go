@@ -16,7 +16,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/local/datadir"
 	"github.com/sluice-cd/sluice/internal/local/logfile"
 	"github.com/sluice-cd/sluice/internal/local/simulation"
-	"github.com/sluice-cd/sluice/internal/server"
+	"github.com/sluice-cd/sluice/internal/server/signon"
 	"github.com/sluice-cd/sluice/internal/server/wiring"
 )
 
@@ -36,7 +36,7 @@ type Options struct {
 	UnsafeNoFsync bool
 	// Controller holds the settings of [Options.AddControllerFlags].
 	Controller wiring.Options
-	SignOn     server.SignOnOptions
+	SignOn     signon.Flags
 	// Port is that of Sluice's HTTP server on 127.0.0.1. Zero means the last start's, or else any that is free.
 	Port uint16
 	// Out receives the few lines that are meant for a person.

@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"github.com/sluice-cd/sluice/internal/server"
+	"github.com/sluice-cd/sluice/internal/server/certificate"
 	"github.com/sluice-cd/sluice/internal/server/web"
 	"github.com/sluice-cd/sluice/internal/server/wiring"
 	"github.com/sluice-cd/sluice/internal/testkit"
@@ -70,7 +71,7 @@ func startSluice(t *testing.T, cluster *testkit.Cluster) {
 	link := make(chan string, 1)
 	shared.options = server.Options{
 		Listener: must(net.Listen("tcp", "127.0.0.1:0")), Link: func(path string) { link <- path },
-		TLS:        server.TLS{CertFile: filepath.Join(cluster.DataDir, "ui.crt"), KeyFile: filepath.Join(cluster.DataDir, "ui.key")},
+		TLS:        certificate.Source{CertFile: filepath.Join(cluster.DataDir, "ui.crt"), KeyFile: filepath.Join(cluster.DataDir, "ui.key")},
 		Controller: wiring.Options{CacheDir: filepath.Join(cluster.DataDir, "git"), AllowLocalGit: true, AllowLoopback: true, Log: logr.Discard()},
 	}
 	shared.url = "https://" + shared.options.Listener.Addr().String()
@@ -92,7 +93,7 @@ func writeCertificate(t *testing.T, host string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for path, content := range map[string][]byte{shared.options.CertFile: chain, shared.options.KeyFile: key} {
+	for path, content := range map[string][]byte{shared.options.TLS.CertFile: chain, shared.options.TLS.KeyFile: key} {
 		if err := os.WriteFile(path, content, 0o600); err != nil {
 			t.Fatal(err)
 		}

@@ -15,7 +15,9 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"github.com/sluice-cd/sluice/internal/server/certificate"
 	"github.com/sluice-cd/sluice/internal/server/ratelimit"
+	"github.com/sluice-cd/sluice/internal/server/signon"
 	"github.com/sluice-cd/sluice/internal/server/web"
 	"github.com/sluice-cd/sluice/internal/server/wiring"
 )
@@ -25,7 +27,7 @@ type Options struct {
 	Controller wiring.Options
 	// Listener is the HTTP port. With none, nothing is served.
 	Listener net.Listener
-	TLS
+	TLS      certificate.Source
 	// RateLimit is the requests a second that one caller may keep up. Zero means the default.
 	RateLimit int
 	// Link, if set, is called once, before the controllers start, with the path of a
@@ -34,13 +36,13 @@ type Options struct {
 	// SessionFile, if set, keeps those who came by the link signed in over a restart.
 	SessionFile string
 	// SignOn lets the port take the ID tokens of OpenID issuers.
-	SignOn SignOnOptions
+	SignOn signon.Flags
 }
 
 // AddFlags binds the options to a program's flags.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	o.Controller.AddFlags(flags)
-	o.addFlags(flags)
+	addTLSFlags(flags, &o.TLS)
 	o.SignOn.AddFlags(flags)
 	flags.IntVar(&o.RateLimit, "rate-limit", ratelimit.Default, "HTTP `REQUESTS` a second that one caller may keep up; ten times as many may come at once")
 }
@@ -50,7 +52,7 @@ func (o *Options) Validate(listening bool) error {
 	if o.RateLimit < 1 {
 		return fmt.Errorf("--rate-limit must be 1 or more, not %d", o.RateLimit)
 	}
-	return cmp.Or(o.validate(listening), o.SignOn.Validate(o.Controller.ExternalURL, listening))
+	return cmp.Or(o.TLS.Validate(listening), o.SignOn.Validate(o.Controller.ExternalURL, listening))
 }
 
 // Run serves until the context ends or a part fails.
@@ -77,7 +79,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 
 func (o *Options) routes(ctx context.Context, config *rest.Config, shared *atomic.Pointer[wiring.Shared]) (http.Handler, error) {
 	settings := web.Options{Tokens: true, Links: o.Link != nil, SessionFile: o.SessionFile, ExternalURL: o.Controller.ExternalURL, RateLimit: o.RateLimit, Log: o.Controller.Log}
-	if err := o.SignOn.apply(ctx, config, &settings); err != nil {
+	if err := addSignOn(ctx, o.SignOn, config, &settings); err != nil {
 		return nil, err
 	}
 	site, err := web.New(config, settings)

@@ -9,9 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spf13/pflag"
-
 	"github.com/sluice-cd/sluice/internal/server"
+	"github.com/sluice-cd/sluice/internal/server/certificate"
 	"github.com/sluice-cd/sluice/internal/testkit"
 )
 
@@ -40,37 +39,16 @@ func TestANewCertificateIsServedWithoutARestart(t *testing.T) {
 	testkit.Eventually(t, func() error { return serves("second.example") })
 }
 
-func TestAMissingCertificateStopsTheStart(t *testing.T) {
+func TestBadOptionsStopTheStart(t *testing.T) {
 	tm := newTeam(t)
 	absent, listener := filepath.Join(t.TempDir(), "absent.pem"), must(net.Listen("tcp", "127.0.0.1:0"))
 	defer func() { _ = listener.Close() }()
-	err := server.Run(t.Context(), tm.Cluster.Config, server.Options{Listener: listener, TLS: server.TLS{CertFile: absent, KeyFile: absent}})
+	err := server.Run(t.Context(), tm.Cluster.Config, server.Options{Listener: listener, TLS: certificate.Source{CertFile: absent, KeyFile: absent}})
 	if !strings.Contains(fmt.Sprint(err), "--tls-cert-file") || !strings.Contains(fmt.Sprint(err), absent) {
 		t.Errorf("got %v, want the flag and the file", err)
 	}
-}
-
-func TestFlags(t *testing.T) {
-	for _, tt := range []struct {
-		why, flags string
-		listening  bool
-		want       string
-	}{
-		{"the defaults work", "", false, "<nil>"},
-		{"a pair works", "--tls-cert-file a --tls-key-file b", true, "<nil>"},
-		{"half a pair must not fall back to plain HTTP", "--tls-key-file b", true, "go together"},
-		{"a pair with no port would do nothing", "--tls-cert-file a --tls-key-file b", false, "needs --listen"},
-		{"a limit of nothing would refuse everyone", "--rate-limit 0", true, "1 or more"},
-	} {
-		var options server.Options
-		flags := pflag.NewFlagSet("", pflag.ContinueOnError)
-		options.AddFlags(flags)
-		if err := flags.Parse(strings.Fields(tt.flags)); err != nil {
-			t.Fatal(err)
-		}
-		if got := fmt.Sprint(options.Validate(tt.listening)); !strings.Contains(got, tt.want) {
-			t.Errorf("%s: got %s, want %s", tt.why, got, tt.want)
-		}
+	if err := new(server.Options).Validate(true); !strings.Contains(fmt.Sprint(err), "1 or more") {
+		t.Errorf("got %v for a rate limit that would refuse everyone", err)
 	}
 }
 

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spf13/pflag"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -18,7 +17,6 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/sluice-cd/sluice/internal/server"
 	"github.com/sluice-cd/sluice/internal/server/install"
 	"github.com/sluice-cd/sluice/internal/testkit"
 	"github.com/sluice-cd/sluice/internal/testkit/nettest"
@@ -121,43 +119,4 @@ func TestSignOnAsInstalled(t *testing.T) {
 		token := issuer.Token(oidctest.Person("reader", "viewers"))
 		return call(t, "GET", site+tm.api(), "", bearer(token)).check(http.StatusServiceUnavailable)
 	})
-}
-
-func TestSignOnFlags(t *testing.T) {
-	dir := t.TempDir()
-	for name, content := range map[string]string{
-		"ui": "{issuer: 'https://login.test', clientID: sluice}", "ci": "otherIssuers: [{issuer: 'https://ci.test', audience: a, prefix: 'ci:'}]",
-		"bad": "otherIssuers: [{issuer: 'https://ci.test', audience: a}]", "secret": "s", "empty": "\n",
-	} {
-		write(t, filepath.Join(dir, name), []byte(content))
-	}
-	const ui = "--sign-on-config DIR/ui --sign-on-secret-file DIR/secret"
-	for _, tt := range []struct{ why, flags, want string }{
-		{"all that the UI needs", ui + " --external-url https://sluice.test/", "<nil>"},
-		{"CI alone needs no secret or address", "--sign-on-config DIR/ci", "<nil>"},
-		{"links need an address without sign-on too", "--external-url http://sluice.test:8080", "<nil>"},
-		{"the UI is at the root of its host", "--external-url https://example.test/sluice", "no path"},
-		{"a host is no address", "--external-url sluice.test", "a scheme and a host"},
-		{"the issuer has to send people somewhere", ui, "needs --external-url"},
-		{"a session must not cross the network in the clear", ui + " --external-url http://sluice.test", "https://"},
-		{"no secret", "--sign-on-config DIR/ui --external-url https://sluice.test", "needs --sign-on-secret-file"},
-		{"an empty secret", "--sign-on-config DIR/ui --sign-on-secret-file DIR/empty --external-url https://sluice.test", "is empty"},
-		{"a secret alone would be ignored", "--sign-on-secret-file DIR/secret", "needs --sign-on-config"},
-		{"and so would one with no client", "--sign-on-config DIR/ci --sign-on-secret-file DIR/secret", "needs an issuer for the UI"},
-		{"a fault is given its file and field", "--sign-on-config DIR/bad", "/bad: otherIssuers[0].prefix"},
-		{"a missing file does not turn sign-on off", "--sign-on-config DIR/absent", "--sign-on-config: open"},
-	} {
-		var options server.Options
-		flags := pflag.NewFlagSet("", pflag.ContinueOnError)
-		options.AddFlags(flags)
-		if err := flags.Parse(strings.Fields(strings.ReplaceAll(tt.flags, "DIR", dir))); err != nil {
-			t.Fatal(err)
-		}
-		if got := fmt.Sprint(options.Validate(true)); !strings.Contains(got, tt.want) {
-			t.Errorf("%s: got %s, want %s", tt.why, got, tt.want)
-		}
-		if options.SignOn.ConfigFile != "" && !strings.Contains(fmt.Sprint(options.Validate(false)), "needs --listen") {
-			t.Errorf("%s: sign-on is accepted with no port", tt.why)
-		}
-	}
 }

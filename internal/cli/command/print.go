@@ -1,8 +1,6 @@
 package command
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -56,7 +54,7 @@ func (p *Printer) Print(view any, forPeople func()) error {
 		forPeople()
 		return nil
 	}
-	data, err := encodeJSON(view)
+	data, err := terminal.JSON(view)
 	if err == nil && p.Format == FormatYAML {
 		data, err = yaml.JSONToYAML(data)
 	}
@@ -65,26 +63,6 @@ func (p *Printer) Print(view any, forPeople func()) error {
 	}
 	_, err = p.Out.Write(data)
 	return err
-}
-
-// encodeJSON also escapes the control characters that JSON allows in a string.
-func encodeJSON(view any) ([]byte, error) {
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(view); err != nil {
-		return nil, err
-	}
-	var safe bytes.Buffer
-	for _, r := range encoded.String() {
-		if r != '\n' && terminal.IsControl(r) {
-			_, _ = fmt.Fprintf(&safe, `\u%04x`, r)
-		} else {
-			safe.WriteRune(r)
-		}
-	}
-	return safe.Bytes(), nil
 }
 
 // Age says how long ago something was, as kubectl does, or gives a dash for never.

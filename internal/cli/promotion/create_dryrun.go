@@ -9,6 +9,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/cli/terminal"
 	"github.com/sluice-cd/sluice/internal/manifest/review/builtin"
 	"github.com/sluice-cd/sluice/internal/promotion/change"
+	"github.com/sluice-cd/sluice/internal/promotion/convention"
 	"github.com/sluice-cd/sluice/internal/promotion/ops"
 )
 
@@ -52,7 +53,7 @@ func printPreview(out *terminal.Stream, run ops.DryRun, env ops.Preview) {
 	if env.Held != nil {
 		out.Paragraph("  It would wait: ", env.Held.Message)
 	}
-	for _, line := range [][2]string{{"Needs the approval of", env.Approvals}, {"Shared files of", change.Short(env.SharedCommit)}, {"Commit", env.Subject}, {"Pull request", env.Title}, {"Labels", strings.Join(env.Labels, ", ")}} {
+	for _, line := range [][2]string{{"Needs the approval of", env.Approvals}, {"Shared files of", convention.Short(env.SharedCommit)}, {"Commit", env.Subject}, {"Pull request", env.Title}, {"Labels", strings.Join(env.Labels, ", ")}} {
 		if line[1] != "" {
 			out.Paragraph("  "+line[0]+": ", line[1])
 		}

@@ -67,3 +67,27 @@ func FromChart(live *unstructured.Unstructured, charts []chart.Ref, replaced cha
 	}
 	return Verdict{State: Healthy}
 }
+
+// ChartChange is what a release did to a HelmRelease's chart.
+type ChartChange struct {
+	// Upgraded says that Flux has made a Helm release since.
+	Upgraded bool
+	// Dependencies says that the release edited those of a chart that is built from Git.
+	Dependencies bool
+	SourceKind   string
+	Installs     []chart.Ref
+}
+
+// StaleChart says why a HelmRelease that reports the right version may still have the
+// old chart, or returns "".
+func StaleChart(live *unstructured.Unstructured, c ChartChange) string {
+	// By default Flux builds a chart from Git only when its own version changes, whatever else it upgrades for.
+	if strategy, _, _ := unstructured.NestedString(live.Object, "spec", "chart", "spec", "reconcileStrategy"); c.Dependencies && (!c.Upgraded || strategy != "Revision") {
+		return "has not been upgraded to its chart's new dependencies, which needs reconcileStrategy: Revision"
+	}
+	// Flux does not report what follows a "+", and two versions may differ only there.
+	if !c.Upgraded && c.SourceKind == "OCIRepository" && slices.ContainsFunc(c.Installs, func(ref chart.Ref) bool { return strings.Contains(ref.Version, "+") }) {
+		return "has not been upgraded yet"
+	}
+	return ""
+}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/manifest/chart"
+	"github.com/sluice-cd/sluice/internal/promotion/convention"
 	"github.com/sluice-cd/sluice/internal/remote/git"
 )
 
@@ -38,13 +39,10 @@ type Landing struct {
 
 func (l Landing) String() string {
 	if !l.Changed {
-		return fmt.Sprintf("no commit needed: %s at %s has this release", l.Branch, Short(l.Commit))
+		return fmt.Sprintf("no commit needed: %s at %s has this release", l.Branch, convention.Short(l.Commit))
 	}
-	return fmt.Sprintf("pushed %s to %s", Short(l.Commit), l.Branch)
+	return fmt.Sprintf("pushed %s to %s", convention.Short(l.Commit), l.Branch)
 }
-
-// Short abbreviates a commit's ID.
-func Short(commit string) string { return commit[:min(len(commit), 7)] }
 
 // SetsVersions reports whether the release has no images or charts, or an edit has set some.
 func (c *Change) SetsVersions() bool {

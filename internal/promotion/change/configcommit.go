@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/manifest/proof"
+	"github.com/sluice-cd/sluice/internal/promotion/convention"
 	"github.com/sluice-cd/sluice/internal/promotion/halt"
 	"github.com/sluice-cd/sluice/internal/remote/git"
 	"github.com/sluice-cd/sluice/internal/remote/giturl"
@@ -28,7 +29,7 @@ type configCommit struct {
 }
 
 func (c configCommit) refusal(why string) error {
-	return halt.Fail(ReasonSharedFiles, fmt.Errorf("config commit %s changes %s, which the environments share, and %s", Short(c.id), proof.List(pathsOf(c.shared)), why))
+	return halt.Fail(ReasonSharedFiles, fmt.Errorf("config commit %s changes %s, which the environments share, and %s", convention.Short(c.id), proof.List(pathsOf(c.shared)), why))
 }
 
 func pathsOf(changes []fileChange) []string {

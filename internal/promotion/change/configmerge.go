@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sluice-cd/sluice/internal/manifest/proof"
+	"github.com/sluice-cd/sluice/internal/promotion/convention"
 	"github.com/sluice-cd/sluice/internal/promotion/halt"
 	"github.com/sluice-cd/sluice/internal/remote/git"
 )
@@ -29,7 +30,7 @@ func MergeConfig(ctx context.Context, e *Environment, release Release) (Edit, er
 	for _, commit := range commits {
 		changes = append(changes, commit.own...)
 		if len(commit.others) > 0 && !release.Rollback {
-			effect.Notes = append(effect.Notes, fmt.Sprintf("config commit %s also changes %s, which %s does not take", Short(commit.id), proof.List(commit.others), e.env.Name))
+			effect.Notes = append(effect.Notes, fmt.Sprintf("config commit %s also changes %s, which %s does not take", convention.Short(commit.id), proof.List(commit.others), e.env.Name))
 		}
 	}
 	return func(ctx context.Context, draft *git.Draft) (Effect, error) {

@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/manifest/chart"
 	"github.com/sluice-cd/sluice/internal/manifest/render"
 	"github.com/sluice-cd/sluice/internal/promotion"
+	"github.com/sluice-cd/sluice/internal/promotion/convention"
 	"github.com/sluice-cd/sluice/internal/promotion/halt"
 	"github.com/sluice-cd/sluice/internal/remote/git"
 )
@@ -202,7 +203,7 @@ func (l *Landed) StandDownIfOverwritten(ctx context.Context) error {
 		return nil
 	}
 	return halt.Fail(promotion.ReasonOverwritten, fmt.Errorf("standing down, with no rollback: %s at %s no longer has this release, since someone has changed %s",
-		head.Branch, Short(head.Commit), overwritten))
+		head.Branch, convention.Short(head.Commit), overwritten))
 }
 
 // RenderToApply renders the landed commit with a chart's revision and lookup.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/manifest/render"
+	"github.com/sluice-cd/sluice/internal/promotion/convention"
 	"github.com/sluice-cd/sluice/internal/promotion/halt"
 	"github.com/sluice-cd/sluice/internal/remote/git"
 )
@@ -189,9 +190,9 @@ func (b branchLayout) carry(ctx context.Context, c *Change, commit configCommit)
 		return err
 	}
 	if why := c.Staging.Kept; why != "" {
-		return commit.refusal(fmt.Sprintf("this Bundle %s, so %s keeps the shared files of commit %s; release it through every environment", why, b.env.Name, Short(c.shared.Commit)))
+		return commit.refusal(fmt.Sprintf("this Bundle %s, so %s keeps the shared files of commit %s; release it through every environment", why, b.env.Name, convention.Short(c.shared.Commit)))
 	}
-	return commit.refusal(fmt.Sprintf("branch %s lacks that change at commit %s, where shared files are read; merge it, and release it again", c.head.Branch, Short(c.shared.Commit)))
+	return commit.refusal(fmt.Sprintf("branch %s lacks that change at commit %s, where shared files are read; merge it, and release it again", c.head.Branch, convention.Short(c.shared.Commit)))
 }
 
 func (b branchLayout) outputDir(asked string) (string, error) {

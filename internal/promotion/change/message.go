@@ -75,11 +75,8 @@ func commitBody(effect Effect, bundle *v1alpha1.BundleSpec) string {
 // item returns a line of a list, or "" for no value. The value loses its line
 // breaks, so that it cannot pass for a trailer.
 func item(label, value string) string {
-	if value = OneLine(value); value == "" {
+	if value = convention.OneLine(value); value == "" {
 		return ""
 	}
 	return "- " + label + " " + value + "\n"
 }
-
-// OneLine returns text with single spaces for all its white space.
-func OneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

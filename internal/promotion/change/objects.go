@@ -15,6 +15,7 @@ import (
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/manifest/diff"
+	"github.com/sluice-cd/sluice/internal/promotion/convention"
 	"github.com/sluice-cd/sluice/internal/remote/git"
 )
 
@@ -88,7 +89,7 @@ func (c *Change) changedObjects(ctx context.Context, draft *git.Draft) ([]diff.C
 			return diff.Changes(nil, after), nil
 		}
 		if live, err = c.repo.At(ctx, live.Branch, applied.From.Commit); git.KindOf(err) == git.CommitNotFound {
-			return nil, fmt.Errorf("the branch has lost commit %s, which was applied last", Short(applied.From.Commit))
+			return nil, fmt.Errorf("the branch has lost commit %s, which was applied last", convention.Short(applied.From.Commit))
 		} else if err != nil {
 			return nil, err
 		}

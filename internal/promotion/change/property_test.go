@@ -101,6 +101,7 @@ func promote(t *testing.T, services change.Services, images []image.Ref, route .
 // An edit either holds every rule, as the real helm and kustomize see it, or is refused
 // for a cause that the generator has put there.
 func TestRandomChartsAndOverlaysAreEditedRightOrNotAtAll(t *testing.T) {
+	locate.Heavy(t, "helm and kustomize, for each of many repositories")
 	locate.Program(t, "helm")
 	locate.Program(t, "kustomize")
 	files := map[string]string{}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/promotion/convention"
 	"github.com/sluice-cd/sluice/internal/promotion/halt"
 	"github.com/sluice-cd/sluice/internal/remote/git"
 )
@@ -69,7 +70,7 @@ func (c *Change) chooseShared(ctx context.Context) (shared v1alpha1.SharedFiles,
 		shared.Commit = head.Commit
 	default:
 		return shared, halt.Stall(ReasonSharedCommitGone, fmt.Errorf("%s is to get the shared files of commit %s, and branch %s no longer has that commit, as after a force-push; restore it, or abort this Bundle and release a new one through every environment",
-			c.env.Name, Short(shared.Commit), head.Branch))
+			c.env.Name, convention.Short(shared.Commit), head.Branch))
 	}
 	if err != nil {
 		return shared, err
@@ -131,7 +132,7 @@ func (c *Change) NameCommits(err error) error {
 	if err == nil || c.SharedCommit() == "" {
 		return err
 	}
-	both := fmt.Sprintf("the shared files of commit %s and %s of commit %s", Short(c.shared.Commit), c.Path(), Short(c.head.Commit))
+	both := fmt.Sprintf("the shared files of commit %s and %s of commit %s", convention.Short(c.shared.Commit), c.Path(), convention.Short(c.head.Commit))
 	switch result := halt.Classify(err); result.Reason {
 	case ReasonInvalidManifest, ReasonPathNotFound:
 		return halt.Stall(ReasonSourcesDoNotBuild, fmt.Errorf("%s do not build together: %w; correct that, or abort this Bundle and release a new one, which takes the head's shared files through every environment", both, err))

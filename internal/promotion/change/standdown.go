@@ -7,6 +7,7 @@ import (
 
 	"github.com/sluice-cd/sluice/internal/kube/health"
 	"github.com/sluice-cd/sluice/internal/promotion"
+	"github.com/sluice-cd/sluice/internal/promotion/convention"
 	"github.com/sluice-cd/sluice/internal/promotion/halt"
 	"github.com/sluice-cd/sluice/internal/remote/git"
 )
@@ -49,7 +50,7 @@ func replacesOnly(draft *git.Draft, written *git.View) error {
 		}
 		if health.Diff(present, next).Overwrites(present, known) {
 			return halt.Fail(promotion.ReasonOverwritten, fmt.Errorf("standing down: since the failed release landed as %s, someone has changed in %s what this rollback would replace; sluice rollback replaces it all the same",
-				Short(written.Commit), name))
+				convention.Short(written.Commit), name))
 		}
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/kube/condition"
 	"github.com/sluice-cd/sluice/internal/manifest/review"
 	"github.com/sluice-cd/sluice/internal/promotion"
+	"github.com/sluice-cd/sluice/internal/promotion/convention"
 	"github.com/sluice-cd/sluice/internal/promotion/gate"
 	"github.com/sluice-cd/sluice/internal/promotion/halt"
 	"github.com/sluice-cd/sluice/internal/remote/git"
@@ -291,7 +292,9 @@ func isTrouble(ctx context.Context, err error) bool {
 	return err != nil && (ctx.Err() != nil || halt.Is(err) || halt.Has[*git.Error](err) && git.KindOf(err) != ReasonSourceUnavailable)
 }
 
-func unknown(cause error) string { return condition.Clip(OneLine(cause.Error()), maxUnknown) }
+func unknown(cause error) string {
+	return condition.Clip(convention.OneLine(cause.Error()), maxUnknown)
+}
 
 // Settled reports whether a summary, which may be nil, has nothing unknown that a later look might know.
 func Settled(summary *v1alpha1.Change) bool {

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
-	"github.com/sluice-cd/sluice/internal/promotion/change"
+	"github.com/sluice-cd/sluice/internal/promotion/convention"
 	"github.com/sluice-cd/sluice/internal/testkit/forgetest"
 	"github.com/sluice-cd/sluice/internal/testkit/gittest"
 	"github.com/sluice-cd/sluice/internal/testkit/scenario"
@@ -127,7 +127,7 @@ func TestSourcesThatDoNotBuildTogetherStall(t *testing.T) {
 		"extra/kustomization.yaml": "resources: []\n", scenario.Overlay("prod"): strings.Replace(own, "- ../../base\n", "- ../../base\n- ../../extra\n", 1),
 	})
 	s.approve(bundle)
-	s.AwaitAt(bundle, "prod", "SourcesDoNotBuild", change.Short(pinned), change.Short(head), "extra")
+	s.AwaitAt(bundle, "prod", "SourcesDoNotBuild", convention.Short(pinned), convention.Short(head), "extra")
 	if branches := s.Repo.Git(t, "branch", "--list", "env/prod"); branches != "" {
 		t.Errorf("it has written %s", branches)
 	}
@@ -143,7 +143,7 @@ func TestASharedCommitThatIsGoneStalls(t *testing.T) {
 	s.AwaitAt(bundle, "prod", "WaitingForApproval")
 	s.Repo.Git(t, "update-ref", "refs/heads/"+gittest.Branch, start)
 	s.approve(bundle)
-	s.AwaitAt(bundle, "prod", "SharedCommitGone", change.Short(pinned), "force-push")
+	s.AwaitAt(bundle, "prod", "SharedCommitGone", convention.Short(pinned), "force-push")
 	if branches := s.Repo.Git(t, "branch", "--list", "env/prod"); branches != "" {
 		t.Errorf("it has written %s", branches)
 	}

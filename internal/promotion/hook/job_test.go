@@ -8,13 +8,11 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/kube/condition"
 	"github.com/sluice-cd/sluice/internal/promotion/hook"
-	"github.com/sluice-cd/sluice/internal/promotion/step"
 	"github.com/sluice-cd/sluice/internal/testkit"
 	"github.com/sluice-cd/sluice/internal/testkit/controllertest"
 	"github.com/sluice-cd/sluice/internal/testkit/scenario"
@@ -109,19 +107,4 @@ func TestRetryRunsAnotherJob(t *testing.T) {
 		}
 		return nil
 	})
-}
-
-func TestIntegrationTestInputsAreChecked(t *testing.T) {
-	for with, phrase := range map[string]string{
-		`{}`:                                "needs an image",
-		`{"imgae": "tests"}`:                `unknown field "imgae"`,
-		`{"image": "a", "timeout": "soon"}`: `timeout "soon"`,
-		`{"kind": "Pod", "spec": {}}`:       "must be Job",
-		`{"template": {"spec": {"container": []}}}`: "template.spec.container",
-	} {
-		err := step.CheckInputs(v1alpha1.Step{Uses: "integration-test", With: &runtime.RawExtension{Raw: []byte(with)}})
-		if err == nil || !strings.Contains(err.Error(), phrase) {
-			t.Errorf("%s: got %v, want %q", with, err, phrase)
-		}
-	}
 }

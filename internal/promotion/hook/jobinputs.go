@@ -15,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/promotion/hook/protocol"
 )
 
 // shortJob is a Job of one container.
@@ -42,7 +43,7 @@ func (w *words) UnmarshalJSON(data []byte) error {
 // JobIn reads with as a Job, a Job's spec or the short form, any of which may
 // stand under the key job.
 func JobIn(step v1alpha1.Step) (*batchv1.Job, error) {
-	inputs, err := Inputs(step)
+	inputs, err := protocol.Inputs(step)
 	if err != nil {
 		return nil, err
 	}
@@ -54,9 +55,9 @@ func JobIn(step v1alpha1.Step) (*batchv1.Job, error) {
 	case inputs["kind"] != nil && inputs["kind"] != "Job":
 		err = fmt.Errorf("kind is %v, and must be Job", inputs["kind"])
 	case inputs["spec"] != nil:
-		err = Decode(inputs, job)
+		err = protocol.Decode(inputs, job)
 	case inputs["template"] != nil:
-		err = Decode(inputs, &job.Spec)
+		err = protocol.Decode(inputs, &job.Spec)
 	default:
 		job, err = expandJob(inputs)
 	}
@@ -76,7 +77,7 @@ func expandJob(inputs map[string]any) (*batchv1.Job, error) {
 		plain[strings.TrimPrefix(key, "integration_test.")] = value
 	}
 	var short shortJob
-	if err := Decode(plain, &short); err != nil {
+	if err := protocol.Decode(plain, &short); err != nil {
 		return nil, err
 	}
 	container := corev1.Container{Name: "test", Image: short.Image, Command: short.Command, Args: short.Args}

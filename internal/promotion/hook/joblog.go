@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sluice-cd/sluice/internal/kube"
+	"github.com/sluice-cd/sluice/internal/promotion/hook/protocol"
 )
 
 const (
@@ -41,7 +42,7 @@ func lastWords(ctx context.Context, cluster *kube.Cluster, job *batchv1.Job) (en
 			if err != nil || len(log) == 0 {
 				log = []byte(ended.Message)
 			}
-			return fmt.Sprintf(": container %s exited with %d", container.Name, ended.ExitCode), printable(string(log[max(0, len(log)-logBytes):]))
+			return fmt.Sprintf(": container %s exited with %d", container.Name, ended.ExitCode), protocol.Printable(string(log[max(0, len(log)-logBytes):]))
 		}
 	}
 	return "", ""

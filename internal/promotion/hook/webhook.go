@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"sync"
 	"time"
 
 	"k8s.io/utils/clock"
 
 	"github.com/sluice-cd/sluice/internal/promotion/halt"
+	"github.com/sluice-cd/sluice/internal/promotion/hook/protocol"
 )
 
 // The reasons that a custom step gives.
@@ -28,7 +28,6 @@ const (
 	defaultWebhookSeconds = 300
 	// The pause between two calls doubles from the one to the other.
 	minWebhookPause, maxWebhookPause = time.Second, 15 * time.Second
-	maxOutputs, maxOutputBytes       = 64, 16 << 10
 )
 
 // conversation is the calls of one custom step. They run beside the passes, so
@@ -68,7 +67,7 @@ func (h *Webhook) Run(ctx context.Context) (string, error) {
 	defer c.mu.Unlock()
 	c.wake = h.Site.Wake
 
-	if c.last.Result == resultPass || c.last.Result == resultFail || c.last.invalid {
+	if c.last.Result == protocol.Pass || c.last.Result == protocol.Fail || c.last.invalid {
 		h.Conversations.byKey.Delete(key)
 		return h.conclude(c.last)
 	}
@@ -82,7 +81,7 @@ func (h *Webhook) Run(ctx context.Context) (string, error) {
 	if !c.calling && !now.Before(c.next) {
 		call, err := h.webhookCall(ctx, key, deadline.Sub(now))
 		if err != nil {
-			c.last = webhookAnswer{Message: err.Error()}
+			c.last = webhookAnswer{Answer: protocol.Answer{Message: err.Error()}}
 			unusable := halt.Stall(cmp.Or(halt.Misconfiguration(err), ReasonWebhookInvalid), err)
 			unusable.Deadline = deadline
 			return "", unusable
@@ -115,7 +114,7 @@ func (c *conversation) run(ctx context.Context, call *webhookCall, now func() ti
 }
 
 func (c *conversation) state() string {
-	if c.last.Result == resultPending {
+	if c.last.Result == protocol.Pending {
 		return cmp.Or(c.last.Message, "it answers pending")
 	}
 	return cmp.Or(c.last.Message, "it has not answered")
@@ -126,20 +125,14 @@ func (h *Webhook) conclude(answer webhookAnswer) (string, error) {
 	if answer.invalid {
 		return "", halt.FailWith(ReasonWebhookInvalid, fmt.Errorf("%s: %s", h.Step.Uses, answer.Message), answer.body)
 	}
-	outputs, size := map[string]string{}, 0
-	maps.Copy(outputs, h.Outputs)
-	maps.Copy(outputs, answer.outputs)
-	for name, value := range outputs {
-		size += len(name) + len(value)
-	}
-	if len(outputs) > maxOutputs || size > maxOutputBytes {
-		return "", halt.Fail(ReasonWebhookInvalid, fmt.Errorf("%s: a promotion keeps at most %d outputs and %d bytes of them, and this answer makes %d and %d",
-			h.Step.Uses, maxOutputs, maxOutputBytes, len(outputs), size))
+	outputs, err := answer.AddTo(h.Outputs)
+	if err != nil {
+		return "", halt.Fail(ReasonWebhookInvalid, fmt.Errorf("%s: %w", h.Step.Uses, err))
 	}
 	if len(outputs) > 0 {
 		h.Outputs = outputs
 	}
-	if answer.Result == resultFail {
+	if answer.Result == protocol.Fail {
 		return "", halt.Fail(ReasonWebhookFailed, errors.New(h.Step.Uses+" failed: "+cmp.Or(answer.Message, "it gave no reason")))
 	}
 	return cmp.Or(answer.Message, "passed"), nil

@@ -17,12 +17,11 @@ import (
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/kube/condition"
 	"github.com/sluice-cd/sluice/internal/promotion/halt"
+	"github.com/sluice-cd/sluice/internal/promotion/hook/protocol"
 	"github.com/sluice-cd/sluice/internal/remote/outbound"
 )
 
 const (
-	resultPass, resultFail, resultPending = "pass", "fail", "pending"
-
 	maxWebhookAnswer  = 1 << 20
 	maxWebhookMessage = 1024
 )
@@ -44,11 +43,7 @@ type webhookBundle struct {
 // webhookAnswer is how a call ended. With no Result, Message says why; then
 // another call may help unless invalid is set.
 type webhookAnswer struct {
-	Result  string         `json:"result"`
-	Message string         `json:"message"`
-	Outputs map[string]any `json:"outputs"`
-
-	outputs    map[string]string
+	protocol.Answer
 	invalid    bool
 	retryAfter time.Duration
 	// body is the start of an invalid answer, which was not written for people to be sent.
@@ -56,7 +51,7 @@ type webhookAnswer struct {
 }
 
 func (c *webhookCall) invalidAnswer(message string, body []byte) webhookAnswer {
-	return webhookAnswer{Message: message, invalid: true, body: condition.Clip(printable(c.redact(string(body))), maxWebhookMessage)}
+	return webhookAnswer{Answer: protocol.Answer{Message: message}, invalid: true, body: condition.Clip(protocol.Printable(c.redact(string(body))), maxWebhookMessage)}
 }
 
 // webhookCall shares nothing with the pass that prepared it.
@@ -100,7 +95,7 @@ func (h *Webhook) webhookCall(ctx context.Context, key string, timeout time.Dura
 }
 
 func (h *Webhook) webhookBody() ([]byte, error) {
-	inputs, err := Inputs(h.Step)
+	inputs, err := protocol.Inputs(h.Step)
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +124,7 @@ func (c *webhookCall) authorize(data map[string][]byte) bool {
 
 func (c *webhookCall) do(ctx context.Context) webhookAnswer {
 	answer := c.exchange(ctx)
-	answer.Message = condition.Clip(printable(c.redact(answer.Message)), maxWebhookMessage)
+	answer.Message = condition.Clip(protocol.Printable(c.redact(answer.Message)), maxWebhookMessage)
 	return answer
 }
 
@@ -151,29 +146,12 @@ func (c *webhookCall) exchange(ctx context.Context) webhookAnswer {
 	case err != nil:
 		return failedCall(err)
 	default:
-		answer = c.parse(body)
+		if answer.Answer, err = protocol.Parse(body, c.redact); err != nil {
+			return c.invalidAnswer(err.Error(), body)
+		}
 	}
 	if seconds, err := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 31); err == nil {
 		answer.retryAfter = time.Duration(seconds) * time.Second
-	}
-	return answer
-}
-
-func (c *webhookCall) parse(body []byte) webhookAnswer {
-	var answer webhookAnswer
-	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(body, []byte("\xef\xbb\xbf"))))
-	decoder.UseNumber()
-	if decoder.Decode(&answer) != nil || decoder.More() || answer.Result != resultPass && answer.Result != resultFail && answer.Result != resultPending {
-		return c.invalidAnswer("its answer is not a JSON object with the result pass, fail or pending", body)
-	}
-	answer.outputs = map[string]string{}
-	for name, value := range answer.Outputs {
-		text, ok := value.(string)
-		if !ok {
-			encoded, _ := json.Marshal(value) // It was decoded from JSON.
-			text = string(encoded)
-		}
-		answer.outputs[c.redact(name)] = c.redact(text)
 	}
 	return answer
 }
@@ -187,11 +165,11 @@ func (c *webhookCall) redact(text string) string {
 
 func failedCall(err error) webhookAnswer {
 	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
-		return webhookAnswer{Message: "it has not answered"}
+		return webhookAnswer{Answer: protocol.Answer{Message: "it has not answered"}}
 	}
 	final := halt.Has[*outbound.RefusedError](err) || errors.Is(err, outbound.ErrTooLarge)
 	// Go's own text has ports and times that differ with each call, and quotes an answer that is not HTTP.
-	return webhookAnswer{Message: "the call failed: " + outbound.CallFailed("the service", err).Message, invalid: final}
+	return webhookAnswer{Answer: protocol.Answer{Message: "the call failed: " + outbound.CallFailed("the service", err).Message}, invalid: final}
 }
 
 // withoutURL drops the address from an error, since it may hold a token.

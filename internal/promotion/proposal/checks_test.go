@@ -5,9 +5,6 @@ import (
 	"testing"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
-	"github.com/sluice-cd/sluice/internal/promotion/proposal"
-	"github.com/sluice-cd/sluice/internal/remote/forge/forges"
-	"github.com/sluice-cd/sluice/internal/remote/outbound"
 	"github.com/sluice-cd/sluice/internal/testkit"
 	"github.com/sluice-cd/sluice/internal/testkit/forgetest"
 	"github.com/sluice-cd/sluice/internal/testkit/gittest"
@@ -145,50 +142,5 @@ func TestAMergeThatTheBaseLacksIsNotRecorded(t *testing.T) {
 	h.AwaitAt(bundle, "prod", "Rejected", "branch main does not have the release")
 	if commit := h.Step(bundle, "prod").Status.Commit; commit != "" {
 		t.Errorf("the release counts as landed, at %s", commit)
-	}
-}
-
-func TestGatesDoNotPassForTheRepositorysOwnCI(t *testing.T) {
-	t.Parallel()
-	for _, provider := range []string{"gitlab", "bitbucket"} {
-		t.Run(provider, func(t *testing.T) {
-			t.Parallel()
-			repo := scenario.Forges[provider](t).Repo(t, "deploy", map[string]string{"a": "1"})
-			var numbers []int64
-			for _, branch := range []string{"built", "unbuilt"} {
-				repo.CommitTo(t, branch, "Edit", map[string]string{"a": branch})
-				numbers = append(numbers, repo.Open(t, branch, gittest.Branch))
-			}
-			forgetest.RunCI(t, repo, numbers[0])
-			host, err := forges.New(outbound.Policy{Loopback: true}).Open(forges.Config{Provider: provider, URL: repo.URL, Secret: repo.Secret})
-			if err == nil {
-				_, err = new(proposal.Others).Pass(t.Context(), host, gittest.Branch)
-			}
-			if got := repo.Statuses(t, repo.Tip(t, "unbuilt")); err != nil || len(got) > 0 {
-				t.Errorf("got %v and %v, want no status that would let it be merged unbuilt", got, err)
-			}
-		})
-	}
-}
-
-func TestAMergeGroupWaitsForThePromotionsAheadOfIt(t *testing.T) {
-	t.Parallel()
-	repo := forgetest.GitHub(t).Repo(t, "deploy", map[string]string{"a": "1"})
-	queue := forgetest.RequireQueue(t, repo)
-	for i, branch := range []string{"before", "sluice/cart/prod/0123abcd", "behind", "last"} {
-		repo.CommitTo(t, branch, "Edit", map[string]string{fmt.Sprint(i): branch})
-		queue.Add(t, repo.Open(t, branch, gittest.Branch))
-	}
-	host, err := forges.New(outbound.Policy{Loopback: true}).Open(forges.Config{Provider: repo.Provider, URL: repo.URL, Secret: repo.Secret})
-	if err == nil {
-		_, err = new(proposal.Others).Pass(t.Context(), host, gittest.Branch)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	for i, want := range []string{"success", "", "", ""} {
-		if got := repo.Statuses(t, queue.Group(int64(i+1)))["sluice/gates"].State; got != want {
-			t.Errorf("group %d has %q, want %q", i+1, got, want)
-		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/kube/condition"
 	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/promotion/change"
+	"github.com/sluice-cd/sluice/internal/promotion/convention"
 	"github.com/sluice-cd/sluice/internal/promotion/halt"
 	"github.com/sluice-cd/sluice/internal/remote/forge"
 	"github.com/sluice-cd/sluice/internal/remote/git"
@@ -250,7 +251,7 @@ func (p *Proposal) merged(ctx context.Context, commit, by string) (string, error
 	}
 	p.Landed = change.Landing{Landing: git.Landing{Commit: commit, Changed: true}, Branch: pr.Base}
 	pr.MergedBy = by
-	message := "merged as " + change.Short(commit)
+	message := "merged as " + convention.Short(commit)
 	if by != "" {
 		message += " by " + by
 	}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
@@ -15,6 +14,8 @@ import (
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/promotion/change"
+	"github.com/sluice-cd/sluice/internal/promotion/convention"
+	"github.com/sluice-cd/sluice/internal/promotion/proposal/evidence"
 	"github.com/sluice-cd/sluice/internal/remote/forge"
 	"github.com/sluice-cd/sluice/internal/remote/forge/forges"
 	"github.com/sluice-cd/sluice/internal/remote/git"
@@ -32,11 +33,6 @@ const (
 	// ReasonReleaseRemoved is that for what was merged and has not brought the release to its base.
 	ReasonReleaseRemoved = "ReleaseRemoved"
 )
-
-const branchPrefix = "sluice/"
-
-// reviewBranches matches what [Proposal.reviewBranch] returns, in any namespace or cluster.
-var reviewBranches = regexp.MustCompile(`^` + branchPrefix + `[^/]+/[^/]+/[0-9a-f]{8}(-\d+)?$`)
 
 // Record is what a promotion's status keeps of its pull request.
 type Record struct {
@@ -65,7 +61,7 @@ type Driver interface {
 	// Merged makes what gates read of the change that which a merge has done.
 	Merged(ctx context.Context, pr *v1alpha1.PullRequest, commit string) error
 	// Evidence returns what reviewers are told.
-	Evidence() Evidence
+	Evidence() evidence.Evidence
 }
 
 // Proposal is a change's pull request for one step of one pass. It keeps its Record up to date.
@@ -114,7 +110,7 @@ func (p *Proposal) push(ctx context.Context, how change.Proposing) (string, erro
 // reviewBranch names the branch of one attempt. The UID makes it unique; the rest
 // is for people.
 func (p *Proposal) reviewBranch() string {
-	name := branchPrefix + fmt.Sprintf("%s/%s/%.8s", strings.ReplaceAll(p.Change.Pipeline.Name, ".", "-"), p.env().Name, p.Change.Bundle.UID)
+	name := convention.BranchPrefix + fmt.Sprintf("%s/%s/%.8s", strings.ReplaceAll(p.Change.Pipeline.Name, ".", "-"), p.env().Name, p.Change.Bundle.UID)
 	if p.Attempt > 0 {
 		name += fmt.Sprintf("-%d", p.Attempt+1)
 	}
@@ -156,16 +152,16 @@ func (p *Proposal) ensure(ctx context.Context, paused error) (forge.PullRequest,
 	return host.Ensure(ctx, forge.Request{Head: pr.Branch, Base: pr.Base, Title: words.Title, Labels: words.Labels, Body: p.body(p.gateAnswers())})
 }
 
-func (p *Proposal) gateAnswers() []gateAnswer {
-	var answers []gateAnswer
+func (p *Proposal) gateAnswers() []evidence.Gate {
+	var answers []evidence.Gate
 	for _, g := range p.Snapshot.GatesFor(p.Release, p.env().Name, v1alpha1.GatePreDeploy) {
-		answers = append(answers, gateAnswer{g, p.Snapshot.Follow(p.Release, p.env().Name, g, p.Clock.Now())})
+		answers = append(answers, evidence.Gate{Policy: g, Answer: p.Snapshot.Follow(p.Release, p.env().Name, g, p.Clock.Now())})
 	}
 	return answers
 }
 
-func (p *Proposal) body(answers []gateAnswer) string {
-	evidence := p.Driver.Evidence()
-	evidence.Approvals = p.env().Approvals
-	return evidence.text(answers, p.Clock.Now())
+func (p *Proposal) body(answers []evidence.Gate) string {
+	told := p.Driver.Evidence()
+	told.Approvals = p.env().Approvals
+	return told.Text(answers, p.Clock.Now())
 }

@@ -12,14 +12,13 @@ import (
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/kube/condition"
 	"github.com/sluice-cd/sluice/internal/promotion"
-	"github.com/sluice-cd/sluice/internal/promotion/change"
+	"github.com/sluice-cd/sluice/internal/promotion/convention"
 	"github.com/sluice-cd/sluice/internal/promotion/halt"
+	"github.com/sluice-cd/sluice/internal/promotion/proposal/evidence"
 	"github.com/sluice-cd/sluice/internal/remote/forge"
 )
 
 const (
-	// gatesContext names the commit status that tells the forge what the gates say.
-	gatesContext = "sluice/gates"
 	// maxStatusDescription is GitHub's limit.
 	maxStatusDescription = 140
 )
@@ -28,10 +27,10 @@ func digest(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byt
 
 // publish tells the forge what the gates say, when that has changed, or where the forge
 // looks for it has: to another commit, another run of checks or another merge group.
-func (p *Proposal) publish(ctx context.Context, host forge.Forge, seen v1alpha1.PRStatusStatus, block *promotion.Block, answers []gateAnswer) error {
-	status := forge.Status{Context: gatesContext, State: forge.Success, Description: "Every gate is open"}
+func (p *Proposal) publish(ctx context.Context, host forge.Forge, seen v1alpha1.PRStatusStatus, block *promotion.Block, answers []evidence.Gate) error {
+	status := forge.Status{Context: convention.GatesContext, State: forge.Success, Description: "Every gate is open"}
 	if block != nil {
-		status.State, status.Description = forge.Pending, condition.Clip(change.OneLine(block.Message), maxStatusDescription)
+		status.State, status.Description = forge.Pending, condition.Clip(convention.OneLine(block.Message), maxStatusDescription)
 		if block.State == condition.Stalled {
 			status.State = forge.Failure
 		}
@@ -43,7 +42,7 @@ func (p *Proposal) publish(ctx context.Context, host forge.Forge, seen v1alpha1.
 	}
 	said := fmt.Sprint(heads[0].Commit, status)
 	for _, a := range answers {
-		said += fmt.Sprint(a.gate.Name, a.Open, a.Reason)
+		said += fmt.Sprint(a.Policy.Name, a.Open, a.Reason)
 	}
 	if summary := p.Change.Summary; summary != nil {
 		text, _ := json.Marshal(summary) // It holds only texts and numbers.

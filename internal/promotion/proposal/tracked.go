@@ -7,6 +7,7 @@ import (
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/promotion/change"
+	"github.com/sluice-cd/sluice/internal/promotion/convention"
 	"github.com/sluice-cd/sluice/internal/promotion/ledger"
 	"github.com/sluice-cd/sluice/internal/promotion/repos"
 	"github.com/sluice-cd/sluice/internal/remote/forge"
@@ -69,7 +70,7 @@ func (t *Tracked) Read(ctx context.Context, now time.Time) (state State, err err
 	case landed != "":
 		state.Merged, state.MergeCommit, state.Reason, state.Message = true, landed, "", ""
 	case missing != "":
-		state.Reason, state.Message = ReasonReleaseRemoved, fmt.Sprintf("merged as %s without the release: someone has changed %s", change.Short(state.MergeCommit), missing)
+		state.Reason, state.Message = ReasonReleaseRemoved, fmt.Sprintf("merged as %s without the release: someone has changed %s", convention.Short(state.MergeCommit), missing)
 		state.Merged, state.Open = false, false
 	case state.Merged && now.Sub(state.MergedAt) < replicaLag:
 		return State{Rest: state.Rest}, fmt.Errorf("the forge says that it is merged, and branch %s does not have the release yet", t.spec.Base)

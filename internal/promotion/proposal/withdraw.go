@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/promotion/proposal/evidence"
 	"github.com/sluice-cd/sluice/internal/promotion/repos"
 	"github.com/sluice-cd/sluice/internal/remote/git"
 )
@@ -22,7 +23,7 @@ func Withdraw(ctx context.Context, opener *repos.Opener, pr *v1alpha1.PRStatus, 
 	}
 	var closeErr error
 	if t.host != nil {
-		closeErr = t.host.Close(ctx, pr.Spec.Number, "Closed by Sluice: "+code(why))
+		closeErr = t.host.Close(ctx, pr.Spec.Number, "Closed by Sluice: "+evidence.Code(why))
 	}
 	// Only the state after closing counts, since someone may merge at any moment before.
 	state, err := t.Read(ctx, now)

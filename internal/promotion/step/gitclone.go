@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/sluice-cd/sluice/internal/promotion"
-	"github.com/sluice-cd/sluice/internal/promotion/change"
+	"github.com/sluice-cd/sluice/internal/promotion/convention"
 )
 
 // trustCacheFor is how old a view of the branch may be. A stale one does no harm,
@@ -40,7 +40,7 @@ func gitClone(ctx context.Context, b *builder) (string, error) {
 	}
 	message := "opened branch " + branch
 	if commit := b.change.SharedCommit(); commit != "" {
-		message += ", with the shared files of commit " + change.Short(commit)
+		message += ", with the shared files of commit " + convention.Short(commit)
 	}
 	if len(caughtUp) > 0 {
 		message += ", and added the edits that it lacks of the live Bundles " + strings.Join(caughtUp, ", ")

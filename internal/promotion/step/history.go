@@ -14,7 +14,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/promotion/artifact"
 	"github.com/sluice-cd/sluice/internal/promotion/change"
 	"github.com/sluice-cd/sluice/internal/promotion/ledger"
-	"github.com/sluice-cd/sluice/internal/promotion/proposal"
+	"github.com/sluice-cd/sluice/internal/promotion/proposal/evidence"
 	"github.com/sluice-cd/sluice/internal/promotion/sight"
 	"github.com/sluice-cd/sluice/internal/remote/git"
 )
@@ -151,7 +151,7 @@ func (h history) answers() *change.Failure {
 
 // replaces returns the version that the environment has, or "", and the changes that were
 // made outside Sluice since its last promotion, the latest first.
-func (h history) replaces() (version string, outside []proposal.Outside) {
+func (h history) replaces() (version string, outside []evidence.Outside) {
 	record := h.record()
 	if head := record.Head(); head != nil {
 		version = record.Version(head)
@@ -160,7 +160,7 @@ func (h history) replaces() (version string, outside []proposal.Outside) {
 		if !ledger.Outside(e) || record.Index(e) == 0 && e.Adopted {
 			break
 		}
-		outside = append(outside, proposal.Outside{Commit: e.Commit, Author: e.By, Subject: e.Message, Sets: e.Artifacts})
+		outside = append(outside, evidence.Outside{Commit: e.Commit, Author: e.By, Subject: e.Message, Sets: e.Artifacts})
 	}
 	return version, outside
 }
@@ -171,12 +171,12 @@ func (h history) restoresFound() bool {
 }
 
 // stops returns where the release has had its verdict, or for a rollback the release that it restores.
-func (h history) stops() (stops []proposal.Stop) {
+func (h history) stops() (stops []evidence.Stop) {
 	release := cmp.Or(h.snapshot.Release(h.status.Restores), h.release)
 	for _, env := range h.snapshot.Pipeline.Spec.Environments {
 		if past := release.Steps[env.Name]; past.Phase().Finished() && past.Status.CompletedAt != nil {
 			outcome := condition.Of(past)
-			stop := proposal.Stop{Environment: env.Name, Result: string(past.Phase()), At: past.Status.CompletedAt.Time, Commit: past.Status.Commit, Proof: outcome.Message}
+			stop := evidence.Stop{Environment: env.Name, Result: string(past.Phase()), At: past.Status.CompletedAt.Time, Commit: past.Status.Commit, Proof: outcome.Message}
 			if outcome.Reason == promotion.ReasonUnchecked {
 				stop.Result = "Unchecked"
 			}
@@ -189,8 +189,8 @@ func (h history) stops() (stops []proposal.Stop) {
 }
 
 // witnessed returns a tested set's stop in an environment that it starts after.
-func witnessed(env string, witnesses []*ledger.Entry) proposal.Stop {
-	stop := proposal.Stop{Environment: env, Result: string(v1alpha1.StepVerified), At: witnesses[0].CompletedAt.Time, Commit: witnesses[0].Commit}
+func witnessed(env string, witnesses []*ledger.Entry) evidence.Stop {
+	stop := evidence.Stop{Environment: env, Result: string(v1alpha1.StepVerified), At: witnesses[0].CompletedAt.Time, Commit: witnesses[0].Commit}
 	var names []string
 	for _, e := range witnesses {
 		if names = append(names, e.Name); e.Reason == promotion.ReasonUnchecked {

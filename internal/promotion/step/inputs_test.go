@@ -7,6 +7,8 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"k8s.io/apimachinery/pkg/runtime"
+
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/promotion/step"
 )
@@ -34,6 +36,21 @@ func TestInputsThatNoStepReadsAreRefused(t *testing.T) {
 		}
 		if err := step.CheckInputs(s); (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestIntegrationTestInputsAreChecked(t *testing.T) {
+	for with, phrase := range map[string]string{
+		`{}`:                                "needs an image",
+		`{"imgae": "tests"}`:                `unknown field "imgae"`,
+		`{"image": "a", "timeout": "soon"}`: `timeout "soon"`,
+		`{"kind": "Pod", "spec": {}}`:       "must be Job",
+		`{"template": {"spec": {"container": []}}}`: "template.spec.container",
+	} {
+		err := step.CheckInputs(v1alpha1.Step{Uses: "integration-test", With: &runtime.RawExtension{Raw: []byte(with)}})
+		if err == nil || !strings.Contains(err.Error(), phrase) {
+			t.Errorf("%s: got %v, want %q", with, err, phrase)
 		}
 	}
 }

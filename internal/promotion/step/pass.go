@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/kube/condition"
 	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/promotion/change"
+	"github.com/sluice-cd/sluice/internal/promotion/convention"
 	"github.com/sluice-cd/sluice/internal/promotion/halt"
 )
 
@@ -225,7 +226,7 @@ func (p *pass) phase() v1alpha1.StepPhase {
 func (p *pass) misledByCache() bool { return p.step.repeated && p.in.change.MayBeStale() }
 
 func (p *pass) verified() Result {
-	outcome := condition.Outcome{State: condition.Ready, Reason: promotion.ReasonUnchecked, Message: "landed as " + change.Short(p.status.Commit) + "; health is not checked"}
+	outcome := condition.Outcome{State: condition.Ready, Reason: promotion.ReasonUnchecked, Message: "landed as " + convention.Short(p.status.Commit) + "; health is not checked"}
 	if record := recordOf(p.status, promotion.StepHealthCheck); record != nil {
 		if outcome.Message = record.Message; !p.status.Check.Unchecked {
 			outcome.Reason = promotion.ReasonVerified

@@ -7,6 +7,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/promotion/change"
 	"github.com/sluice-cd/sluice/internal/promotion/proposal"
+	"github.com/sluice-cd/sluice/internal/promotion/proposal/evidence"
 )
 
 func openPR(ctx context.Context, in *input) (result, error) {
@@ -41,10 +42,10 @@ func (p proposer) Announce(ctx context.Context, pr *v1alpha1.PullRequest) error 
 	return p.checkpoint(ctx, result{proposal: &proposal.Record{PullRequest: pr, Bypassed: p.status.Bypassed}})
 }
 
-func (p proposer) Evidence() proposal.Evidence {
+func (p proposer) Evidence() evidence.Evidence {
 	c, reviewed := p.change, recordOf(&p.status, promotion.StepReview)
 	replaces, outside := p.history.replaces()
-	return proposal.Evidence{
+	return evidence.Evidence{
 		Pipeline: c.Pipeline, Environment: c.Plan.Environment.Name, Bundle: c.Bundle, Rollback: c.Rollback,
 		RestoresFound: c.Rollback && p.history.restoresFound(), Replaces: replaces, Outside: outside, Rerenders: c.Plan.Layout() == v1alpha1.LayoutBranch,
 		Stops: p.history.stops(), Findings: c.Findings, Diff: c.Diff, Proof: c.Proof, Shared: c.Shared, Change: c.Summary,

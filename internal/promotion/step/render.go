@@ -7,7 +7,7 @@ import (
 	"path"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
-	"github.com/sluice-cd/sluice/internal/promotion/hook"
+	"github.com/sluice-cd/sluice/internal/promotion/hook/protocol"
 )
 
 // renderFiles configures kustomize-build and helm-template.
@@ -28,14 +28,14 @@ func renderFiles(strategy v1alpha1.UpdateStrategy) func(*step) error {
 
 // outputPathIn reads the one input of a step that renders. It may be empty.
 func outputPathIn(step v1alpha1.Step) (string, error) {
-	inputs, err := hook.Inputs(step)
+	inputs, err := protocol.Inputs(step)
 	if err != nil {
 		return "", err
 	}
 	var with struct {
 		OutputPath string `json:"outputPath"`
 	}
-	if err := hook.Decode(inputs, &with); err != nil {
+	if err := protocol.Decode(inputs, &with); err != nil {
 		return "", fmt.Errorf("with: %s takes only outputPath, a string: %w", step.Uses, err)
 	}
 	if !fs.ValidPath(path.Clean(with.OutputPath)) {

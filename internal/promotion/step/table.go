@@ -12,7 +12,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/promotion/change"
 	"github.com/sluice-cd/sluice/internal/promotion/halt"
-	"github.com/sluice-cd/sluice/internal/promotion/hook"
+	"github.com/sluice-cd/sluice/internal/promotion/hook/protocol"
 )
 
 // stage is a step's place in the order that a list must keep. Those of one stage
@@ -113,7 +113,7 @@ func resolve(spec v1alpha1.Step) step {
 		s.fault = s.configure(&s)
 	default:
 		var inputs map[string]any
-		if inputs, s.fault = hook.Inputs(spec); len(inputs) > 0 {
+		if inputs, s.fault = protocol.Inputs(spec); len(inputs) > 0 {
 			s.fault = fmt.Errorf("with: %s takes no inputs; remove %s", spec.Uses, strings.Join(slices.Sorted(maps.Keys(inputs)), ", "))
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice-cd/sluice/internal/kube/control"
 	"github.com/sluice-cd/sluice/internal/promotion"
+	"github.com/sluice-cd/sluice/internal/promotion/pace"
 )
 
 // Store is the controllers' way to promotion's objects.
@@ -17,7 +18,7 @@ type Store struct {
 	*control.Client
 	// PolicyNamespaces hold the organisation's gates.
 	PolicyNamespaces []string
-	Pace             Pace
+	Pace             pace.Pace
 
 	// shelves is nil without [Store.Share].
 	shelves *shelves

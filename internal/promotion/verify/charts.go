@@ -4,9 +4,6 @@ import (
 	"context"
 	"path"
 	"slices"
-	"strings"
-
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/sluice-cd/sluice/internal/kube/health"
 	"github.com/sluice-cd/sluice/internal/manifest/chart"
@@ -61,18 +58,9 @@ func (l *look) chartsProved() health.Verdict {
 	return l.proof.OfCharts(slices.DeleteFunc(slices.Clone(l.Release.Charts), func(ref chart.Ref) bool { return inflates(l.Source.Pins.Of(ref)) }))
 }
 
-// staleChart says why a HelmRelease that reports the right version may still have the
-// old chart, or returns "".
+// staleChart asks [health.StaleChart] about this release.
 func (l *look) staleChart(n *node) string {
 	upgraded := !l.Release.Since.IsZero() || health.UpgradedSince(n.live, l.Began)
 	dependencies := n.managed.Chart != "" && slices.ContainsFunc(l.Source.Pins, func(pin chart.Pin) bool { return pin.File == path.Join(n.managed.Chart, chart.File) })
-	// By default Flux builds a chart from Git only when its own version changes, whatever else it upgrades for.
-	if strategy, _, _ := unstructured.NestedString(n.live.Object, "spec", "chart", "spec", "reconcileStrategy"); dependencies && (!upgraded || strategy != "Revision") {
-		return "has not been upgraded to its chart's new dependencies, which needs reconcileStrategy: Revision"
-	}
-	// Flux does not report what follows a "+", and two versions may differ only there.
-	if !upgraded && n.managed.ChartSource.Kind == "OCIRepository" && slices.ContainsFunc(l.installing, func(ref chart.Ref) bool { return strings.Contains(ref.Version, "+") }) {
-		return "has not been upgraded yet"
-	}
-	return ""
+	return health.StaleChart(n.live, health.ChartChange{Upgraded: upgraded, Dependencies: dependencies, SourceKind: n.managed.ChartSource.Kind, Installs: l.installing})
 }

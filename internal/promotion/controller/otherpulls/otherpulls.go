@@ -24,7 +24,7 @@ import (
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/kube/control"
 	"github.com/sluice-cd/sluice/internal/promotion"
-	"github.com/sluice-cd/sluice/internal/promotion/proposal"
+	"github.com/sluice-cd/sluice/internal/promotion/proposal/others"
 	"github.com/sluice-cd/sluice/internal/promotion/repos"
 	"github.com/sluice-cd/sluice/internal/promotion/store"
 	"github.com/sluice-cd/sluice/internal/remote/forge"
@@ -53,7 +53,7 @@ type base struct {
 }
 
 type memory struct {
-	proposal.Others
+	others.Passer
 	// head is the default branch, as read at headAt.
 	head   string
 	headAt time.Time

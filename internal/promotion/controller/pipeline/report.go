@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/kube/condition"
 	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/promotion/halt"
+	"github.com/sluice-cd/sluice/internal/promotion/pace"
 )
 
 // report is what there is to say about one release. Until it is published, the
@@ -136,4 +137,26 @@ func (p *pass) judge(ctx context.Context) (condition.Outcome, error) {
 		return condition.Outcome{State: condition.Ready, Reason: promotion.ReasonPaused, Message: "valid, and paused"}, nil
 	}
 	return condition.Outcome{State: condition.Ready, Reason: promotion.ReasonValid, Message: "valid"}, nil
+}
+
+// postpone returns how long the pass's reports may wait, or zero. They wait together,
+// and only while a release is moving, whose next report may replace them.
+func (p *pass) postpone(outcome condition.Outcome) (wait time.Duration) {
+	pipeline := p.snapshot.Pipeline
+	heaviest, anyMoving := pace.Slight, false
+	for _, report := range p.reports {
+		heaviest, anyMoving = max(heaviest, pace.Weigh(report.stored, report.release.Bundle)), anyMoving || pace.Moving(report.release.Bundle)
+	}
+	// The work queue's delays go by the wall clock.
+	now := time.Now()
+	if p.heldSince.IsZero() {
+		p.heldSince = now
+	}
+	if anyMoving && heaviest != pace.News && condition.Of(pipeline) == outcome && pipeline.Status.ObservedGeneration == pipeline.Generation {
+		wait = p.Store.Pace.Postpone(p.heldSince, pace.Patience(heaviest, len(pipeline.Spec.Environments)), now)
+	}
+	if wait == 0 {
+		p.heldSince = time.Time{}
+	}
+	return wait
 }

@@ -1,4 +1,4 @@
-package proposal
+package evidence
 
 import (
 	"strings"
@@ -23,10 +23,10 @@ func TestTheBodyWarnsFirstAndKeepsTextAsText(t *testing.T) {
 		Stops: []Stop{{Environment: "test", Result: "Verified", At: now, Commit: "0123456789"}, {Environment: "uat", Result: "Unchecked", At: now}},
 		Diff:  "+ ```\n",
 	}
-	closed := gateAnswer{&v1alpha1.PolicyGate{ObjectMeta: meta}, promotion.Answer{}}
+	closed := Gate{&v1alpha1.PolicyGate{ObjectMeta: meta}, promotion.Answer{}}
 	closed.Reason, closed.OpensAt = "it is *Friday*", now.Add(time.Hour)
 
-	body := e.text([]gateAnswer{closed}, now)
+	body := e.Text([]Gate{closed}, now)
 	rest := body
 	for _, want := range []string{
 		"takes `shop` in `prod` from `1` to `2`.",

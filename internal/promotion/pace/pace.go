@@ -1,4 +1,5 @@
-package store
+// Package pace has the rules for how long a status may wait before it is written.
+package pace
 
 import (
 	"sync"

@@ -1,4 +1,5 @@
-package proposal
+// Package evidence words the body of a promotion's pull request.
+package evidence
 
 import (
 	"cmp"
@@ -12,20 +13,20 @@ import (
 	"github.com/sluice-cd/sluice/internal/manifest/image"
 	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/promotion/artifact"
-	"github.com/sluice-cd/sluice/internal/promotion/change"
+	"github.com/sluice-cd/sluice/internal/promotion/convention"
 )
 
-// gateAnswer is a gate with what it says now.
-type gateAnswer struct {
-	gate *v1alpha1.PolicyGate
+// Gate is a gate with what it says now.
+type Gate struct {
+	Policy *v1alpha1.PolicyGate
 	promotion.Answer
 }
 
-func (a gateAnswer) name() string {
-	return code(strings.TrimPrefix(promotion.GateID(a.gate.Namespace, a.gate.Name), "/"))
+func (a Gate) name() string {
+	return Code(strings.TrimPrefix(promotion.GateID(a.Policy.Namespace, a.Policy.Name), "/"))
 }
 
-func (a gateAnswer) opening() string {
+func (a Gate) opening() string {
 	if a.OpensAt.IsZero() {
 		return ""
 	}
@@ -78,23 +79,23 @@ type Stop struct {
 	Commit, Proof string
 }
 
-// text returns the pull request's body: all that a reviewer needs to decide,
+// Text returns the pull request's body: all that a reviewer needs to decide,
 // first in short and then in full.
-// Whatever a user wrote goes through [code], so it is never Markdown or a mention.
-func (e Evidence) text(answers []gateAnswer, now time.Time) string {
+// Whatever a user wrote goes through [Code], so it is never Markdown or a mention.
+func (e Evidence) Text(answers []Gate, now time.Time) string {
 	var doc document
-	env, version := code(e.Environment), code(e.Bundle.Spec.Version())
+	env, version := Code(e.Environment), Code(e.Bundle.Spec.Version())
 	switch {
 	case e.Rollback:
 		known := "was verified there before"
 		if e.RestoresFound {
 			known = "was found in Git and **never verified**"
 		}
-		doc.say("Merging this **rolls %s back** to %s, which %s. It undoes %s.", env, version, known, code(e.Bundle.Spec.Provenance.RollbackOf))
+		doc.say("Merging this **rolls %s back** to %s, which %s. It undoes %s.", env, version, known, Code(e.Bundle.Spec.Provenance.RollbackOf))
 	case e.Replaces != "":
-		doc.say("Merging this takes %s in %s from %s to %s.", code(e.Pipeline.Name), env, code(e.Replaces), version)
+		doc.say("Merging this takes %s in %s from %s to %s.", Code(e.Pipeline.Name), env, Code(e.Replaces), version)
 	default:
-		doc.say("Merging this takes %s in %s to %s.", code(e.Pipeline.Name), env, version)
+		doc.say("Merging this takes %s in %s to %s.", Code(e.Pipeline.Name), env, version)
 	}
 	e.warnOfLosses(&doc)
 	for _, o := range e.Outside {
@@ -102,28 +103,28 @@ func (e Evidence) text(answers []gateAnswer, now time.Time) string {
 		if e.Rerenders {
 			what = "changed the rendered files, which **this replaces** with what the sources say"
 		} else if replaced := o.Sets.Among(artifact.Of(&e.Bundle.Spec), artifact.SameSlot); len(replaced) > 0 {
-			what = "set " + code(replaced.String()) + ", which **this replaces**"
+			what = "set " + Code(replaced.String()) + ", which **this replaces**"
 		} else if len(o.Sets) > 0 {
-			what = "set " + code(o.Sets.String()) + ", which stays"
+			what = "set " + Code(o.Sets.String()) + ", which stays"
 		}
-		doc.say("**Changed outside Sluice.** Commit %s by %s (%s) %s.", code(change.Short(o.Commit)), code(o.Author), code(o.Subject), what)
+		doc.say("**Changed outside Sluice.** Commit %s by %s (%s) %s.", Code(convention.Short(o.Commit)), Code(o.Author), Code(o.Subject), what)
 	}
 	if proof := e.Proof; proof != nil && !proof.Proved {
-		doc.say("**The edit was not proved**, so check the changed files: %s", code(proof.Message))
+		doc.say("**The edit was not proved**, so check the changed files: %s", Code(proof.Message))
 	} else if proof != nil && proof.Message != "" {
-		doc.say("**Left out of the edit:** %s", code(proof.Message))
+		doc.say("**Left out of the edit:** %s", Code(proof.Message))
 	}
 	if shared := e.Shared; shared != nil {
-		doc.say("Files outside the environment's folder are rendered as of commit %s.", code(change.Short(shared.Commit)))
+		doc.say("Files outside the environment's folder are rendered as of commit %s.", Code(convention.Short(shared.Commit)))
 	}
 	if rule := e.Approvals; rule != nil {
 		doc.say("**Approvals needed before the merge:** %s, with write access.", promotion.DescribeApprovals(rule))
 	}
 	for _, a := range answers {
 		if a.Override != nil {
-			doc.say("**A gate is overridden.** Gate %s is %s", a.name(), code(a.Reason))
+			doc.say("**A gate is overridden.** Gate %s is %s", a.name(), Code(a.Reason))
 		} else if !a.Open {
-			doc.say("**Do not merge yet.** Gate %s is closed: %s%s", a.name(), code(a.Reason), a.opening())
+			doc.say("**Do not merge yet.** Gate %s is closed: %s%s", a.name(), Code(a.Reason), a.opening())
 		}
 	}
 	afterwards := "Sluice checks that this release becomes healthy"
@@ -144,7 +145,7 @@ func (e Evidence) text(answers []gateAnswer, now time.Time) string {
 }
 
 func (e Evidence) describeRelease(doc *document) {
-	rows := [][]string{{"Bundle", code(e.Bundle.Namespace + "/" + e.Bundle.Name)}}
+	rows := [][]string{{"Bundle", Code(e.Bundle.Namespace + "/" + e.Bundle.Name)}}
 	add := func(label, value string, show func(string) string) {
 		if value != "" {
 			rows = append(rows, []string{label, show(value)})
@@ -152,18 +153,18 @@ func (e Evidence) describeRelease(doc *document) {
 	}
 	for _, img := range e.Bundle.Spec.Images {
 		// On one line with its digest, an image is wider than a forge's page.
-		add("Image", image.Ref{Repository: img.Repository, Tag: img.Tag}.String(), code)
-		add("Digest", img.Digest, code)
+		add("Image", image.Ref{Repository: img.Repository, Tag: img.Tag}.String(), Code)
+		add("Digest", img.Digest, Code)
 	}
 	for _, chart := range e.Bundle.Spec.Charts {
-		add("Chart", chart.Repository+"@"+chart.Version, code)
+		add("Chart", chart.Repository+"@"+chart.Version, Code)
 	}
 	if ref := e.Bundle.Spec.ConfigRef; ref != nil {
-		add("Config commit", strings.TrimSpace(ref.GitRepo+" "+ref.CommitSHA), code)
+		add("Config commit", strings.TrimSpace(ref.GitRepo+" "+ref.CommitSHA), Code)
 	}
 	from := e.Bundle.Spec.Provenance
-	add("Source commit", from.CommitSHA, code)
-	add("Author", from.Author, code)
+	add("Source commit", from.CommitSHA, Code)
+	add("Author", from.Author, Code)
 	add("Build", from.CIRunURL, link)
 	if from.Timestamp != nil {
 		rows = append(rows, []string{"Built at", moment(from.Timestamp.Time)})
@@ -175,7 +176,7 @@ func (e Evidence) describeRelease(doc *document) {
 func summariseStops(stops []Stop, skipped []string) string {
 	names := map[string][]string{}
 	for _, stop := range stops {
-		names[stop.Result] = append(names[stop.Result], code(stop.Environment))
+		names[stop.Result] = append(names[stop.Result], Code(stop.Environment))
 	}
 	var parts []string
 	for _, result := range slices.Sorted(maps.Keys(names)) {
@@ -186,16 +187,16 @@ func summariseStops(stops []Stop, skipped []string) string {
 		parts = append(parts, word+" in "+strings.Join(names[result], ", "))
 	}
 	if len(skipped) > 0 {
-		parts = append(parts, "**skipped** "+code(strings.Join(skipped, ", ")))
+		parts = append(parts, "**skipped** "+Code(strings.Join(skipped, ", ")))
 	}
 	return cmp.Or(strings.Join(parts, "; "), "this is the release's first stop")
 }
 
-func summariseGates(answers []gateAnswer) string {
+func summariseGates(answers []Gate) string {
 	if len(answers) == 0 {
 		return "none applies here"
 	}
-	open := slices.DeleteFunc(slices.Clone(answers), func(a gateAnswer) bool { return !a.Open })
+	open := slices.DeleteFunc(slices.Clone(answers), func(a Gate) bool { return !a.Open })
 	return fmt.Sprintf("%d of %d open", len(open), len(answers))
 }
 
@@ -213,12 +214,12 @@ func (e Evidence) summariseReview() string {
 func describeUpstream(doc *document, stops []Stop) {
 	var rows [][]string
 	for _, stop := range stops {
-		rows = append(rows, []string{code(stop.Environment), stop.Result, moment(stop.At), code(change.Short(stop.Commit)), code(stop.Proof)})
+		rows = append(rows, []string{Code(stop.Environment), stop.Result, moment(stop.At), Code(convention.Short(stop.Commit)), Code(stop.Proof)})
 	}
 	doc.table("Earlier environments", []string{"Environment", "Result", "At", "Commit", "Proof"}, rows)
 }
 
-func describeGates(doc *document, answers []gateAnswer, now time.Time) {
+func describeGates(doc *document, answers []Gate, now time.Time) {
 	var rows [][]string
 	for _, a := range answers {
 		state := "Open"
@@ -229,9 +230,9 @@ func describeGates(doc *document, answers []gateAnswer, now time.Time) {
 		}
 		var values []string
 		for _, v := range a.Values {
-			values = append(values, code(v.Name+" = "+v.Value))
+			values = append(values, Code(v.Name+" = "+v.Value))
 		}
-		rows = append(rows, []string{a.name(), state, code(a.gate.Spec.Expression), strings.Join(values, ", ")})
+		rows = append(rows, []string{a.name(), state, Code(a.Policy.Spec.Expression), strings.Join(values, ", ")})
 	}
 	if doc.table("Gates", []string{"Gate", "State", "Expression", "Values read"}, rows); len(rows) > 0 {
 		doc.say("Read at %s, and again whenever a gate opens or closes.", moment(now))
@@ -241,7 +242,7 @@ func describeGates(doc *document, answers []gateAnswer, now time.Time) {
 func (e Evidence) describeChange(doc *document) {
 	var rows [][]string
 	for _, f := range e.Findings {
-		rows = append(rows, []string{f.Severity, code(f.Check), code(fmt.Sprintf("%s:%d", f.File, f.Line)), code(f.Message)})
+		rows = append(rows, []string{f.Severity, Code(f.Check), Code(fmt.Sprintf("%s:%d", f.File, f.Line)), Code(f.Message)})
 	}
 	doc.table("New review findings", []string{"Severity", "Check", "Where", "Finding"}, rows)
 

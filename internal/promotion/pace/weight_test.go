@@ -1,4 +1,4 @@
-package pipeline
+package pace
 
 import (
 	"fmt"
@@ -36,29 +36,29 @@ func TestOnlyProgressMayWait(t *testing.T) {
 	}
 	for name, c := range map[string]struct {
 		before, after *v1alpha1.Bundle
-		want          weight
+		want          Weight
 	}{
-		"nothing":                     {beside(gated), beside(gated), slight},
-		"a write begins":              {beside(starting), beside(writing), slight},
-		"a new Bundle starts":         {&v1alpha1.Bundle{}, beside(starting), slight},
-		"a health check begins":       {beside(writing), beside(checking), progress},
-		"an environment is passed":    {beside(checking), beside(verified), progress},
-		"a new Bundle is blocked":     {&v1alpha1.Bundle{}, bundleWith(v1alpha1.BundlePromoting, condition.Waiting, gated), news},
-		"a gate is closed":            {beside(starting), beside(gated), news},
-		"a gate opens":                {beside(gated), beside(starting), news},
-		"a pull request awaits merge": {beside(writing), beside(inReview), news},
-		"a stall":                     {beside(writing), beside(stalled), news},
-		"a failure":                   {beside(checking), beside(failed), news},
-		"the verdict":                 {beside(verified), bundleWith(v1alpha1.BundleVerified, condition.Ready, verified, verified), news},
+		"nothing":                     {beside(gated), beside(gated), Slight},
+		"a write begins":              {beside(starting), beside(writing), Slight},
+		"a new Bundle starts":         {&v1alpha1.Bundle{}, beside(starting), Slight},
+		"a health check begins":       {beside(writing), beside(checking), Progress},
+		"an environment is passed":    {beside(checking), beside(verified), Progress},
+		"a new Bundle is blocked":     {&v1alpha1.Bundle{}, bundleWith(v1alpha1.BundlePromoting, condition.Waiting, gated), News},
+		"a gate is closed":            {beside(starting), beside(gated), News},
+		"a gate opens":                {beside(gated), beside(starting), News},
+		"a pull request awaits merge": {beside(writing), beside(inReview), News},
+		"a stall":                     {beside(writing), beside(stalled), News},
+		"a failure":                   {beside(checking), beside(failed), News},
+		"the verdict":                 {beside(verified), bundleWith(v1alpha1.BundleVerified, condition.Ready, verified, verified), News},
 	} {
-		if got := weigh(c.before, c.after); got != c.want {
+		if got := Weigh(c.before, c.after); got != c.want {
 			t.Errorf("%s weighs %d, want %d", name, got, c.want)
 		}
 	}
 }
 
 func TestProgressWaitsOnlyInALargePipeline(t *testing.T) {
-	if small, large := patience(progress, 10), patience(progress, 100); small != 0 || large != 9*time.Second {
+	if small, large := Patience(Progress, 10), Patience(Progress, 100); small != 0 || large != 9*time.Second {
 		t.Errorf("progress waits %v with 10 environments, and %v with 100", small, large)
 	}
 }

@@ -1,4 +1,4 @@
-package pipeline
+package pace
 
 import (
 	"time"
@@ -19,76 +19,54 @@ const (
 	perEnvironment  = 100 * time.Millisecond
 )
 
-// weight is how much a change of status means to a reader.
-type weight int
+// Weight is how much a change of status means to a reader.
+type Weight int
 
 const (
-	// slight is no change, or a promotion that has begun.
-	slight weight = iota
-	// progress says how far a release has come that nothing holds up.
-	progress
-	// news is a Bundle's verdict, or an obstacle that comes or goes.
-	news
+	// Slight is no change, or a promotion that has begun.
+	Slight Weight = iota
+	// Progress says how far a release has come that nothing holds up.
+	Progress
+	// News is a Bundle's verdict, or an obstacle that comes or goes.
+	News
 )
 
-// postpone returns how long the pass's reports may wait, or zero. They wait together,
-// and only while a release is moving, whose next report may replace them.
-func (p *pass) postpone(outcome condition.Outcome) (wait time.Duration) {
-	pipeline := p.snapshot.Pipeline
-	heaviest, anyMoving := slight, false
-	for _, report := range p.reports {
-		heaviest, anyMoving = max(heaviest, weigh(report.stored, report.release.Bundle)), anyMoving || moving(report.release.Bundle)
-	}
-	// The work queue's delays go by the wall clock.
-	now := time.Now()
-	if p.heldSince.IsZero() {
-		p.heldSince = now
-	}
-	if anyMoving && heaviest != news && condition.Of(pipeline) == outcome && pipeline.Status.ObservedGeneration == pipeline.Generation {
-		wait = p.Store.Pace.Postpone(p.heldSince, patience(heaviest, len(pipeline.Spec.Environments)), now)
-	}
-	if wait == 0 {
-		p.heldSince = time.Time{}
-	}
-	return wait
-}
-
-// patience is how long a report that is no news may wait outside a burst.
-func patience(w weight, environments int) time.Duration {
+// Patience is how long a report that is no news may wait outside a burst.
+func Patience(w Weight, environments int) time.Duration {
 	wait := time.Duration(max(0, environments-fewEnvironments)) * perEnvironment
-	if w == slight {
+	if w == Slight {
 		return max(wait, fleeting)
 	}
 	return wait
 }
 
-// weigh compares a Bundle's stored status with its new one.
-func weigh(before, after *v1alpha1.Bundle) weight {
+// Weigh compares a Bundle's stored status with its new one.
+func Weigh(before, after *v1alpha1.Bundle) Weight {
 	was, is := before.Status.Environments, after.Status.Environments
 	switch {
-	case before.Status.Sequence == 0 && moving(after):
-		return slight
+	case before.Status.Sequence == 0 && Moving(after):
+		return Slight
 	case before.Status.Phase != after.Status.Phase || len(was) != len(is):
-		return news
-	case (!moving(before) || !moving(after)) && condition.Of(before) != condition.Of(after):
-		return news
+		return News
+	case (!Moving(before) || !Moving(after)) && condition.Of(before) != condition.Of(after):
+		return News
 	}
-	heaviest := slight
+	heaviest := Slight
 	for i := range is {
 		old, now := was[i].Progress, is[i].Progress
 		old.CompletedAt, now.CompletedAt = nil, nil
 		switch {
 		case was[i].Name != is[i].Name || old != now && (heldUp(old) || heldUp(now)):
-			return news
+			return News
 		case old != now && now.Reason != promotion.ReasonPromoting:
-			heaviest = progress
+			heaviest = Progress
 		}
 	}
 	return heaviest
 }
 
-// moving reports whether a Bundle's status says that it is on its way.
-func moving(bundle *v1alpha1.Bundle) bool {
+// Moving reports whether a Bundle's status says that it is on its way.
+func Moving(bundle *v1alpha1.Bundle) bool {
 	return bundle.Status.Phase == v1alpha1.BundlePromoting && condition.Of(bundle).State == condition.Working
 }
 

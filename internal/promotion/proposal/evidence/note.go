@@ -1,4 +1,4 @@
-package proposal
+package evidence
 
 import (
 	"fmt"
@@ -6,7 +6,7 @@ import (
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/kube/condition"
-	"github.com/sluice-cd/sluice/internal/promotion/change"
+	"github.com/sluice-cd/sluice/internal/promotion/convention"
 	"github.com/sluice-cd/sluice/internal/remote/giturl"
 )
 
@@ -25,7 +25,7 @@ func (e Evidence) warnOfLosses(doc *document) {
 		dropped += len(source.Dropped) + int(source.MoreDropped)
 	}
 	if dropped > 0 && !e.Rollback {
-		doc.say("**This release lacks %s that %s has now.**", count(dropped, "commit"), code(e.Environment))
+		doc.say("**This release lacks %s that %s has now.**", count(dropped, "commit"), Code(e.Environment))
 	}
 	if e.Change == nil || e.Change.Rendered == nil {
 		return
@@ -33,7 +33,7 @@ func (e Evidence) warnOfLosses(doc *document) {
 	var deleted []string
 	for _, o := range e.Change.Rendered.Objects {
 		if o.Action == v1alpha1.ObjectDelete {
-			deleted = append(deleted, code(o.Object()))
+			deleted = append(deleted, Code(o.Object()))
 		}
 	}
 	if len(deleted) > maxNoteFields {
@@ -53,14 +53,14 @@ func (e Evidence) describeCommits(doc *document) {
 	doc.say("### What changes")
 	for _, source := range sources {
 		source = source.Shortened(max(maxNoteCommits/len(sources), 1))
-		images := code(strings.Join(source.Images, ", "))
+		images := Code(strings.Join(source.Images, ", "))
 		added := len(source.Commits) + int(source.MoreCommits)
 		span := fmt.Sprintf("from %s to %s", commitLink(source.URL, source.From), commitLink(source.URL, source.To))
 		switch {
 		case source.Unknown != "" && images == "":
-			doc.say("**Changes unknown:** %s", code(source.Unknown))
+			doc.say("**Changes unknown:** %s", Code(source.Unknown))
 		case source.Unknown != "":
-			doc.say("**Changes unknown** in %s: %s", images, code(source.Unknown))
+			doc.say("**Changes unknown** in %s: %s", images, Code(source.Unknown))
 		case source.First:
 			doc.say("This is the first release of %s here.", images)
 		case added == 0:
@@ -79,9 +79,9 @@ func (e Evidence) describeCommits(doc *document) {
 func listCommits(doc *document, repository string, commits []v1alpha1.SourceCommit, more int32) {
 	var lines []string
 	for _, c := range commits {
-		line := "- " + commitLink(repository, c.SHA) + " " + code(c.Subject)
+		line := "- " + commitLink(repository, c.SHA) + " " + Code(c.Subject)
 		if c.Author != "" {
-			line += " by " + code(c.Author)
+			line += " by " + Code(c.Author)
 		}
 		lines = append(lines, line)
 	}
@@ -93,9 +93,9 @@ func listCommits(doc *document, repository string, commits []v1alpha1.SourceComm
 
 func commitLink(repository, commit string) string {
 	if page := giturl.CommitPage(repository, commit); page != "" && len(page) < 2*maxNoteField {
-		return "[" + change.Short(commit) + "](" + page + ")"
+		return "[" + convention.Short(commit) + "](" + page + ")"
 	}
-	return code(change.Short(commit))
+	return Code(convention.Short(commit))
 }
 
 // summariseObjects is a line for the body's list, where a gate has had the objects compared.
@@ -107,7 +107,7 @@ func (e Evidence) summariseObjects() string {
 	text := count(len(rendered.Objects)+int(rendered.More), "object")
 	switch {
 	case rendered.Unknown != "":
-		text = "**unknown**: " + code(rendered.Unknown)
+		text = "**unknown**: " + Code(rendered.Unknown)
 	case len(rendered.Objects) == 0:
 		text = "no object changes"
 	case rendered.OnlyImages:
@@ -127,7 +127,7 @@ func (e Evidence) describeObjects(doc *document) {
 	for _, o := range objects[:min(len(objects), maxNoteObjects)] {
 		var fields []string
 		for _, field := range o.Fields[:min(len(o.Fields), maxNoteFields)] {
-			fields = append(fields, code(condition.Clip(field, maxNoteField)))
+			fields = append(fields, Code(condition.Clip(field, maxNoteField)))
 		}
 		if more := len(o.Fields) - len(fields) + int(o.More); more > 0 {
 			fields = append(fields, fmt.Sprintf("and %d more", more))
@@ -136,7 +136,7 @@ func (e Evidence) describeObjects(doc *document) {
 		if o.Action == v1alpha1.ObjectDelete {
 			action = "**delete**"
 		}
-		rows = append(rows, []string{action, code(o.Object()), strings.Join(fields, ", ")})
+		rows = append(rows, []string{action, Code(o.Object()), strings.Join(fields, ", ")})
 	}
 	doc.table("Objects", []string{"Action", "Object", "Fields"}, rows)
 	if more := len(objects) - len(rows) + int(e.Change.Rendered.More); more > 0 {

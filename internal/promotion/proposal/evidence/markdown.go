@@ -1,4 +1,4 @@
-package proposal
+package evidence
 
 import (
 	"fmt"
@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sluice-cd/sluice/internal/promotion/change"
+	"github.com/sluice-cd/sluice/internal/promotion/convention"
 )
 
 func moment(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
@@ -51,10 +51,10 @@ func fenceFor(text string, least int) string {
 	return strings.Repeat("`", least)
 }
 
-// code returns text as a code span, on one line.
-func code(text string) string {
+// Code returns text as a code span, on one line.
+func Code(text string) string {
 	// In a table, a backslash before a bar would undo the bar's escape.
-	if text = strings.ReplaceAll(change.OneLine(text), `\|`, `\ |`); text == "" {
+	if text = strings.ReplaceAll(convention.OneLine(text), `\|`, `\ |`); text == "" {
 		return ""
 	}
 	fence := fenceFor(text, 1)
@@ -71,5 +71,5 @@ func link(url string) string {
 	if plainURL.MatchString(url) {
 		return "<" + url + ">"
 	}
-	return code(url)
+	return Code(url)
 }

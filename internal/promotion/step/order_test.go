@@ -1,4 +1,4 @@
-package schema_test
+package step_test
 
 import (
 	"slices"

@@ -1,4 +1,4 @@
-package verify
+package health_test
 
 import (
 	"fmt"
@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"github.com/sluice-cd/sluice/internal/kube/health"
 	"github.com/sluice-cd/sluice/internal/manifest/chart"
 )
 
@@ -23,16 +24,16 @@ func TestAnUpgradeIsNotAlwaysToTheNewChart(t *testing.T) {
 		"only the build differs, which Flux hides":        {build: "+8", deployed: before, stale: true},
 		"and it has been upgraded":                        {build: "+8", deployed: after},
 	} {
-		n := &node{live: &unstructured.Unstructured{}}
+		live := &unstructured.Unstructured{}
 		manifest := `{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, spec: {chart: {spec: {reconcileStrategy: %q}}}, status: {history: [{version: 2, lastDeployed: %q}]}}`
-		if err := yaml.Unmarshal(fmt.Appendf(nil, manifest, c.strategy, c.deployed), n.live); err != nil {
+		if err := yaml.Unmarshal(fmt.Appendf(nil, manifest, c.strategy, c.deployed), live); err != nil {
 			t.Fatal(err)
 		}
-		l := &look{Check: &Check{Began: time.Date(2026, 3, 2, 12, 0, 0, 0, time.UTC), Source: &Source{Pins: chart.Pins{{File: "prod/chart/" + chart.File}}}}}
-		if n.managed.Chart = "prod/chart"; c.build != "" {
-			n.managed.Chart, n.managed.ChartSource.Kind, l.installing = "", "OCIRepository", []chart.Ref{{Version: "1.2.0" + c.build}}
+		change := health.ChartChange{Upgraded: health.UpgradedSince(live, time.Date(2026, 3, 2, 12, 0, 0, 0, time.UTC)), Dependencies: c.build == ""}
+		if c.build != "" {
+			change.SourceKind, change.Installs = "OCIRepository", []chart.Ref{{Version: "1.2.0" + c.build}}
 		}
-		if got := l.staleChart(n); (got != "") != c.stale {
+		if got := health.StaleChart(live, change); (got != "") != c.stale {
 			t.Errorf("%s: got %q", why, got)
 		}
 	}

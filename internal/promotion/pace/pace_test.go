@@ -1,4 +1,4 @@
-package store
+package pace
 
 import (
 	"testing"

@@ -1,4 +1,5 @@
-package proposal
+// Package others keeps a required sluice/gates from blocking the pull requests that are not Sluice's.
+package others
 
 import (
 	"cmp"
@@ -8,22 +9,23 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sluice-cd/sluice/internal/promotion/convention"
 	"github.com/sluice-cd/sluice/internal/remote/forge"
 )
 
 // withOwnCI is how long a repository is left alone once a status has been found to pass for its CI.
 const withOwnCI = time.Hour
 
-// Others reports success on the pull requests to one base that are not Sluice's, which a
+// Passer reports success on the pull requests to one base that are not Sluice's, which a
 // required sluice/gates would otherwise block. What is Sluice's is told from the repository
 // alone, so it holds for other namespaces and clusters too. The zero value is ready for use.
-type Others struct {
+type Passer struct {
 	// settled are the heads that need nothing more. It only saves requests.
 	settled map[forge.Head]bool
 }
 
 // Pass makes one round, and returns how long to wait at least before the next.
-func (o *Others) Pass(ctx context.Context, host forge.Forge, base string) (rest time.Duration, err error) {
+func (o *Passer) Pass(ctx context.Context, host forge.Forge, base string) (rest time.Duration, err error) {
 	heads, err := host.Heads(ctx, base)
 	if err != nil {
 		return host.Rest(false), err
@@ -39,17 +41,17 @@ func (o *Others) Pass(ctx context.Context, host forge.Forge, base string) (rest 
 		return host.Rest(false), nil
 	}
 
-	if passes, err := host.PassesForCI(ctx, base, gatesContext); err != nil {
+	if passes, err := host.PassesForCI(ctx, base, convention.GatesContext); err != nil {
 		return host.Rest(false), err
 	} else if passes {
 		return withOwnCI, nil
 	}
 	// These are read after the heads, so they have every commit that Sluice had pushed by then.
-	tips, err := host.Tips(ctx, branchPrefix)
+	tips, err := host.Tips(ctx, convention.BranchPrefix)
 	if err != nil {
 		return host.Rest(false), err
 	}
-	maps.DeleteFunc(tips, func(branch, _ string) bool { return !reviewBranches.MatchString(branch) })
+	maps.DeleteFunc(tips, func(branch, _ string) bool { return !convention.ReviewBranches.MatchString(branch) })
 	r.gated = slices.Collect(maps.Values(tips))
 
 	var first error
@@ -77,7 +79,7 @@ type round struct {
 // isSluices reports whether a head, or the pull request whose merge group it is, is one that gates decide on.
 func (r round) isSluices(head forge.Head) bool {
 	return slices.ContainsFunc(r.heads, func(h forge.Head) bool {
-		return (h.Number == head.Number || h.Commit == head.Commit) && (reviewBranches.MatchString(h.Branch) || slices.Contains(r.gated, h.Commit))
+		return (h.Number == head.Number || h.Commit == head.Commit) && (convention.ReviewBranches.MatchString(h.Branch) || slices.Contains(r.gated, h.Commit))
 	})
 }
 
@@ -89,9 +91,9 @@ func (r round) pass(ctx context.Context, head forge.Head) (settled bool, err err
 	if free, err := r.clearAhead(ctx, head); err != nil || !free {
 		return false, err
 	}
-	state, err := r.host.Status(ctx, head, gatesContext)
+	state, err := r.host.Status(ctx, head, convention.GatesContext)
 	if err == nil && state == "" {
-		err = r.host.SetStatus(ctx, head, forge.Status{Context: gatesContext, State: forge.Success, Description: "Not a promotion, so no gate applies"})
+		err = r.host.SetStatus(ctx, head, forge.Status{Context: convention.GatesContext, State: forge.Success, Description: "Not a promotion, so no gate applies"})
 	}
 	// What the forge will never take, as on some forks, is not asked for again.
 	reason := forge.ReasonOf(err)
@@ -106,7 +108,7 @@ func (r round) clearAhead(ctx context.Context, group forge.Head) (bool, error) {
 			break
 		}
 		if group = r.heads[i]; r.isSluices(group) {
-			if state, err := r.host.Status(ctx, group, gatesContext); err != nil || state != forge.Success {
+			if state, err := r.host.Status(ctx, group, convention.GatesContext); err != nil || state != forge.Success {
 				return false, err
 			}
 		}
