@@ -1,15 +1,10 @@
 package tenancy
 
 import (
-	"cmp"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/utils/ptr"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 )
@@ -34,11 +29,8 @@ const (
 	kubevirtAPI = "infrastructure.cluster.x-k8s.io/v1alpha1"
 	rbacGroup   = "rbac.authorization.k8s.io"
 
-	defaultImage = "quay.io/capk/ubuntu-2404-container-disk:${KUBERNETES_VERSION}"
 	// These differ from the usual ranges, which the management cluster is likely to have.
 	podRange, serviceRange, dnsAddress = "10.243.0.0/16", "10.95.0.0/16", "10.95.0.10"
-	// drainSeconds keeps a workload that will not leave from holding a VM for ever.
-	drainSeconds = 300
 )
 
 // Namespace returns the namespace of the cluster's machinery.
@@ -120,72 +112,4 @@ func (p *Plan) controlPlane() []*unstructured.Unstructured {
 		"infrastructureRef": reference(infrastructure),
 	}})
 	return []*unstructured.Unstructured{infrastructure, plane, cluster}
-}
-
-// MachineDeploymentName returns the name of a node group's MachineDeployment.
-func (p *Plan) MachineDeploymentName(group string) string { return p.Cluster.Name + "-" + group }
-
-func (p *Plan) nodeGroup(groupName string) []*unstructured.Unstructured {
-	namespace, name, group := p.Cluster.MachineryNamespace(), p.MachineDeploymentName(groupName), p.NodeGroups[groupName]
-	cpu, memory := ptr.Deref(group.CPU, resource.MustParse("2")), ptr.Deref(group.Memory, resource.MustParse("4Gi"))
-
-	machine := p.machine(group, cpu.Value(), memory.String())
-	template := object(kubevirtAPI, MachineTemplateKind, namespace, name+"-"+digest(machine)[:10], fields{"spec": fields{"template": fields{"spec": machine}}})
-	bootstrap := object("bootstrap.cluster.x-k8s.io/v1beta2", "KubeadmConfigTemplate", namespace, name, fields{"spec": fields{"template": fields{"spec": fields{
-		"joinConfiguration": fields{"nodeRegistration": fields{"kubeletExtraArgs": []fields{{"name": "node-labels", "value": "sluice.dev/node-group=" + groupName}}}},
-	}}}})
-
-	// The capacity lets the autoscaler grow a group that has no node to learn from.
-	annotations := fields{
-		"cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size": strconv.Itoa(int(*group.MinReplicas)),
-		"cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size": strconv.Itoa(int(*group.MaxReplicas)),
-		"capacity.cluster-autoscaler.kubernetes.io/cpu":               strconv.FormatInt(cpu.Value(), 10),
-		"capacity.cluster-autoscaler.kubernetes.io/memory":            memory.String(),
-		"capacity.cluster-autoscaler.kubernetes.io/labels":            "sluice.dev/node-group=" + groupName,
-	}
-	if len(group.GPUs) > 0 {
-		annotations["capacity.cluster-autoscaler.kubernetes.io/gpu-type"] = "nvidia.com/gpu"
-		annotations["capacity.cluster-autoscaler.kubernetes.io/gpu-count"] = strconv.Itoa(len(group.GPUs))
-	}
-	// Replicas is the autoscaler's field. Cluster API starts it at the minimum.
-	selector := fields{"cluster.x-k8s.io/cluster-name": p.Cluster.Name, "cluster.x-k8s.io/deployment-name": name}
-	deployment := object(ClusterAPI, "MachineDeployment", namespace, name, fields{
-		"metadata": fields{"annotations": annotations},
-		"spec": fields{
-			"clusterName": p.Cluster.Name,
-			"selector":    fields{"matchLabels": selector},
-			"template": fields{"metadata": fields{"labels": selector}, "spec": fields{
-				"clusterName":       p.Cluster.Name,
-				"version":           p.Version,
-				"bootstrap":         fields{"configRef": reference(bootstrap)},
-				"infrastructureRef": reference(template),
-				"deletion":          fields{"nodeDrainTimeoutSeconds": drainSeconds},
-			}},
-		},
-	})
-	return []*unstructured.Unstructured{template, bootstrap, deployment}
-}
-
-func (p *Plan) machine(group v1alpha1.NodeGroup, cores int64, memory string) fields {
-	devices := fields{"disks": []fields{{"name": "system", "disk": fields{"bus": "virtio"}}}, "networkInterfaceMultiqueue": true}
-	var gpus []fields
-	for i, device := range group.GPUs {
-		gpus = append(gpus, fields{"name": "gpu" + strconv.Itoa(i), "deviceName": device})
-	}
-	if len(gpus) > 0 {
-		devices["gpus"] = gpus
-	}
-	image := strings.ReplaceAll(cmp.Or(group.Image, defaultImage), "${KUBERNETES_VERSION}", p.Version)
-	return fields{
-		// The check by SSH would need a way through the network rules.
-		"virtualMachineBootstrapCheck": fields{"checkStrategy": "none"},
-		"virtualMachineTemplate": fields{"spec": fields{"runStrategy": "Always", "template": fields{
-			"metadata": fields{"labels": fields{labelRole: roleWorker}},
-			"spec": fields{
-				"domain":           fields{"cpu": fields{"cores": cores}, "memory": fields{"guest": memory}, "devices": devices},
-				"evictionStrategy": "External",
-				"volumes":          []fields{{"name": "system", "containerDisk": fields{"image": image}}},
-			},
-		}}},
-	}
 }
