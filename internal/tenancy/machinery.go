@@ -99,11 +99,21 @@ func (p *Plan) controlPlane() []*unstructured.Unstructured {
 	infrastructure := object(kubevirtAPI, "KubevirtCluster", namespace, name, fields{
 		"metadata": fields{"annotations": fields{"cluster.x-k8s.io/managed-by": "kamaji"}},
 	})
+	kubelet := fields{
+		"cgroupfs": "systemd", "preferredAddressTypes": []string{"InternalIP", "ExternalIP"},
+		// Kamaji writes the defaults of its own version of Kubernetes, and a kubelet below 1.35
+		// exits on these two. A later one fills them in itself. Unlike remove, add also works
+		// where Kamaji has not written the field.
+		"configurationJSONPatches": []fields{
+			{"op": "add", "path": "/crashLoopBackOff", "value": fields{}},
+			{"op": "add", "path": "/imagePullCredentialsVerificationPolicy", "value": ""},
+		},
+	}
 	plane := object("controlplane.cluster.x-k8s.io/v1alpha2", "KamajiControlPlane", namespace, name, fields{"spec": fields{
 		"version":       p.Version,
 		"dataStoreName": "default",
 		"addons":        fields{"coreDNS": fields{}, "kubeProxy": fields{}, "konnectivity": fields{}},
-		"kubelet":       fields{"cgroupfs": "systemd", "preferredAddressTypes": []string{"InternalIP", "ExternalIP"}},
+		"kubelet":       kubelet,
 		"network":       fields{"serviceType": "LoadBalancer", "dnsServiceIPs": []string{dnsAddress}},
 	}})
 	cluster := object(ClusterAPI, "Cluster", namespace, name, fields{"spec": fields{
