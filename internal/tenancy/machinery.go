@@ -115,6 +115,8 @@ func (p *Plan) controlPlane() []*unstructured.Unstructured {
 		"addons":        fields{"coreDNS": fields{}, "kubeProxy": fields{}, "konnectivity": fields{}},
 		"kubelet":       kubelet,
 		"network":       fields{"serviceType": "LoadBalancer", "dnsServiceIPs": []string{dnsAddress}},
+		// This adds to the API server's defaults. Without it any kubelet may change every node and pod.
+		"admissionControllers": []string{"NodeRestriction"},
 	}})
 	cluster := object(ClusterAPI, "Cluster", namespace, name, fields{"spec": fields{
 		"clusterNetwork":    fields{"pods": fields{"cidrBlocks": []string{podRange}}, "services": fields{"cidrBlocks": []string{serviceRange}}},

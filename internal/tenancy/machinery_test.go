@@ -28,3 +28,7 @@ func TestKubeletsAreNotGivenFieldsBehindAGate(t *testing.T) {
 		t.Errorf("a kubelet of 1.34 would exit on %v", config)
 	}
 }
+
+func TestKubeletsAreRestricted(t *testing.T) {
+	wantText(t, find(t, plan(t, "", ""), "KamajiControlPlane", "dev"), `"admissionControllers":["NodeRestriction"]`)
+}
