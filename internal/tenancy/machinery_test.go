@@ -32,3 +32,12 @@ func TestKubeletsAreNotGivenFieldsBehindAGate(t *testing.T) {
 func TestKubeletsAreRestricted(t *testing.T) {
 	wantText(t, find(t, plan(t, "", ""), "KamajiControlPlane", "dev"), `"admissionControllers":["NodeRestriction"]`)
 }
+
+func TestEachGroupReplacesItsLostNodes(t *testing.T) {
+	p := plan(t, "", "componentProfile: gpu")
+	for _, group := range []string{"dev-workers", "dev-gpu"} {
+		selector := `"matchLabels":{"cluster.x-k8s.io/cluster-name":"dev","cluster.x-k8s.io/deployment-name":"` + group + `"}`
+		wantText(t, find(t, p, "MachineDeployment", group), selector, `"maxInFlight":1`)
+		wantText(t, find(t, p, "MachineHealthCheck", group), selector, `{"status":"Unknown","timeoutSeconds":300,"type":"Ready"}`)
+	}
+}

@@ -16,6 +16,10 @@ const (
 	defaultImage = "quay.io/capk/ubuntu-2404-container-disk:${KUBERNETES_VERSION}"
 	// drainSeconds keeps a workload that will not leave from holding a VM for ever.
 	drainSeconds = 300
+
+	// A machine is replaced when its node has not come, has been silent, or has not been
+	// ready for this long. The first and the last leave time for a slow pull.
+	startupSeconds, silentSeconds, notReadySeconds = 1200, 300, 1800
 )
 
 // MachineDeploymentName returns the name of a node group's MachineDeployment.
@@ -50,16 +54,27 @@ func (p *Plan) nodeGroup(groupName string) []*unstructured.Unstructured {
 		"spec": fields{
 			"clusterName": p.Cluster.Name,
 			"selector":    fields{"matchLabels": selector},
+			"remediation": fields{"maxInFlight": 1},
 			"template": fields{"metadata": fields{"labels": selector}, "spec": fields{
 				"clusterName":       p.Cluster.Name,
 				"version":           p.Version,
 				"bootstrap":         fields{"configRef": reference(bootstrap)},
 				"infrastructureRef": reference(template),
-				"deletion":          fields{"nodeDrainTimeoutSeconds": drainSeconds},
+				"deletion":          fields{"nodeDrainTimeoutSeconds": drainSeconds, "nodeVolumeDetachTimeoutSeconds": drainSeconds},
 			}},
 		},
 	})
-	return []*unstructured.Unstructured{template, bootstrap, deployment}
+	// A VM that restarts has a blank disk and an expired token, so it can never join again.
+	// There is no threshold, since one host's restart may take all of a small group.
+	check := object(ClusterAPI, "MachineHealthCheck", namespace, name, fields{"spec": fields{
+		"clusterName": p.Cluster.Name,
+		"selector":    fields{"matchLabels": selector},
+		"checks": fields{"nodeStartupTimeoutSeconds": startupSeconds, "unhealthyNodeConditions": []fields{
+			{"type": "Ready", "status": "Unknown", "timeoutSeconds": silentSeconds},
+			{"type": "Ready", "status": "False", "timeoutSeconds": notReadySeconds},
+		}},
+	}})
+	return []*unstructured.Unstructured{template, bootstrap, deployment, check}
 }
 
 // machine returns the spec of a VM. Any change to it replaces every node of every cluster.

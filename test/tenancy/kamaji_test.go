@@ -134,7 +134,7 @@ components: [{name: cni, chart: %s/cni, version: 1.0.0, namespace: kube-system}]
 			return err
 		}
 		w.must(management.Status().Patch(w.ctx(), group, mergePatch(fmt.Sprintf(`{"status": {"observedGeneration": %d, "replicas": 2, "upToDateReplicas": 2}}`, group.GetGeneration()))))
-		if err := w.Get("vm", cluster); err != nil || len(cluster.Status.Inventory) != 6 {
+		if err := w.Get("vm", cluster); err != nil || len(cluster.Status.Inventory) != 7 {
 			return fmt.Errorf("%v: %w", cluster.Status.Inventory, err)
 		}
 		return nil

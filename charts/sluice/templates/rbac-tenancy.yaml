@@ -42,7 +42,7 @@ rules:
 
 # The provisioner kamaji.
 - apiGroups: [cluster.x-k8s.io]
-  resources: [clusters, machinedeployments]
+  resources: [clusters, machinedeployments, machinehealthchecks]
   verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [bootstrap.cluster.x-k8s.io]
   resources: [kubeadmconfigtemplates]
