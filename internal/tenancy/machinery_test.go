@@ -41,3 +41,11 @@ func TestEachGroupReplacesItsLostNodes(t *testing.T) {
 		wantText(t, find(t, p, "MachineHealthCheck", group), selector, `{"status":"Unknown","timeoutSeconds":300,"type":"Ready"}`)
 	}
 }
+
+func TestOnlyGPUNodesAreAccelerators(t *testing.T) {
+	p := plan(t, "", "componentProfile: gpu")
+	for _, kind := range []string{"KubeadmConfigTemplate", "MachineDeployment"} {
+		wantText(t, find(t, p, kind, "dev-gpu"), `"sluice.dev/node-group=gpu,cluster-api/accelerator=gpu"`)
+		wantText(t, find(t, p, kind, "dev-workers"), `"sluice.dev/node-group=workers"`)
+	}
+}

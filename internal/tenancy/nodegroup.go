@@ -2,6 +2,7 @@ package tenancy
 
 import (
 	"cmp"
+	"path"
 	"strconv"
 	"strings"
 
@@ -29,10 +30,12 @@ func (p *Plan) nodeGroup(groupName string) []*unstructured.Unstructured {
 	namespace, name, group := p.Cluster.MachineryNamespace(), p.MachineDeploymentName(groupName), p.NodeGroups[groupName]
 	cpu, memory := ptr.Deref(group.CPU, resource.MustParse("2")), ptr.Deref(group.Memory, resource.MustParse("4Gi"))
 
+	labels := nodeLabels(groupName, group)
+
 	machine := p.machine(group, cpu.Value(), memory.String())
 	template := object(kubevirtAPI, MachineTemplateKind, namespace, name+"-"+digest(machine)[:10], fields{"spec": fields{"template": fields{"spec": machine}}})
 	bootstrap := object("bootstrap.cluster.x-k8s.io/v1beta2", "KubeadmConfigTemplate", namespace, name, fields{"spec": fields{"template": fields{"spec": fields{
-		"joinConfiguration": fields{"nodeRegistration": fields{"kubeletExtraArgs": []fields{{"name": "node-labels", "value": "sluice.dev/node-group=" + groupName}}}},
+		"joinConfiguration": fields{"nodeRegistration": fields{"kubeletExtraArgs": []fields{{"name": "node-labels", "value": labels}}}},
 	}}}})
 
 	// The capacity lets the autoscaler grow a group that has no node to learn from.
@@ -41,7 +44,7 @@ func (p *Plan) nodeGroup(groupName string) []*unstructured.Unstructured {
 		"cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size": strconv.Itoa(int(*group.MaxReplicas)),
 		"capacity.cluster-autoscaler.kubernetes.io/cpu":               strconv.FormatInt(cpu.Value(), 10),
 		"capacity.cluster-autoscaler.kubernetes.io/memory":            memory.String(),
-		"capacity.cluster-autoscaler.kubernetes.io/labels":            "sluice.dev/node-group=" + groupName,
+		"capacity.cluster-autoscaler.kubernetes.io/labels":            labels,
 	}
 	if len(group.GPUs) > 0 {
 		annotations["capacity.cluster-autoscaler.kubernetes.io/gpu-type"] = "nvidia.com/gpu"
@@ -75,6 +78,16 @@ func (p *Plan) nodeGroup(groupName string) []*unstructured.Unstructured {
 		}},
 	}})
 	return []*unstructured.Unstructured{template, bootstrap, deployment, check}
+}
+
+// nodeLabels returns the labels of a group's nodes, as the kubelet and the autoscaler read them.
+func nodeLabels(name string, group v1alpha1.NodeGroup) string {
+	labels := "sluice.dev/node-group=" + name
+	if len(group.GPUs) > 0 {
+		// By this the autoscaler waits for a new node's driver, where it would add another node.
+		labels += ",cluster-api/accelerator=" + path.Base(group.GPUs[0])
+	}
+	return labels
 }
 
 // machine returns the spec of a VM. Any change to it replaces every node of every cluster.
