@@ -75,7 +75,10 @@ func (a *App) Protected(definition *v1alpha1.ApplicationDefinition) bool {
 // Release returns the app's installation. Its name starts with the kind, so that
 // an instance of an open kind cannot take the release of a locked one.
 func (a *App) Release(definition *v1alpha1.ApplicationDefinition, route Route) Release {
-	return Release{a.Owner(), strings.ToLower(a.Kind) + "-" + a.Name, cmp.Or(a.Status.Namespace, a.Namespace), definition.Spec.ChartSource, a.Spec.Values, route}
+	return Release{
+		Owner: a.Owner(), Name: strings.ToLower(a.Kind) + "-" + a.Name, Namespace: cmp.Or(a.Status.Namespace, a.Namespace),
+		ChartSource: definition.Spec.ChartSource, Values: a.Spec.Values, Route: route,
+	}
 }
 
 // Admits returns a [*Refusal] unless a definition's instances may run on a

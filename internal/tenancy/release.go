@@ -27,6 +27,7 @@ const (
 	HelmReleaseAPI = "helm.toolkit.fluxcd.io/v2"
 	sourceAPI      = "source.toolkit.fluxcd.io/v1"
 	fluxInterval   = "10m"
+	fluxRetry      = "2m"
 
 	// kamajiServiceKey is the kubeconfig that reaches a control plane by its Service.
 	kamajiServiceKey = "super-admin.svc"
@@ -52,6 +53,8 @@ type Release struct {
 	v1alpha1.ChartSource
 	Values *runtime.RawExtension
 	Route  Route
+	// Flux is the digest of Flux's objects, where Flux delivers the release.
+	Flux string `json:",omitempty"`
 }
 
 // Route is how Flux reaches a release's cluster, and as whom.
@@ -88,11 +91,20 @@ func (p *Plan) Release(component v1alpha1.Component) Release {
 	if component.RunsOn == v1alpha1.RunsOnManagement {
 		route = Route{Namespace: route.Namespace, ServiceAccount: AddOnAccount}
 	}
-	return Release{ComponentOwner(p.Cluster, component.Name), component.Name, component.Namespace, component.ChartSource, component.Values, route}
+	return Release{
+		Owner: ComponentOwner(p.Cluster, component.Name), Name: component.Name, Namespace: component.Namespace,
+		ChartSource: component.ChartSource, Values: component.Values, Route: route,
+	}
 }
 
 // Digest changes whenever the release has to be applied again.
 func (r Release) Digest() string { return digest(r) }
+
+// ByFlux returns the release with a digest that also follows what Flux is told.
+func (r Release) ByFlux() Release {
+	r.Flux = digest(r.FluxObjects())
+	return r
+}
 
 // FluxObjects returns the chart's source and then its HelmRelease, or nothing
 // for a chart that Flux cannot fetch.
@@ -105,9 +117,10 @@ func (r Release) FluxObjects() []*unstructured.Unstructured {
 	source, spec := fluxSource(r.Route.Namespace, name, chart)
 	spec["interval"] = fluxInterval
 	spec["releaseName"], spec["targetNamespace"], spec["storageNamespace"] = r.Name, r.Namespace, r.Namespace
-	// Flux gives up after one failure otherwise, and a new cluster has no node yet.
-	spec["install"] = fields{"crds": "CreateReplace", "remediation": fields{"retries": -1}}
-	spec["upgrade"] = fields{"crds": "CreateReplace", "remediation": fields{"retries": -1}}
+	// A new cluster may have no node when Flux's time runs out. By default Flux would then give
+	// up, or uninstall before it tries again. It repeats a failed install as an upgrade.
+	retry := fields{"crds": "CreateReplace", "strategy": fields{"name": "RetryOnFailure", "retryInterval": fluxRetry}}
+	spec["install"], spec["upgrade"] = retry, retry
 	if r.Values != nil {
 		spec["values"] = r.Values
 	}

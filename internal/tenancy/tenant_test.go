@@ -250,3 +250,11 @@ func TestFluxIsToldWhatKindOfGitReferenceItIs(t *testing.T) {
 		wantText(t, objects[1], `"chart":"web"`)
 	}
 }
+
+func TestFluxTriesAgainWithoutUninstalling(t *testing.T) {
+	release := find(t, plan(t, "", ""), "HelmRelease", "cilium")
+	for _, action := range []string{"install", "upgrade"} {
+		// With a remediation, an install that fails is uninstalled.
+		wantText(t, release, `"`+action+`":{"crds":"CreateReplace","strategy":{"name":"RetryOnFailure","retryInterval":"2m"}}`)
+	}
+}

@@ -73,6 +73,9 @@ func (d *Deliverer) install(ctx context.Context, release tenancy.Release, into *
 			return err
 		}
 	}
+	if status.Delivery == v1alpha1.InstallerFlux {
+		release = release.ByFlux()
+	}
 	home := d.home(into, status)
 	if status.Digest == release.Digest() {
 		if err := judge(ctx, release.Owner, home, status, driver); !errors.Is(err, errMissing) {
