@@ -76,6 +76,30 @@ type NetworkIsolation struct {
 	// +kubebuilder:validation:items:MaxLength=140
 	// +kubebuilder:validation:items:XValidation:rule="self.matches('^[0-9a-fA-F.:]+/[0-9]{1,3}(:[0-9]{1,5})?$') || self.matches('^[-a-z0-9]+/[-a-z0-9]+:[0-9]{1,5}$')",message="must be CIDR, CIDR:PORT or NAMESPACE/SERVICE:PORT; network policies cannot name hosts"
 	PlatformEgress []string `json:"platformEgress,omitempty"`
+
+	// RegistryMirrors are where new nodes pull images from. PlatformEgress must open the way to them.
+	// +optional
+	// +listType=map
+	// +listMapKey=registry
+	// +kubebuilder:validation:MaxItems=32
+	RegistryMirrors []RegistryMirror `json:"registryMirrors,omitempty"`
+}
+
+// RegistryMirror is a server that has the images of a registry.
+type RegistryMirror struct {
+	// Registry is a host as images name it, such as docker.io, or * for all that are not listed.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^(\*|[a-z0-9]([-.a-z0-9]*[a-z0-9])?(:[0-9]{1,5})?)$`
+	Registry string `json:"registry"`
+	// URL is the mirror's. A path, if it has one, takes the place of /v2.
+	// +kubebuilder:validation:MaxLength=512
+	// +kubebuilder:validation:Pattern=`^https?://[-.a-zA-Z0-9]+(:[0-9]{1,5})?(/[-._a-zA-Z0-9]+)*/?$`
+	URL string `json:"url"`
+	// CA holds the PEM certificates to trust for it, beside those of the node's image.
+	// +optional
+	// +kubebuilder:validation:MaxLength=10240
+	// +kubebuilder:validation:Pattern=`^(\s*-----BEGIN CERTIFICATE-----[\sA-Za-z0-9+/=]+-----END CERTIFICATE-----)+\s*$`
+	CA string `json:"ca,omitempty"`
 }
 
 // IsolationProfileList is a list of IsolationProfiles.

@@ -34,9 +34,12 @@ func (p *Plan) nodeGroup(groupName string) []*unstructured.Unstructured {
 
 	machine := p.machine(group, cpu.Value(), memory.String())
 	template := object(kubevirtAPI, MachineTemplateKind, namespace, name+"-"+digest(machine)[:10], fields{"spec": fields{"template": fields{"spec": machine}}})
-	bootstrap := object("bootstrap.cluster.x-k8s.io/v1beta2", "KubeadmConfigTemplate", namespace, name, fields{"spec": fields{"template": fields{"spec": fields{
-		"joinConfiguration": fields{"nodeRegistration": fields{"kubeletExtraArgs": []fields{{"name": "node-labels", "value": labels}}}},
-	}}}})
+	join := fields{"joinConfiguration": fields{"nodeRegistration": fields{"kubeletExtraArgs": []fields{{"name": "node-labels", "value": labels}}}}}
+	if files := p.mirrorFiles(); len(files) > 0 {
+		join["files"] = files
+	}
+	// It keeps its name, so an edit reaches new machines and replaces none.
+	bootstrap := object("bootstrap.cluster.x-k8s.io/v1beta2", "KubeadmConfigTemplate", namespace, name, fields{"spec": fields{"template": fields{"spec": join}}})
 
 	// The capacity lets the autoscaler grow a group that has no node to learn from.
 	annotations := fields{

@@ -203,8 +203,8 @@ func (p *Plan) Limitations() []string {
 	var limits []string
 	switch p.Provisioner {
 	case v1alpha1.ProvisionerKamaji:
-		if p.Scoped() && len(p.Network.PlatformEgress) == 0 {
-			limits = []string{"nodes can reach no registry until IsolationProfile " + p.Profile + " has network.platformEgress"}
+		if limit := p.registryLimitation(); limit != "" {
+			limits = []string{limit}
 		}
 		if p.hasSSHNodes() {
 			limits = append(limits, "nodes from an SSH pool are outside the VMs and the network rules, which keep their pods from the VMs' pods")
