@@ -60,8 +60,9 @@ const (
 
 // NetworkIsolation is enforced on the management side, on the pods of the nodes' VMs.
 type NetworkIsolation struct {
-	// Egress is open, the default, or scoped: then nodes reach only their control
-	// plane, each other, DNS and what is listed.
+	// Egress is open, the default, or scoped. Scoped nodes reach only their control
+	// plane, each other, DNS and what is listed. Open ones also reach the internet,
+	// and the tenant's own namespace and clusters.
 	// +optional
 	Egress EgressMode `json:"egress,omitempty"`
 
@@ -69,7 +70,7 @@ type NetworkIsolation struct {
 	// +optional
 	Mesh bool `json:"mesh,omitempty"`
 
-	// PlatformEgress is what every cluster with scoped egress may reach, such as
+	// PlatformEgress is what every cluster of this profile may reach, such as
 	// registries. An entry is CIDR, CIDR:PORT or NAMESPACE/SERVICE:PORT.
 	// +optional
 	// +kubebuilder:validation:MaxItems=100

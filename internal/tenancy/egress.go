@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
@@ -22,6 +23,41 @@ type Surroundings struct {
 	// ManagementAPI are the addresses that no range in platformEgress opens.
 	ManagementAPI []netip.Addr
 }
+
+// privateRanges are not the internet's. The management cluster's pods, Services and nodes
+// are among them, and some CNIs match pods by a range of addresses.
+var privateRanges = []string{"10.0.0.0/8", "100.64.0.0/10", "169.254.0.0/16", "172.16.0.0/12", "192.168.0.0/16", "198.18.0.0/15", "240.0.0.0/4"}
+
+// openEgress opens the internet, the tenant's namespace and the tenant's other clusters.
+func (b Boundary) openEgress(around Surroundings) outRule {
+	internet := &networkingv1.IPBlock{CIDR: "0.0.0.0/0", Except: slices.Clone(privateRanges)}
+	for _, address := range around.ManagementAPI {
+		if address.Is4() {
+			internet.Except = append(internet.Except, only(address))
+		}
+	}
+	clusters := peer{NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{LabelTenant: b.Cluster.Namespace}}}
+	return outRule{To: []peer{{IPBlock: internet}, podsIn(b.Cluster.Namespace, nil), clusters}}
+}
+
+// endpoint returns the addresses by which nodes call their control plane. A load
+// balancer outside the management cluster is not seen as the pods behind it.
+func (b Boundary) endpoint(around Surroundings) []peer {
+	service := around.find(b.Cluster.MachineryNamespace(), b.Cluster.Name)
+	if service == nil {
+		return nil
+	}
+	var peers []peer
+	for _, ingress := range service.Status.LoadBalancer.Ingress {
+		if address, err := netip.ParseAddr(ingress.IP); err == nil && !slices.Contains(around.ManagementAPI, address) {
+			peers = append(peers, peer{IPBlock: &networkingv1.IPBlock{CIDR: only(address)}})
+		}
+	}
+	return peers
+}
+
+// only returns the range that holds one address.
+func only(address netip.Addr) string { return netip.PrefixFrom(address, address.BitLen()).String() }
 
 // listedEgress opens what it can: one Service that has gone must not cut off the rest.
 func (b Boundary) listedEgress(around Surroundings) (rules []outRule, closed []string) {
@@ -136,7 +172,7 @@ func (s Surroundings) platform(entry string) (outRule, error) {
 		if prefix.IsSingleIP() {
 			return outRule{}, fmt.Errorf("%s is the management API", address)
 		}
-		block.Except = append(block.Except, netip.PrefixFrom(address, address.BitLen()).String())
+		block.Except = append(block.Except, only(address))
 	}
 	rule := outRule{To: []peer{{IPBlock: block}}}
 	if hasPort {

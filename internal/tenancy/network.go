@@ -35,14 +35,18 @@ func (b Boundary) NetworkPolicies(around Surroundings) (policies []*unstructured
 	plane := pods(labelControlPlane, b.Cluster.Name)
 	apiPorts := []port{tcp(apiServerPort), tcp(konnectivityPort)}
 
-	workersOut, planeOut := []outRule{{}}, []outRule{{}}
-	if b.Scoped() {
-		dns := outRule{To: []peer{podsIn(metav1.NamespaceSystem, map[string]string{"k8s-app": "kube-dns"})}, Ports: []port{tcp(dnsPort), udp(dnsPort)}}
-		listed, problems := b.listedEgress(around)
-		workersOut, closed = append([]outRule{dns, {To: []peer{workers}}, {To: []peer{plane}, Ports: apiPorts}}, listed...), problems
-		// An API server calls any URL that a webhook names, so it is confined too.
-		planeOut = []outRule{dns, {To: []peer{workers, plane, podsIn(kamajiNamespace, nil)}}}
+	dns := outRule{To: []peer{podsIn(metav1.NamespaceSystem, map[string]string{"k8s-app": "kube-dns"})}, Ports: []port{tcp(dnsPort), udp(dnsPort)}}
+	outside, closed := b.listedEgress(around)
+	// An API server calls any URL that a webhook names, so it is confined too.
+	planeOut := []outRule{dns, {To: []peer{workers, plane, podsIn(kamajiNamespace, nil)}}}
+	if !b.Scoped() {
+		// A resolver may be on the node, or have other labels.
+		dns.To = nil
+		outside = append(outside, b.openEgress(around))
+		planeOut = append(append(planeOut, dns), outside...)
 	}
+	api := outRule{To: append([]peer{plane}, b.endpoint(around)...), Ports: apiPorts}
+	workersOut := append([]outRule{dns, {To: []peer{workers}}, api}, outside...)
 
 	nodePorts := inRule{Ports: []port{tcp(firstNodePort), udp(firstNodePort)}}
 	for i := range nodePorts.Ports {

@@ -21,12 +21,19 @@ type end struct {
 	namespace string
 	labels    labels.Set
 	address   string
+	// tenant is set for the namespace of a cluster's machinery.
+	tenant string
 }
+
+// podAddress stands for that of any pod.
+const podAddress = "10.244.3.7"
 
 // network judges traffic as the specification of NetworkPolicy does.
 type network struct {
 	t        *testing.T
 	policies []networkingv1.NetworkPolicy
+	// podsHaveAddresses lets a range match pods, which the specification leaves to the CNI.
+	podsHaveAddresses bool
 }
 
 func (n network) allows(from, to end, port int32) bool {
@@ -62,6 +69,9 @@ func anyOrNone[T any](list []T, matches func(T) bool) bool {
 }
 
 func (n network) is(e end, peer networkingv1.NetworkPolicyPeer, home string) bool {
+	if e.address == "" && peer.IPBlock != nil && n.podsHaveAddresses {
+		e.address = podAddress
+	}
 	switch {
 	case e.address != "":
 		within := func(cidr string) bool { return netip.MustParsePrefix(cidr).Contains(netip.MustParseAddr(e.address)) }
@@ -71,7 +81,8 @@ func (n network) is(e end, peer networkingv1.NetworkPolicyPeer, home string) boo
 	case peer.NamespaceSelector == nil:
 		return e.namespace == home && n.selects(peer.PodSelector, e.labels)
 	}
-	return n.selects(peer.NamespaceSelector, labels.Set{corev1.LabelMetadataName: e.namespace}) && n.selects(peer.PodSelector, e.labels)
+	return n.selects(peer.NamespaceSelector, labels.Set{corev1.LabelMetadataName: e.namespace, tenancy.LabelTenant: e.tenant}) &&
+		(peer.PodSelector == nil || n.selects(peer.PodSelector, e.labels))
 }
 
 func (n network) selects(selector *metav1.LabelSelector, set labels.Set) bool {
@@ -90,7 +101,8 @@ func surroundings(t *testing.T) tenancy.Surroundings {
 - {metadata: {namespace: team-a, name: anywhere}, spec: {ports: [{port: 443}]}}
 - {metadata: {namespace: team-b, name: postgres}, spec: {selector: {app: postgres}, ports: [{port: 15432}]}}
 - {metadata: {namespace: platform, name: mirror}, spec: {selector: {app: mirror}, ports: [{port: 5000}]}}
-- {metadata: {namespace: platform, name: logs, labels: {sluice.dev/shared: "true"}}, spec: {selector: {app: logs}, ports: [{port: 3100}]}}`),
+- {metadata: {namespace: platform, name: logs, labels: {sluice.dev/shared: "true"}}, spec: {selector: {app: logs}, ports: [{port: 3100}]}}
+- {metadata: {namespace: `+cluster(t, "").MachineryNamespace()+`, name: dev}, status: {loadBalancer: {ingress: [{ip: 192.168.7.7}]}}}`),
 		Links: parse[[]v1alpha1.TenantMeshLink](t, `
 - metadata: {namespace: team-a, name: own}
   spec: {cluster: dev, services: [{name: queue, port: 5672}, {namespace: platform, name: logs, port: 3100}, {namespace: team-b, name: postgres, port: 15432}]}
@@ -120,11 +132,19 @@ func TestTraffic(t *testing.T) {
 		allowed  string
 	}{
 		{"its own API server", worker, plane, 6443, all},
+		{"the same by an outside load balancer", worker, end{address: "192.168.7.7"}, 6443, all},
+		{"that load balancer's other ports", worker, end{address: "192.168.7.7"}, 22, ""},
+		{"a private network", worker, end{address: "172.20.0.4"}, 10250, ""},
+		{"a link-local address", worker, end{address: "169.254.7.7"}, 80, ""},
+		{"a resolver on the node", worker, end{address: "169.254.20.10"}, 53, "standard"},
+		{"the tenant's other cluster", worker, end{namespace: "other", tenant: "team-a", labels: plane.labels}, 6443, "standard"},
+		{"another tenant's pod by way of a webhook", plane, app("team-b", "web"), 443, ""},
+		{"a webhook on the internet", plane, end{address: "203.0.113.5"}, 443, "standard"},
 		{"other nodes", worker, worker, 10250, all},
 		{"DNS", worker, end{namespace: "kube-system", labels: labels.Set{"k8s-app": "kube-dns"}}, 53, all},
 		{"the control plane's other ports", worker, plane, 10259, ""},
-		{"the management API, though inside platformEgress", worker, managementAPI, 443, "standard"},
-		{"the management API by way of a webhook", plane, managementAPI, 443, "standard"},
+		{"the management API, though inside platformEgress", worker, managementAPI, 443, ""},
+		{"the management API by way of a webhook", plane, managementAPI, 443, ""},
 		{"a registry by address", worker, end{address: "192.0.2.9"}, 443, all},
 		{"that address on another port", worker, end{address: "192.0.2.9"}, 22, "standard"},
 		{"a registry by Service", worker, app("platform", "mirror"), 5000, all},
@@ -132,11 +152,11 @@ func TestTraffic(t *testing.T) {
 		{"a listed Service, on its pods' port", worker, app("team-a", "postgres"), 15432, all},
 		{"another port of it", worker, app("team-a", "postgres"), 9187, "standard"},
 		{"an unlisted pod of the tenant", worker, app("team-a", "web"), 443, "standard"},
-		{"another tenant's Service, though two links name it", worker, app("team-b", "postgres"), 15432, "standard"},
+		{"another tenant's Service, though two links name it", worker, app("team-b", "postgres"), 15432, ""},
 		{"the tenant's Service by a link", worker, app("team-a", "queue"), 5672, trusted},
-		{"a shared Service by a link", worker, app("platform", "logs"), 3100, trusted},
-		{"another cluster's API server", worker, end{namespace: "other", labels: plane.labels}, 6443, "standard"},
-		{"the datastore from a node", worker, datastore, 2379, "standard"},
+		{"a shared Service by a link", worker, app("platform", "logs"), 3100, "cluster-meshed"},
+		{"another cluster's API server", worker, end{namespace: "other", tenant: "team-b", labels: plane.labels}, 6443, ""},
+		{"the datastore from a node", worker, datastore, 2379, ""},
 		{"the datastore from the control plane", plane, datastore, 2379, all},
 		{"a pod that no rule names", app(home, "stray"), managementAPI, 443, ""},
 		{"the autoscaler", end{namespace: home, labels: labels.Set{"sluice.dev/role": "add-on"}}, managementAPI, 443, all},
@@ -154,11 +174,13 @@ func TestTraffic(t *testing.T) {
 			n.policies = append(n.policies, convert[networkingv1.NetworkPolicy](t, object))
 		}
 		for _, c := range cases {
-			if want := strings.Contains(c.allowed, profile); n.allows(c.from, c.to, c.port) != want {
-				t.Errorf("%s: %s: allowed should be %v", profile, c.why, want)
+			for _, n.podsHaveAddresses = range []bool{false, true} {
+				if want := strings.Contains(c.allowed, profile); n.allows(c.from, c.to, c.port) != want {
+					t.Errorf("%s: %s: allowed should be %v (ranges match pods: %v)", profile, c.why, want, n.podsHaveAddresses)
+				}
 			}
 		}
-		if said := strings.Join(closed, "\n"); p.Scoped() && (!strings.Contains(said, "is the management API") || !strings.Contains(said, "anywhere selects no pods")) {
+		if said := strings.Join(closed, "\n"); !strings.Contains(said, "is the management API") || !strings.Contains(said, "anywhere selects no pods") {
 			t.Errorf("%s: closed: %q", profile, closed)
 		}
 	}

@@ -80,7 +80,7 @@ func (r *Reconciler) mayReach(ctx context.Context, cluster *v1alpha1.Kubernetes,
 	if cluster.Status.Provisioner != v1alpha1.ProvisionerKamaji {
 		return false
 	}
-	if service.GetNamespace() == cluster.Namespace || service.GetLabels()[v1alpha1.LabelShared] != "" {
+	if namespace := service.GetNamespace(); namespace == cluster.Namespace || namespace == cluster.MachineryNamespace() || service.GetLabels()[v1alpha1.LabelShared] != "" {
 		return true
 	}
 	var profile v1alpha1.IsolationProfile
