@@ -23,6 +23,8 @@ const AddOnAccount = "sluice-add-ons"
 const (
 	// ClusterAPI is the version of Cluster API's own kinds that Sluice writes.
 	ClusterAPI = "cluster.x-k8s.io/v1beta2"
+	// ControlPlaneAPI is the version of the KamajiControlPlane that Sluice writes.
+	ControlPlaneAPI = "controlplane.cluster.x-k8s.io/v1alpha2"
 	// MachineTemplateKind is the kind whose objects are named by their content, since they are immutable.
 	MachineTemplateKind = "KubevirtMachineTemplate"
 
@@ -109,7 +111,7 @@ func (p *Plan) controlPlane() []*unstructured.Unstructured {
 			{"op": "add", "path": "/imagePullCredentialsVerificationPolicy", "value": ""},
 		},
 	}
-	plane := object("controlplane.cluster.x-k8s.io/v1alpha2", "KamajiControlPlane", namespace, name, fields{"spec": fields{
+	plane := object(ControlPlaneAPI, "KamajiControlPlane", namespace, name, fields{"spec": fields{
 		"version":       p.Version,
 		"dataStoreName": "default",
 		"addons":        fields{"coreDNS": fields{}, "kubeProxy": fields{}, "konnectivity": fields{}},

@@ -87,6 +87,15 @@ func (w world) reportReady(release *unstructured.Unstructured) {
 {"type": "Ready", "status": "True", "reason": "InstallSucceeded", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"}]}}`, release.GetGeneration()))))
 }
 
+// reportCreated does what Kamaji's provider would once Kamaji's webhook had answered.
+func (w world) reportCreated(namespace, status, message string) {
+	w.T.Helper()
+	plane := &w.holding(namespace, tenancy.ControlPlaneAPI, "KamajiControlPlane", 1)[0]
+	w.must(w.Cluster.Client.Status().Patch(w.ctx(), plane, mergePatch(fmt.Sprintf(`{"status": {"ready": false, "version": "v1.34.1", "conditions": [
+{"type": "TenantControlPlaneCreated", "status": %q, "reason": "Pending", "message": %q, "observedGeneration": %d, "lastTransitionTime": "2026-01-01T00:00:00Z"}]}}`,
+		status, message, plane.GetGeneration()))))
+}
+
 func testKamaji(w world) {
 	kubeconfig, management := w.kubeconfig("dev"), w.Cluster.Client
 	w = w.neighbour()
@@ -103,6 +112,11 @@ components: [{name: cni, chart: %s/cni, version: 1.0.0, namespace: kube-system}]
 	if !strings.Contains(strings.Join(cluster.Status.Limitations, "\n"), "spec.egress[0] stays closed") {
 		w.T.Errorf("%q", cluster.Status.Limitations)
 	}
+
+	w.reportCreated(home, "False", "a version greater than the supported one")
+	w.cluster("vm", "ControlPlaneRefused", "greater than the supported one")
+	w.reportCreated(home, "True", "")
+	w.cluster("vm", "Provisioning", "waiting for Kamaji")
 
 	service := "{apiVersion: v1, kind: Service, metadata: {namespace: %s, name: %s, labels: {%s}}, spec: {selector: {app: the-%[2]s}, ports: [{port: 5432}]}}"
 	w.Apply(fmt.Sprintf(service, w.Namespace, "db", ""))
@@ -124,6 +138,12 @@ components: [{name: cni, chart: %s/cni, version: 1.0.0, namespace: kube-system}]
 	w.reportReady(release)
 	w.ready("vm")
 	w.must(w.Get("vm-admin-kubeconfig", &corev1.Secret{}))
+
+	// A control plane that serves is not taken out of work by a refused edit.
+	w.reportCreated(home, "False", "unable to downgrade")
+	w.cluster("vm", "Degraded", "unable to downgrade")
+	w.reportCreated(home, "True", "")
+	w.ready("vm")
 
 	// The old template stays until the machines have been replaced.
 	profile("8Gi")

@@ -49,7 +49,7 @@ rules:
   verbs: [get, create, patch, delete]
 - apiGroups: [controlplane.cluster.x-k8s.io]
   resources: [kamajicontrolplanes]
-  verbs: [get, create, patch, delete]
+  verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [infrastructure.cluster.x-k8s.io]
   resources: [kubevirtclusters, kubevirtmachinetemplates]
   verbs: [get, create, patch, delete]

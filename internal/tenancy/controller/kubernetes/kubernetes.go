@@ -32,6 +32,7 @@ const (
 	reasonReady         = "Ready"
 	reasonProvisioning  = "Provisioning"
 	reasonUnavailable   = "ProvisionerUnavailable"
+	reasonRefused       = "ControlPlaneRefused"
 	reasonBadKubeconfig = "InvalidKubeconfig"
 	reasonUnreachable   = "Unreachable"
 	reasonConflict      = "Conflict"
@@ -84,6 +85,8 @@ type pass struct {
 	target     *placement.Target
 	// closed lists the egress that was asked for and could not be opened.
 	closed []string
+	// trouble is the worst that is amiss without ending the pass.
+	trouble tenancy.Trouble
 }
 
 // Reconcile makes one pass over a cluster.
@@ -98,7 +101,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key reconcile.Request) (reco
 
 	var err error
 	if p.cluster.DeletionTimestamp == nil {
-		err = p.build(ctx)
+		err = p.explain(p.build(ctx))
 	} else if err = p.tearDown(ctx); err == nil {
 		return reconcile.Result{}, nil
 	}
@@ -124,7 +127,7 @@ func (p *pass) build(ctx context.Context) error {
 		// A stored status may be ready and lack the field.
 		p.cluster.Status.Furnished = true
 	}
-	for _, stage := range []func(context.Context) error{p.resolve, p.provision, p.connect, p.harden, p.publish, p.furnish} {
+	for _, stage := range []func(context.Context) error{p.resolve, p.provision, p.diagnose, p.connect, p.harden, p.publish, p.furnish} {
 		if err := stage(ctx); err != nil {
 			return err
 		}
