@@ -78,6 +78,15 @@ type NetworkIsolation struct {
 	// +kubebuilder:validation:items:XValidation:rule="self.matches('^[0-9a-fA-F.:]+/[0-9]{1,3}(:[0-9]{1,5})?$') || self.matches('^[-a-z0-9]+/[-a-z0-9]+:[0-9]{1,5}$')",message="must be CIDR, CIDR:PORT or NAMESPACE/SERVICE:PORT; network policies cannot name hosts"
 	PlatformEgress []string `json:"platformEgress,omitempty"`
 
+	// ClientRanges are the CIDRs from which the cluster's Services of type LoadBalancer
+	// can be reached, beside the tenant's namespace. Empty means anywhere, or with a
+	// managed dataplane nowhere.
+	// +optional
+	// +kubebuilder:validation:MaxItems=100
+	// +kubebuilder:validation:items:MaxLength=50
+	// +kubebuilder:validation:items:XValidation:rule="isCIDR(self)",message="must be a CIDR, such as 192.0.2.0/24"
+	ClientRanges []string `json:"clientRanges,omitempty"`
+
 	// RegistryMirrors are where new nodes pull images from. PlatformEgress must open the way to them.
 	// +optional
 	// +listType=map

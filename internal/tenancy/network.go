@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	labelRole  = "sluice.dev/role"
+	// LabelRole says what a pod or a Service of a cluster's machinery is for.
+	LabelRole  = "sluice.dev/role"
 	roleWorker = "worker"
 	roleAddOn  = "add-on"
 
@@ -31,7 +32,7 @@ type (
 // NetworkPolicies returns the rules of the machinery's namespace, and what is
 // listed but stays closed. Policies add up, so the first denies everything.
 func (b Boundary) NetworkPolicies(around Surroundings) (policies []*unstructured.Unstructured, closed []string) {
-	workers := pods(labelRole, roleWorker)
+	workers := pods(LabelRole, roleWorker)
 	plane := pods(labelControlPlane, b.Cluster.Name)
 	apiPorts := []port{tcp(apiServerPort), tcp(konnectivityPort)}
 
@@ -52,14 +53,17 @@ func (b Boundary) NetworkPolicies(around Surroundings) (policies []*unstructured
 	for i := range nodePorts.Ports {
 		nodePorts.Ports[i].EndPort = new(int32(lastNodePort))
 	}
-	if b.ManagedDataplane {
+	if clients, anyone := b.clients(); !anyone {
 		nodePorts.From = []peer{podsIn(b.Cluster.Namespace, nil)}
+		for _, prefix := range clients {
+			nodePorts.From = append(nodePorts.From, peer{IPBlock: &networkingv1.IPBlock{CIDR: prefix.String()}})
+		}
 	}
 	return []*unstructured.Unstructured{
 		b.policy("deny-all", podsIn("", nil), nil, nil),
 		b.policy("workers", workers, []inRule{{From: []peer{workers, plane}}, nodePorts}, workersOut),
 		b.policy("control-plane", plane, []inRule{{Ports: apiPorts}}, planeOut),
-		b.policy("add-ons", pods(labelRole, roleAddOn), nil, []outRule{{}}),
+		b.policy("add-ons", pods(LabelRole, roleAddOn), nil, []outRule{{}}),
 	}, closed
 }
 

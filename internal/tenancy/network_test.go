@@ -163,11 +163,16 @@ func TestTraffic(t *testing.T) {
 		{"Sluice to the API server", app("sluice-system", "sluice"), plane, 6443, all},
 		{"another cluster's node to a kubelet", end{namespace: "other", labels: vm}, worker, 10250, ""},
 		{"the tenant to a node port", app("team-a", "web"), worker, 30080, all},
+		{"a client in the profile's ranges to a node port", end{address: "198.51.100.3"}, worker, 30080, all},
+		{"any other client", end{address: "203.0.113.5"}, worker, 30080, trusted},
 		{"another tenant to a node port", app("team-b", "web"), worker, 30080, trusted},
 	}
 	for profile := range strings.FieldsSeq(all) {
 		p := plan(t, "", "isolationProfile: "+profile+", egress: [{service: postgres, port: 5432}, {service: anywhere, port: 443}]")
 		p.Network.PlatformEgress = []string{"192.0.2.0/24:443", "192.0.2.1/32", "platform/mirror:5000"}
+		if p.ManagedDataplane {
+			p.Network.ClientRanges = []string{"198.51.100.0/24"}
+		}
 		objects, closed := p.NetworkPolicies(surroundings(t))
 		n := network{t: t}
 		for _, object := range objects {

@@ -108,7 +108,7 @@ func (p *Plan) machine(group v1alpha1.NodeGroup, cores int64, memory string) fie
 		// The check by SSH would need a way through the network rules.
 		"virtualMachineBootstrapCheck": fields{"checkStrategy": "none"},
 		"virtualMachineTemplate": fields{"spec": fields{"runStrategy": "Always", "template": fields{
-			"metadata": fields{"labels": fields{labelRole: roleWorker}},
+			"metadata": fields{"labels": fields{LabelRole: roleWorker}},
 			"spec": fields{
 				"domain":           fields{"cpu": fields{"cores": cores}, "memory": fields{"guest": memory}, "devices": devices},
 				"evictionStrategy": "External",

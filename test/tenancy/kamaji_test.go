@@ -97,7 +97,7 @@ func (w world) reportCreated(namespace, status, message string) {
 }
 
 func testKamaji(w world) {
-	kubeconfig, management := w.kubeconfig("dev"), w.Cluster.Client
+	kubeconfig, inside, management := w.kubeconfig("dev"), w.inside("dev"), w.Cluster.Client
 	w = w.neighbour()
 	const policies, templates = "networking.k8s.io/v1", "infrastructure.cluster.x-k8s.io/v1alpha1"
 	profile := func(memory string) {
@@ -138,6 +138,8 @@ components: [{name: cni, chart: %s/cni, version: 1.0.0, namespace: kube-system}]
 	w.reportReady(release)
 	w.ready("vm")
 	w.must(w.Get("vm-admin-kubeconfig", &corev1.Secret{}))
+
+	w.checkLoadBalancer(inside, home)
 
 	// A control plane that serves is not taken out of work by a refused edit.
 	w.reportCreated(home, "False", "unable to downgrade")

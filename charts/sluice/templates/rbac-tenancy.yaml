@@ -22,7 +22,7 @@ rules:
   resourceNames: [privileged]
   verbs: [use]
 
-# Each cluster's own namespace, credentials and network rules.
+# Each cluster's own namespace, credentials, load balancers and network rules.
 - apiGroups: [""]
   resources: [namespaces]
   verbs: [create, patch, delete]
@@ -31,7 +31,7 @@ rules:
   verbs: [update, delete]
 - apiGroups: [""]
   resources: [services]
-  verbs: [get, list, watch]
+  verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [discovery.k8s.io]
   resources: [endpointslices]
   resourceNames: [kubernetes]

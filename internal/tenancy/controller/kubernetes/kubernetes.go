@@ -127,7 +127,7 @@ func (p *pass) build(ctx context.Context) error {
 		// A stored status may be ready and lack the field.
 		p.cluster.Status.Furnished = true
 	}
-	for _, stage := range []func(context.Context) error{p.resolve, p.provision, p.diagnose, p.connect, p.harden, p.publish, p.furnish} {
+	for _, stage := range []func(context.Context) error{p.resolve, p.provision, p.diagnose, p.connect, p.harden, p.publish, p.expose, p.furnish} {
 		if err := stage(ctx); err != nil {
 			return err
 		}

@@ -1,0 +1,41 @@
+package tenancy_test
+
+import (
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// checkLoadBalancer plays the management cluster's load balancer for a Service inside.
+func (w world) checkLoadBalancer(inside client.Client, home string) {
+	w.T.Helper()
+	web := &corev1.Service{ObjectMeta: named("default", "web"), Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer, Ports: []corev1.ServicePort{{Port: 80}}}}
+	w.must(inside.Create(w.ctx(), web))
+	balancer := &w.holding(home, "v1", "Service", 1, `"type":"LoadBalancer"`, fmt.Sprintf(`"targetPort":%d`, web.Spec.Ports[0].NodePort))[0]
+	w.must(w.Cluster.Client.Status().Patch(w.ctx(), balancer, mergePatch(`{"status": {"loadBalancer": {"ingress": [{"ip": "192.0.2.80"}]}}}`)))
+	has := func(want string) {
+		w.T.Helper()
+		w.eventually(func() error {
+			var live corev1.Service
+			err := inside.Get(w.ctx(), client.ObjectKeyFromObject(web), &live)
+			got := ""
+			for _, ingress := range live.Status.LoadBalancer.Ingress {
+				got += ingress.IP
+			}
+			if err != nil || got != want {
+				return fmt.Errorf("the address is %q, not %q: %w", got, want, err)
+			}
+			return nil
+		})
+	}
+	has("192.0.2.80")
+
+	// An address that no longer leads anywhere is taken back.
+	w.must(inside.Patch(w.ctx(), web, mergePatch(`{"spec": {"externalTrafficPolicy": "Local"}}`)))
+	w.cluster("vm", "Degraded", "externalTrafficPolicy")
+	has("")
+	w.holding(home, "v1", "Service", 0)
+	w.must(inside.Delete(w.ctx(), web))
+	w.ready("vm")
+}
