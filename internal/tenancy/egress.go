@@ -76,14 +76,19 @@ func (b Boundary) listedEgress(around Surroundings) (rules []outRule, closed []s
 		rule, err := around.service(b.Cluster.Namespace, entry.Service, entry.Port)
 		open(fmt.Sprintf("spec.egress[%d]", i), rule, err)
 	}
-	links := slices.SortedFunc(slices.Values(around.Links), func(a, b v1alpha1.TenantMeshLink) int { return cmp.Compare(a.Name, b.Name) })
-	for _, link := range links {
-		if b.Network.Mesh && link.Namespace == b.Cluster.Namespace && link.Spec.Cluster == b.Cluster.Name {
-			linked, _ := around.link(&link) // The link's own status says what stays closed.
-			rules = append(rules, linked...)
-		}
+	for _, link := range b.links(around) {
+		linked, _ := around.link(&link) // The link's own status says what stays closed.
+		rules = append(rules, linked...)
 	}
 	return rules, closed
+}
+
+// links returns the cluster's links by name, or none if its profile allows no mesh.
+func (b Boundary) links(around Surroundings) []v1alpha1.TenantMeshLink {
+	links := slices.SortedFunc(slices.Values(around.Links), func(a, b v1alpha1.TenantMeshLink) int { return cmp.Compare(a.Name, b.Name) })
+	return slices.DeleteFunc(links, func(link v1alpha1.TenantMeshLink) bool {
+		return !b.Network.Mesh || link.Namespace != b.Cluster.Namespace || link.Spec.Cluster != b.Cluster.Name
+	})
 }
 
 // CheckLink returns a [*Refusal] unless every Service of a link to this cluster is open.
@@ -99,19 +104,23 @@ func (b Boundary) CheckLink(link *v1alpha1.TenantMeshLink, around Surroundings) 
 
 func (s Surroundings) link(link *v1alpha1.TenantMeshLink) (rules []outRule, closed []string) {
 	for i, entry := range link.Spec.Services {
-		namespace := cmp.Or(entry.Namespace, link.Namespace)
-		rule, err := s.service(namespace, entry.Name, entry.Port)
-		// One answer for both, so that a link cannot be used to look into other namespaces.
-		if found := s.find(namespace, entry.Name); namespace != link.Namespace && (found == nil || found.Labels[v1alpha1.LabelShared] != "true") {
-			err = fmt.Errorf("the operator has shared no Service %s/%s", namespace, entry.Name)
-		}
-		if err != nil {
+		if rule, err := s.linked(link.Namespace, entry); err != nil {
 			closed = append(closed, fmt.Sprintf("spec.services[%d] stays closed: %v", i, err))
 		} else {
 			rules = append(rules, rule)
 		}
 	}
 	return rules, closed
+}
+
+// linked opens a Service that is the tenant's own, or shared.
+func (s Surroundings) linked(tenant string, entry v1alpha1.MeshService) (outRule, error) {
+	namespace := cmp.Or(entry.Namespace, tenant)
+	// One answer for both, so that a link cannot be used to look into other namespaces.
+	if found := s.find(namespace, entry.Name); namespace != tenant && (found == nil || found.Labels[v1alpha1.LabelShared] != "true") {
+		return outRule{}, fmt.Errorf("the operator has shared no Service %s/%s", namespace, entry.Name)
+	}
+	return s.service(namespace, entry.Name, entry.Port)
 }
 
 func (s Surroundings) find(namespace, name string) *corev1.Service {

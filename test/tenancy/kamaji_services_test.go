@@ -4,7 +4,11 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/tenancy"
 )
 
 // checkLoadBalancer plays the management cluster's load balancer for a Service inside.
@@ -38,4 +42,19 @@ func (w world) checkLoadBalancer(inside client.Client, home string) {
 	w.holding(home, "v1", "Service", 0)
 	w.must(inside.Delete(w.ctx(), web))
 	w.ready("vm")
+}
+
+// checkNames looks inside for the shared Service default/logs, and then takes its link away.
+func (w world) checkNames(inside client.Client) {
+	w.T.Helper()
+	var logs corev1.Service
+	w.must(w.Cluster.Client.Get(w.ctx(), client.ObjectKey{Namespace: "default", Name: "logs"}, &logs))
+	hosts := &discoveryv1.EndpointSlice{ObjectMeta: named(tenancy.MeshNamespace, "default")}
+	w.eventually(func() error { return inside.Get(w.ctx(), client.ObjectKeyFromObject(hosts), hosts) })
+	if got := hosts.Endpoints; len(got) != 1 || *got[0].Hostname != "logs" || got[0].Addresses[0] != logs.Spec.ClusterIP {
+		w.T.Errorf("got %v, want logs at %s", got, logs.Spec.ClusterIP)
+	}
+	w.Delete("link", &v1alpha1.TenantMeshLink{})
+	w.gone(inside, hosts)
+	w.gone(inside, &corev1.Service{ObjectMeta: named(tenancy.MeshNamespace, "default")})
 }

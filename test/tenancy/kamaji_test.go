@@ -140,6 +140,7 @@ components: [{name: cni, chart: %s/cni, version: 1.0.0, namespace: kube-system}]
 	w.must(w.Get("vm-admin-kubeconfig", &corev1.Secret{}))
 
 	w.checkLoadBalancer(inside, home)
+	w.checkNames(inside)
 
 	// A control plane that serves is not taken out of work by a refused edit.
 	w.reportCreated(home, "False", "unable to downgrade")

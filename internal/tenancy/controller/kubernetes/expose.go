@@ -18,8 +18,9 @@ import (
 	"github.com/sluice-cd/sluice/internal/tenancy"
 )
 
-// expose gives the cluster's Services of type LoadBalancer their addresses. It comes
-// before the add-ons, since Helm waits for those. A failure only degrades the cluster.
+// expose gives the cluster's Services of type LoadBalancer their addresses, and names to the
+// Services that it reaches outside. It comes before the add-ons, since Helm waits for an
+// address. A failure only degrades the cluster.
 func (p *pass) expose(ctx context.Context) error {
 	if p.plan.Provisioner != v1alpha1.ProvisionerKamaji {
 		return nil
@@ -27,7 +28,23 @@ func (p *pass) expose(ctx context.Context) error {
 	if err := p.balance(ctx); err != nil {
 		p.trouble.Note(tenancy.Faulty, "load balancers: %v", err)
 	}
+	if err := p.nameServices(ctx); err != nil {
+		p.trouble.Note(tenancy.Faulty, "names of linked Services: %v", err)
+	}
 	return nil
+}
+
+func (p *pass) nameServices(ctx context.Context) error {
+	names := p.plan.Names(p.around)
+	if len(names) > 0 {
+		if err := p.target.ForAddOns(ctx, tenancy.MeshNamespace); err != nil {
+			return err
+		}
+	}
+	const ours = tenancy.LabelRole + "=" + tenancy.RoleName
+	return p.keepOnly(ctx, p.target.Admin, tenancy.RoleName, names,
+		kube.Query{APIVersion: "v1", Kind: "Service", Namespace: tenancy.MeshNamespace, LabelSelector: ours},
+		kube.Query{APIVersion: "discovery.k8s.io/v1", Kind: "EndpointSlice", Namespace: tenancy.MeshNamespace, LabelSelector: ours})
 }
 
 func (p *pass) balance(ctx context.Context) error {

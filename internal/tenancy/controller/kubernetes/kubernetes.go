@@ -83,6 +83,8 @@ type pass struct {
 	plan       *tenancy.Plan
 	kubeconfig []byte
 	target     *placement.Target
+	// around is read only for the provisioner kamaji.
+	around tenancy.Surroundings
 	// closed lists the egress that was asked for and could not be opened.
 	closed []string
 	// trouble is the worst that is amiss without ending the pass.

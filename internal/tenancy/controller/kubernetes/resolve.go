@@ -111,6 +111,7 @@ func (p *pass) networkPolicies(ctx context.Context, boundary tenancy.Boundary) (
 	if around.ManagementAPI, err = p.managementAPI(ctx); err != nil {
 		return nil, fmt.Errorf("finding the addresses of the management API: %w", err)
 	}
+	p.around = around
 	var policies []*unstructured.Unstructured
 	policies, p.closed = boundary.NetworkPolicies(around)
 	return policies, nil
