@@ -70,7 +70,8 @@ type NodeGroup struct {
 // ChartSource is one version of a Helm chart.
 type ChartSource struct {
 	// Chart is oci://HOST/PATH/NAME, https://REPOSITORY/NAME,
-	// git+https://HOST/REPOSITORY//FOLDER, builtin:kpssh or builtin:jupyter.
+	// git+https://HOST/REPOSITORY//FOLDER, builtin:kpssh, builtin:jupyter or
+	// builtin:kubevirt-csi.
 	// +kubebuilder:validation:MaxLength=1024
 	// +kubebuilder:validation:Pattern=`^(oci://|(git\+)?https?://|builtin:)[^\s@?#]+$`
 	Chart string `json:"chart"`

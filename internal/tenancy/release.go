@@ -17,10 +17,13 @@ import (
 const (
 	ChartKPSSH   = "builtin:kpssh"
 	ChartJupyter = "builtin:jupyter"
+	ChartVolumes = "builtin:kubevirt-csi"
 )
 
 // Builtin reports whether a chart is built into Sluice.
-func Builtin(chart string) bool { return chart == ChartKPSSH || chart == ChartJupyter }
+func Builtin(chart string) bool {
+	return chart == ChartKPSSH || chart == ChartJupyter || chart == ChartVolumes
+}
 
 const (
 	// HelmReleaseAPI is the version of Flux's HelmRelease that Sluice writes.

@@ -163,7 +163,7 @@ both: {include: [left, right]}`, chart), "componentProfile: both")
 }
 
 func TestShippedAddOns(t *testing.T) {
-	const addOns = "cilium cluster-autoscaler cert-manager ingress-nginx kube-state-metrics node-exporter prometheus"
+	const addOns = "cilium cluster-autoscaler volumes-controller volumes cert-manager ingress-nginx kube-state-metrics node-exporter prometheus"
 	for spec, want := range map[string]string{
 		"componentProfile: minimal":   "cilium",
 		"":                            addOns,

@@ -5,6 +5,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
@@ -57,4 +59,37 @@ func (w world) checkNames(inside client.Client) {
 	w.Delete("link", &v1alpha1.TenantMeshLink{})
 	w.gone(inside, hosts)
 	w.gone(inside, &corev1.Service{ObjectMeta: named(tenancy.MeshNamespace, "default")})
+}
+
+// checkVolumes adds both halves of the volumes' chart to the profile vms, and takes them out again.
+func (w world) checkVolumes(inside client.Client, home string) {
+	w.T.Helper()
+	profile := &v1alpha1.ComponentProfile{ObjectMeta: named("", "vms")}
+	edit := func(patch string) {
+		w.must(w.Cluster.Client.Patch(w.ctx(), profile, client.RawPatch(types.JSONPatchType, []byte(patch))))
+	}
+	edit(`[
+{"op": "add", "path": "/spec/components/-", "value": {"name": "outer", "chart": "builtin:kubevirt-csi", "runsOn": "management", "values": {"cluster": "${CLUSTER_NAME}", "quota": "7Gi"}}},
+{"op": "add", "path": "/spec/components/-", "value": {"name": "inner", "chart": "builtin:kubevirt-csi", "namespace": "kube-system"}}]`)
+	w.holding(home, "apps/v1", "Deployment", 1, `"secretName":"vm-admin-kubeconfig"`, "--infra-cluster-namespace="+home, `"sluice.dev/role":"add-on"`)
+	w.holding(home, "v1", "ResourceQuota", 1, "7Gi")
+	w.eventually(func() error {
+		return inside.Get(w.ctx(), client.ObjectKey{Name: "kubevirt"}, &storagev1.StorageClass{})
+	})
+
+	var classes storagev1.StorageClassList
+	w.must(inside.List(w.ctx(), &classes))
+	ours, defaults := false, 0
+	for _, class := range classes.Items {
+		ours = ours || class.Provisioner == "csi.kubevirt.io"
+		if class.Annotations["storageclass.kubernetes.io/is-default-class"] == "true" {
+			defaults++
+		}
+	}
+	if !ours || defaults != 1 {
+		w.T.Errorf("want KubeVirt's class, and one default: %v", classes.Items)
+	}
+
+	edit(`[{"op": "remove", "path": "/spec/components/2"}, {"op": "remove", "path": "/spec/components/1"}]`)
+	w.holding(home, "apps/v1", "Deployment", 0)
 }

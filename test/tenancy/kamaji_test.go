@@ -164,6 +164,8 @@ components: [{name: cni, chart: %s/cni, version: 1.0.0, namespace: kube-system}]
 	})
 	w.holding(home, templates, tenancy.MachineTemplateKind, 1, "8Gi")
 
+	w.checkVolumes(inside, home)
+
 	// Flux cannot uninstall from a cluster that is down, and must not hold its namespace for ever.
 	w.must(management.Patch(w.ctx(), release, mergePatch(`{"metadata": {"finalizers": ["finalizers.fluxcd.io"]}}`)))
 	w.Delete("vm", cluster)

@@ -91,6 +91,18 @@ spec:
         - apiGroups: [infrastructure.cluster.x-k8s.io]
           resources: [kubevirtmachinetemplates]
           verbs: [get, list, watch]
+  # It makes disks in the management cluster, so its credential stays there.
+  - name: volumes-controller
+    chart: builtin:kubevirt-csi
+    runsOn: management
+    provisioners: [kamaji]
+    values:
+      cluster: ${CLUSTER_NAME}
+  - name: volumes
+    chart: builtin:kubevirt-csi
+    namespace: kube-system
+    dependsOn: [cilium]
+    provisioners: [kamaji]
   - name: cert-manager
     chart: oci://quay.io/jetstack/charts/cert-manager
     version: v1.20.2

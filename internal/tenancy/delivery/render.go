@@ -7,6 +7,7 @@ import (
 
 	"github.com/sluice-cd/sluice/charts/jupyter"
 	"github.com/sluice-cd/sluice/charts/kpssh"
+	"github.com/sluice-cd/sluice/charts/kubevirtcsi"
 	"github.com/sluice-cd/sluice/internal/kube"
 	"github.com/sluice-cd/sluice/internal/manifest/fetch"
 	"github.com/sluice-cd/sluice/internal/manifest/render"
@@ -49,6 +50,8 @@ func (d *Deliverer) chart(ctx context.Context, release tenancy.Release) (*fetch.
 		return fetch.FromFS(kpssh.Chart)
 	case tenancy.ChartJupyter:
 		return fetch.FromFS(jupyter.Chart)
+	case tenancy.ChartVolumes:
+		return fetch.FromFS(kubevirtcsi.Chart)
 	}
 	source, err := fetch.Parse(release.Chart, release.Version)
 	if err != nil {
