@@ -122,6 +122,11 @@ type Component struct {
 	// +kubebuilder:validation:MaxItems=8
 	Provisioners []Provisioner `json:"provisioners,omitempty"`
 
+	// Retired keeps the component in the clusters that have it, until they set
+	// dropRetired, and installs it in no other.
+	// +optional
+	Retired bool `json:"retired,omitempty"`
+
 	// RunsOn is cluster, the default, or management: in the namespace of the
 	// cluster's machinery, with rights there alone.
 	// +optional

@@ -73,6 +73,10 @@ type KubernetesSpec struct {
 	// +kubebuilder:validation:MaxLength=253
 	ComponentProfile string `json:"componentProfile,omitempty"`
 
+	// DropRetired uninstalls the components that the ComponentProfile has retired.
+	// +optional
+	DropRetired bool `json:"dropRetired,omitempty"`
+
 	// Version defaults to the ComponentProfile's.
 	// +optional
 	Version KubernetesVersion `json:"version,omitempty"`

@@ -107,9 +107,19 @@ func prerequisitesFirst(roots []string, needs func(name string, path []string) (
 	return order, err
 }
 
-// Skips reports whether a component is not for this provisioner's clusters.
-func (p *Plan) Skips(component v1alpha1.Component) bool {
-	return len(component.Provisioners) > 0 && !slices.Contains(component.Provisioners, p.Provisioner)
+// Skips reports whether a component is not for this cluster.
+func (p *Plan) Skips(component v1alpha1.Component) bool { return p.WhySkipped(component) != "" }
+
+// WhySkipped says why a component is not for this cluster, or returns "".
+func (p *Plan) WhySkipped(component v1alpha1.Component) string {
+	installed := func(c v1alpha1.ComponentStatus) bool { return c.Name == component.Name && len(c.Inventory) > 0 }
+	switch {
+	case len(component.Provisioners) > 0 && !slices.Contains(component.Provisioners, p.Provisioner):
+		return "not installed by the provisioner " + string(p.Provisioner)
+	case component.Retired && (p.Cluster.Spec.DropRetired || !slices.ContainsFunc(p.Cluster.Status.Components, installed)):
+		return "retired"
+	}
+	return ""
 }
 
 // ComponentNamespaces returns the sorted namespaces of the cluster that hold add-ons.

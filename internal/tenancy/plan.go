@@ -198,8 +198,18 @@ func narrow(offered map[string]v1alpha1.NodeGroup, chosen map[string]v1alpha1.Re
 	return groups, nil
 }
 
-// Limitations returns the guarantees that the provisioner cannot give, the main one first.
+// Limitations returns the guarantees that the cluster does not give, the main one first.
 func (p *Plan) Limitations() []string {
+	limits := p.provisionerLimitations()
+	for _, component := range p.Components {
+		if component.Retired && !p.Skips(component) {
+			limits = append(limits, "component "+component.Name+" is retired; spec.dropRetired uninstalls it")
+		}
+	}
+	return limits
+}
+
+func (p *Plan) provisionerLimitations() []string {
 	var limits []string
 	switch p.Provisioner {
 	case v1alpha1.ProvisionerKamaji:

@@ -163,7 +163,7 @@ both: {include: [left, right]}`, chart), "componentProfile: both")
 }
 
 func TestShippedAddOns(t *testing.T) {
-	const addOns = "cilium cluster-autoscaler volumes-controller volumes cert-manager ingress-nginx kube-state-metrics node-exporter prometheus"
+	const addOns = "cilium cluster-autoscaler volumes-controller volumes cert-manager traefik kube-state-metrics node-exporter prometheus"
 	for spec, want := range map[string]string{
 		"componentProfile: minimal":   "cilium",
 		"":                            addOns,
@@ -182,6 +182,27 @@ func TestShippedAddOns(t *testing.T) {
 		}
 		if strings.Join(got, " ") != want {
 			t.Errorf("%s: got %q", spec, got)
+		}
+	}
+}
+
+func TestARetiredComponentStaysOnlyWhereItRuns(t *testing.T) {
+	running := []v1alpha1.ComponentStatus{{Name: "ingress-nginx", Installation: v1alpha1.Installation{Inventory: []v1alpha1.ObjectReference{{Kind: "HelmRelease"}}}}}
+	for _, c := range []struct {
+		why, spec string
+		has       []v1alpha1.ComponentStatus
+		kept      bool
+	}{
+		{"a new cluster does not get it", "", nil, false},
+		{"nor one that only lists it", "", []v1alpha1.ComponentStatus{{Name: "ingress-nginx"}}, false},
+		{"an upgrade uninstalls nothing", "", running, true},
+		{"until the tenant asks", "dropRetired: true", running, false},
+	} {
+		p := plan(t, "", c.spec)
+		p.Cluster.Status.Components = c.has
+		kept, said := slices.Contains(p.ComponentNamespaces(), "ingress-nginx"), strings.Join(p.Limitations(), "; ")
+		if kept != c.kept || strings.Contains(said, "ingress-nginx is retired") != c.kept {
+			t.Errorf("%s: kept is %v, with the limitations %q", c.why, kept, said)
 		}
 	}
 }

@@ -110,14 +110,27 @@ spec:
     provisioners: [kamaji, existing]
     values:
       crds: {enabled: true}
+  # An adopted cluster often has Traefik, whose class and CRDs a second one would take over.
+  - name: traefik
+    chart: https://traefik.github.io/charts/traefik
+    version: 41.3.0
+    dependsOn: [cilium]
+    provisioners: [kamaji]
+    values:
+      global: {checkNewVersion: false}
+      # It serves only the Ingresses that name it, so it can run beside another controller.
+      ingressClass: {isDefaultClass: false}
+      providers:
+        kubernetesIngress: {ingressClass: traefik}
+  # Its project has ended, and it gets no more security fixes.
   - name: ingress-nginx
+    retired: true
     chart: https://kubernetes.github.io/ingress-nginx/ingress-nginx
     version: 4.15.1
     dependsOn: [cilium]
     provisioners: [kamaji, existing]
     values:
       controller:
-        # Nothing in the cluster hands out load balancers.
         service: {type: NodePort}
   - name: kube-state-metrics
     chart: https://prometheus-community.github.io/helm-charts/kube-state-metrics

@@ -83,8 +83,8 @@ func (p *pass) wants(installed *v1alpha1.ComponentStatus) bool {
 }
 
 func (p *pass) install(ctx context.Context, component v1alpha1.Component, status *v1alpha1.Installation) error {
-	if p.plan.Skips(component) {
-		status.State, status.Message = v1alpha1.ChartSkipped, fmt.Sprintf("not installed by the provisioner %s", p.plan.Provisioner)
+	if why := p.plan.WhySkipped(component); why != "" {
+		status.State, status.Message = v1alpha1.ChartSkipped, why
 		return nil
 	}
 	for _, name := range component.DependsOn {
