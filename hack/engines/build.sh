@@ -24,6 +24,16 @@ furnish() {
 		mv "$2/bin/cmd" "$2/bin/argocd"
 		install -m 755 "$from/hack/git-verify-wrapper.sh" "$2/bin/"
 		;;
+	clusterapi)
+		# Not in crds/, which every scenario waits for.
+		from=$(sources sigs.k8s.io/cluster-api)
+		for program in core bootstrap/kubeadm; do
+			to=$2/${program##*/}
+			mkdir -p "$to/crds"
+			cp "$from/$program"/config/crd/bases/*.yaml "$to/crds/"
+			cp "$from/$program/config/webhook/manifests.yaml" "$to/webhooks.yaml"
+		done
+		;;
 	flagger)
 		cp "$(sources github.com/fluxcd/flagger)/artifacts/flagger/crd.yaml" "$2/crds/"
 		;;

@@ -1,6 +1,6 @@
 // Package engines_test promotes releases under real Flux, Argo CD, Argo Rollouts
-// and Flagger, and compares each verdict with what the ready pods run.
-// `make engines` runs it.
+// and Flagger, and compares each verdict with what the ready pods run. It also
+// gives a tenant cluster's objects to Cluster API. `make engines` runs it.
 package engines_test
 
 import (

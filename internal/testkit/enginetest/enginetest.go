@@ -1,5 +1,5 @@
-// Package enginetest runs Flux, Argo CD, Argo Rollouts and Flagger as plain
-// processes beside the shared control plane, and records what they write.
+// Package enginetest runs Flux, Argo CD, Argo Rollouts, Flagger and Cluster API
+// as plain processes beside the shared control plane, and records what they write.
 //
 // `make engines` builds them, and gives the test binary a network of its own.
 // So their ports are fixed, and it does no harm that some listen on every address.
