@@ -80,7 +80,8 @@ spec:
               chart:
                 description: |-
                   Chart is oci://HOST/PATH/NAME, https://REPOSITORY/NAME,
-                  git+https://HOST/REPOSITORY//FOLDER, builtin:kpssh or builtin:jupyter.
+                  git+https://HOST/REPOSITORY//FOLDER, builtin:kpssh, builtin:jupyter or
+                  builtin:kubevirt-csi.
                 maxLength: 1024
                 pattern: ^(oci://|(git\+)?https?://|builtin:)[^\s@?#]+$
                 type: string

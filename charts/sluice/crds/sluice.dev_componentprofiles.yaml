@@ -58,7 +58,8 @@ spec:
                     chart:
                       description: |-
                         Chart is oci://HOST/PATH/NAME, https://REPOSITORY/NAME,
-                        git+https://HOST/REPOSITORY//FOLDER, builtin:kpssh or builtin:jupyter.
+                        git+https://HOST/REPOSITORY//FOLDER, builtin:kpssh, builtin:jupyter or
+                        builtin:kubevirt-csi.
                       maxLength: 1024
                       pattern: ^(oci://|(git\+)?https?://|builtin:)[^\s@?#]+$
                       type: string
@@ -93,6 +94,11 @@ spec:
                         type: string
                       maxItems: 8
                       type: array
+                    retired:
+                      description: |-
+                        Retired keeps the component in the clusters that have it, until they set
+                        dropRetired, and installs it in no other.
+                      type: boolean
                     runsOn:
                       description: |-
                         RunsOn is cluster, the default, or management: in the namespace of the

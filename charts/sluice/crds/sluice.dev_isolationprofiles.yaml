@@ -65,10 +65,24 @@ spec:
               network:
                 description: Network is what the nodes may reach.
                 properties:
+                  clientRanges:
+                    description: |-
+                      ClientRanges are the CIDRs from which the cluster's Services of type LoadBalancer
+                      can be reached, beside the tenant's namespace. Empty means anywhere, or with a
+                      managed dataplane nowhere.
+                    items:
+                      maxLength: 50
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a CIDR, such as 192.0.2.0/24
+                        rule: isCIDR(self)
+                    maxItems: 100
+                    type: array
                   egress:
                     description: |-
-                      Egress is open, the default, or scoped: then nodes reach only their control
-                      plane, each other, DNS and what is listed.
+                      Egress is open, the default, or scoped. Scoped nodes reach only their control
+                      plane, each other, DNS and what is listed. Open ones also reach the internet,
+                      and the tenant's own namespace and clusters.
                     enum:
                     - open
                     - scoped
@@ -78,7 +92,7 @@ spec:
                     type: boolean
                   platformEgress:
                     description: |-
-                      PlatformEgress is what every cluster with scoped egress may reach, such as
+                      PlatformEgress is what every cluster of this profile may reach, such as
                       registries. An entry is CIDR, CIDR:PORT or NAMESPACE/SERVICE:PORT.
                     items:
                       maxLength: 140
@@ -90,6 +104,41 @@ spec:
                           || self.matches('^[-a-z0-9]+/[-a-z0-9]+:[0-9]{1,5}$')
                     maxItems: 100
                     type: array
+                  registryMirrors:
+                    description: RegistryMirrors are where new nodes pull images from.
+                      PlatformEgress must open the way to them.
+                    items:
+                      description: RegistryMirror is a server that has the images
+                        of a registry.
+                      properties:
+                        ca:
+                          description: CA holds the PEM certificates to trust for
+                            it, beside those of the node's image.
+                          maxLength: 10240
+                          pattern: ^(\s*-----BEGIN CERTIFICATE-----[\sA-Za-z0-9+/=]+-----END
+                            CERTIFICATE-----)+\s*$
+                          type: string
+                        registry:
+                          description: Registry is a host as images name it, such
+                            as docker.io, or * for all that are not listed.
+                          maxLength: 253
+                          pattern: ^(\*|[a-z0-9]([-.a-z0-9]*[a-z0-9])?(:[0-9]{1,5})?)$
+                          type: string
+                        url:
+                          description: URL is the mirror's. A path, if it has one,
+                            takes the place of /v2.
+                          maxLength: 512
+                          pattern: ^https?://[-.a-zA-Z0-9]+(:[0-9]{1,5})?(/[-._a-zA-Z0-9]+)*/?$
+                          type: string
+                      required:
+                      - registry
+                      - url
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - registry
+                    x-kubernetes-list-type: map
                 type: object
               podSecurity:
                 description: PodSecurity is enforced in every workload namespace,

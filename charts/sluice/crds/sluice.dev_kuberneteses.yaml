@@ -68,6 +68,10 @@ spec:
                 maxLength: 253
                 minLength: 1
                 type: string
+              dropRetired:
+                description: DropRetired uninstalls the components that the ComponentProfile
+                  has retired.
+                type: boolean
               egress:
                 description: |-
                   Egress lists the Services of this namespace that the nodes may reach where

@@ -52,6 +52,8 @@ spec:
                         type: string
                       maxItems: 8
                       type: array
+                    retired:
+                      type: boolean
                     runsOn:
                       enum:
                       - cluster

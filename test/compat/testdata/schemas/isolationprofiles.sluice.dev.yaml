@@ -27,6 +27,15 @@ spec:
                 type: boolean
               network:
                 properties:
+                  clientRanges:
+                    items:
+                      maxLength: 50
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a CIDR, such as 192.0.2.0/24
+                        rule: isCIDR(self)
+                    maxItems: 100
+                    type: array
                   egress:
                     enum:
                     - open
@@ -45,6 +54,31 @@ spec:
                           || self.matches('^[-a-z0-9]+/[-a-z0-9]+:[0-9]{1,5}$')
                     maxItems: 100
                     type: array
+                  registryMirrors:
+                    items:
+                      properties:
+                        ca:
+                          maxLength: 10240
+                          pattern: ^(\s*-----BEGIN CERTIFICATE-----[\sA-Za-z0-9+/=]+-----END
+                            CERTIFICATE-----)+\s*$
+                          type: string
+                        registry:
+                          maxLength: 253
+                          pattern: ^(\*|[a-z0-9]([-.a-z0-9]*[a-z0-9])?(:[0-9]{1,5})?)$
+                          type: string
+                        url:
+                          maxLength: 512
+                          pattern: ^https?://[-.a-zA-Z0-9]+(:[0-9]{1,5})?(/[-._a-zA-Z0-9]+)*/?$
+                          type: string
+                      required:
+                      - registry
+                      - url
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - registry
+                    x-kubernetes-list-type: map
                 type: object
               podSecurity:
                 enum:

@@ -31,6 +31,8 @@ spec:
                 maxLength: 253
                 minLength: 1
                 type: string
+              dropRetired:
+                type: boolean
               egress:
                 items:
                   properties:
