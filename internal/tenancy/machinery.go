@@ -3,6 +3,7 @@ package tenancy
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -19,6 +20,10 @@ const (
 
 // AddOnAccount, of the machinery's namespace, installs the components that run there.
 const AddOnAccount = "sluice-add-ons"
+
+// BalancerAccount, of the machinery's namespace, writes the load balancers, so that
+// the controller needs no right of its own to write Services.
+const BalancerAccount = "sluice-load-balancers"
 
 const (
 	// ClusterAPI is the version of Cluster API's own kinds that Sluice writes.
@@ -77,11 +82,22 @@ func (p *Plan) Machinery() []*unstructured.Unstructured {
 	if p.Provisioner != v1alpha1.ProvisionerKamaji {
 		return objects
 	}
+	objects = append(objects, RoleBinding(namespace, BalancerAccount, "admin", namespace, BalancerAccount))
 	objects = append(objects, p.controlPlane()...)
+	if p.HoldsNodes() {
+		return objects
+	}
 	for _, name := range slices.Sorted(maps.Keys(p.NodeGroups)) {
 		objects = append(objects, p.nodeGroup(name)...)
 	}
 	return objects
+}
+
+// HoldsNodes reports whether the node groups must stay as they are, since the control
+// plane runs another version than the plan's. Kamaji may refuse that one, and a
+// kubelet must never be newer than its API server.
+func (p *Plan) HoldsNodes() bool {
+	return p.Running != "" && strings.TrimPrefix(p.Running, "v") != strings.TrimPrefix(p.Version, "v")
 }
 
 // usesManagementSide reports whether a component is to be installed there, or has yet to be removed.

@@ -103,6 +103,8 @@ type Plan struct {
 	Provisioner v1alpha1.Provisioner
 	// Version starts with "v", unless it is empty.
 	Version string
+	// Running is the version that Kamaji's control plane reports, if it has started.
+	Running string
 	// NodeGroups have both of their bounds set.
 	NodeGroups map[string]v1alpha1.NodeGroup
 	// Components come after those that they depend on, and have their defaults filled in.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,11 +26,16 @@ const (
 	Delayed
 	// Faulty degrades a cluster.
 	Faulty
-	// Refused means that the control plane will not become what was asked for.
+	// Refused means that Kamaji goes on rejecting the control plane that was asked for.
 	Refused
 )
 
-const maxTrouble = 1024
+const (
+	maxTrouble = 1024
+	// patience is how long Kamaji must have rejected a control plane for that to count as a refusal.
+	// Its provider gives the same status and reason for a conflict, or a webhook that is restarting.
+	patience = 2 * time.Minute
+)
 
 // Trouble is something amiss in a cluster's machinery.
 type Trouble struct {
@@ -69,7 +75,7 @@ var signs = []struct {
 
 // Diagnose reads what Kamaji and Cluster API say of a cluster's objects. It passes
 // over a condition that describes an earlier spec.
-func Diagnose(objects []*unstructured.Unstructured) Trouble {
+func Diagnose(objects []*unstructured.Unstructured, now time.Time) Trouble {
 	var trouble Trouble
 	for _, sign := range signs {
 		for _, live := range objects {
@@ -84,7 +90,11 @@ func Diagnose(objects []*unstructured.Unstructured) Trouble {
 				continue
 			}
 			if c := meta.FindStatusCondition(read.Status.Conditions, sign.condition); c != nil && c.Status == sign.status && c.ObservedGeneration == live.GetGeneration() {
-				trouble.Note(sign.severity, "%s %s has %s=%s: %s", sign.kind, live.GetName(), c.Type, c.Status, cmp.Or(c.Message, c.Reason))
+				severity := sign.severity
+				if severity == Refused && now.Sub(c.LastTransitionTime.Time) < patience {
+					severity = Delayed
+				}
+				trouble.Note(severity, "%s %s has %s=%s: %s", sign.kind, live.GetName(), c.Type, c.Status, cmp.Or(c.Message, c.Reason))
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package tenancy_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -12,7 +13,7 @@ import (
 func TestDiagnose(t *testing.T) {
 	says := func(kind, condition, status string, generation int) *unstructured.Unstructured {
 		return parse[*unstructured.Unstructured](t, fmt.Sprintf(`{apiVersion: x/v1, kind: %s, metadata: {name: dev, generation: 2},
-  status: {conditions: [{type: %s, status: %q, observedGeneration: %d, message: "* one\n  * two"}]}}`, kind, condition, status, generation))
+  status: {conditions: [{type: %s, status: %q, observedGeneration: %d, lastTransitionTime: "2026-01-01T00:00:00Z", message: "* one\n  * two"}]}}`, kind, condition, status, generation))
 	}
 	type objects = []*unstructured.Unstructured
 	var (
@@ -21,6 +22,10 @@ func TestDiagnose(t *testing.T) {
 		booting   = says("MachineDeployment", "MachinesReady", "Unknown", 2)
 		replacing = says("MachineDeployment", "Remediating", "True", 2)
 	)
+	since := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	if got := tenancy.Diagnose(objects{refused}, since.Add(time.Minute)); got.Severity != tenancy.Delayed {
+		t.Errorf("an error that may yet pass: got %+v", got)
+	}
 	for _, c := range []struct {
 		why      string
 		objects  objects
@@ -38,7 +43,7 @@ func TestDiagnose(t *testing.T) {
 		if c.blames != "" {
 			want.Message = c.blames + ": * one * two"
 		}
-		if got := tenancy.Diagnose(c.objects); got != want {
+		if got := tenancy.Diagnose(c.objects, since.Add(time.Hour)); got != want {
 			t.Errorf("%s: got %+v", c.why, got)
 		}
 	}

@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/tenancy"
 	"github.com/sluice-cd/sluice/internal/testkit"
 	"github.com/sluice-cd/sluice/internal/testkit/charttest"
 	"github.com/sluice-cd/sluice/internal/testkit/locate"
@@ -155,18 +156,27 @@ func hostTenantAsInstalled(t *testing.T, cluster *testkit.Cluster) {
 		deleteAndAwait(t, cluster, object)
 	}
 
-	for _, pattern := range []string{"cluster-api/*.yaml", "capk/*.yaml", "capi-kamaji/*.yaml", "flux/helm*.yaml", "flux/source*.yaml"} {
-		files, _ := filepath.Glob(filepath.Join(locate.Shared(t, "crds"), pattern)) // The patterns are sound.
-		for _, file := range files {
-			cluster.Apply(t, readFile(t, file))
-		}
+	for _, file := range locate.ProviderCRDs(t) {
+		cluster.Apply(t, readFile(t, file))
 	}
-	tm.Object("Kubernetes", "vm", "{provisioner: kamaji, isolationProfile: cluster-meshed}")
+	narrow := &v1alpha1.IsolationProfile{}
+	narrow.Name = "narrow"
+	cluster.Apply(t, scenario.Manifest("IsolationProfile", narrow.Name, "network: {egress: scoped, mesh: true, clientRanges: [192.0.2.0/24]}"))
+	tm.Object("Kubernetes", "vm", "{provisioner: kamaji, isolationProfile: narrow}")
 	vm := &v1alpha1.Kubernetes{}
 	tm.AwaitReason("vm", vm, "Provisioning", "waiting for Kamaji")
 	secret(vm.Status.Namespace, "vm-admin-kubeconfig", "admin.conf")
 	tm.AwaitReason("vm", vm, "Installing", "Flux has not reported")
+	// The controller's own role cannot write Services, yet a load balancer is made. The ranges share
+	// no client, which makes that a cluster IP: here it is inside too, and would get one of its own.
+	tm.Apply("{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {type: LoadBalancer, loadBalancerSourceRanges: [198.51.100.0/24], ports: [{port: 80}]}}")
+	balancer := &corev1.Service{}
+	balancer.Namespace, balancer.Name = tm.Namespace, "web"
+	testkit.Eventually(t, func() error {
+		return cluster.Client.Get(t.Context(), client.ObjectKey{Namespace: vm.Status.Namespace, Name: tenancy.BalancerName(balancer)}, &corev1.Service{})
+	})
 	deleteAndAwait(t, cluster, vm)
+	deleteAndAwait(t, cluster, narrow)
 }
 
 func deleteAndAwait(t *testing.T, cluster *testkit.Cluster, object client.Object) {

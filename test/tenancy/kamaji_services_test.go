@@ -2,11 +2,13 @@ package tenancy_test
 
 import (
 	"fmt"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
@@ -61,7 +63,21 @@ func (w world) checkNames(inside client.Client) {
 	w.gone(inside, &corev1.Service{ObjectMeta: named(tenancy.MeshNamespace, "default")})
 }
 
-// checkVolumes adds both halves of the volumes' chart to the profile vms, and takes them out again.
+// checkVolumesCredential uses the Secret of the volumes' controller as its pod would.
+func (w world) checkVolumesCredential(home string) {
+	w.T.Helper()
+	var secret corev1.Secret
+	w.must(w.Cluster.Client.Get(w.ctx(), client.ObjectKey{Namespace: home, Name: "sluice-volumes"}, &secret))
+	kubeconfig := strings.Replace(string(secret.Data["value"]), "/cluster/token", w.file(secret.Data["token"]), 1)
+	config, err := clientcmd.RESTConfigFromKubeConfig([]byte(kubeconfig))
+	w.must(err)
+	driver, err := client.New(config, client.Options{Scheme: w.Cluster.Client.Scheme()})
+	w.must(err)
+	w.eventually(func() error { return driver.List(w.ctx(), &corev1.PersistentVolumeClaimList{}) })
+	w.refused("forbidden", func() error { return driver.List(w.ctx(), &corev1.SecretList{}) })
+}
+
+// checkVolumes adds both halves of the volumes' chart to the profile vms, and takes them out again, one by retiring it.
 func (w world) checkVolumes(inside client.Client, home string) {
 	w.T.Helper()
 	profile := &v1alpha1.ComponentProfile{ObjectMeta: named("", "vms")}
@@ -71,11 +87,13 @@ func (w world) checkVolumes(inside client.Client, home string) {
 	edit(`[
 {"op": "add", "path": "/spec/components/-", "value": {"name": "outer", "chart": "builtin:kubevirt-csi", "runsOn": "management", "values": {"cluster": "${CLUSTER_NAME}", "quota": "7Gi"}}},
 {"op": "add", "path": "/spec/components/-", "value": {"name": "inner", "chart": "builtin:kubevirt-csi", "namespace": "kube-system"}}]`)
-	w.holding(home, "apps/v1", "Deployment", 1, `"secretName":"vm-admin-kubeconfig"`, "--infra-cluster-namespace="+home, `"sluice.dev/role":"add-on"`)
+	w.holding(home, "apps/v1", "Deployment", 1, `"secretName":"sluice-volumes"`, "--kubeconfig=/cluster/value", "--infra-cluster-namespace="+home, `"sluice.dev/role":"add-on"`)
 	w.holding(home, "v1", "ResourceQuota", 1, "7Gi")
 	w.eventually(func() error {
 		return inside.Get(w.ctx(), client.ObjectKey{Name: "kubevirt"}, &storagev1.StorageClass{})
 	})
+
+	w.checkVolumesCredential(home)
 
 	var classes storagev1.StorageClassList
 	w.must(inside.List(w.ctx(), &classes))
@@ -90,6 +108,15 @@ func (w world) checkVolumes(inside client.Client, home string) {
 		w.T.Errorf("want KubeVirt's class, and one default: %v", classes.Items)
 	}
 
-	edit(`[{"op": "remove", "path": "/spec/components/2"}, {"op": "remove", "path": "/spec/components/1"}]`)
+	edit(`[{"op": "add", "path": "/spec/components/1/retired", "value": true}, {"op": "remove", "path": "/spec/components/2"}]`)
+	cluster := &v1alpha1.Kubernetes{}
+	w.eventually(func() error {
+		if err := w.Get("vm", cluster); err != nil || !strings.Contains(fmt.Sprint(cluster.Status.Limitations), "outer is retired") {
+			return fmt.Errorf("%q: %w", cluster.Status.Limitations, err)
+		}
+		return nil
+	})
+	w.holding(home, "apps/v1", "Deployment", 1)
+	w.must(w.Cluster.Client.Patch(w.ctx(), cluster, mergePatch(`{"spec": {"dropRetired": true}}`)))
 	w.holding(home, "apps/v1", "Deployment", 0)
 }

@@ -3,7 +3,6 @@ package tenancy_test
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,14 +19,10 @@ import (
 
 // installProviders installs the real CRDs. None of their controllers runs, so the tests play their parts.
 func (w world) installProviders() {
-	for _, pattern := range []string{"cluster-api/*.yaml", "capk/*.yaml", "capi-kamaji/*.yaml", "flux/helm*.yaml", "flux/source*.yaml"} {
-		files, err := filepath.Glob(filepath.Join(locate.Shared(w.T, "crds"), pattern))
+	for _, file := range locate.ProviderCRDs(w.T) {
+		crd, err := os.ReadFile(file)
 		w.must(err)
-		for _, file := range files {
-			crd, err := os.ReadFile(file)
-			w.must(err)
-			w.Cluster.Apply(w.T, string(crd))
-		}
+		w.Cluster.Apply(w.T, string(crd))
 	}
 }
 
@@ -142,22 +137,36 @@ components: [{name: cni, chart: %s/cni, version: 1.0.0, namespace: kube-system}]
 	w.checkLoadBalancer(inside, home)
 	w.checkNames(inside)
 
-	// A control plane that serves is not taken out of work by a refused edit.
+	// A refused version takes no cluster out of work, and replaces no machine.
+	version := func(v string) {
+		w.must(management.Patch(w.ctx(), cluster, mergePatch(`{"spec": {"version": "`+v+`"}}`)))
+		w.holding(home, tenancy.ControlPlaneAPI, "KamajiControlPlane", 1, `"version":"`+v+`"`)
+	}
+	version("v1.33.0")
 	w.reportCreated(home, "False", "unable to downgrade")
 	w.cluster("vm", "Degraded", "unable to downgrade")
+	w.holding(home, tenancy.ClusterAPI, "MachineDeployment", 1, `"version":"v1.34.1"`)
+	w.holding(home, templates, tenancy.MachineTemplateKind, 1, "disk:v1.34.1")
+
+	// The machines follow once the control plane has been upgraded.
+	version("v1.35.0")
 	w.reportCreated(home, "True", "")
 	w.ready("vm")
+	w.holding(home, tenancy.ClusterAPI, "MachineDeployment", 1, `"version":"v1.34.1"`)
+	plane := &w.holding(home, tenancy.ControlPlaneAPI, "KamajiControlPlane", 1)[0]
+	w.must(management.Status().Patch(w.ctx(), plane, mergePatch(`{"status": {"version": "v1.35.0"}}`)))
+	w.holding(home, tenancy.ClusterAPI, "MachineDeployment", 1, `"version":"v1.35.0"`)
 
-	// The old template stays until the machines have been replaced.
+	// The old templates stay until the machines have been replaced.
 	profile("8Gi")
-	w.holding(home, templates, tenancy.MachineTemplateKind, 2)
+	w.holding(home, templates, tenancy.MachineTemplateKind, 3)
 	group := &w.holding(home, tenancy.ClusterAPI, "MachineDeployment", 1, `"replicas":2`)[0]
 	w.eventually(func() error {
 		if err := management.Get(w.ctx(), client.ObjectKeyFromObject(group), group); err != nil {
 			return err
 		}
 		w.must(management.Status().Patch(w.ctx(), group, mergePatch(fmt.Sprintf(`{"status": {"observedGeneration": %d, "replicas": 2, "upToDateReplicas": 2}}`, group.GetGeneration()))))
-		if err := w.Get("vm", cluster); err != nil || len(cluster.Status.Inventory) != 7 {
+		if err := w.Get("vm", cluster); err != nil || len(cluster.Status.Inventory) != 8 {
 			return fmt.Errorf("%v: %w", cluster.Status.Inventory, err)
 		}
 		return nil

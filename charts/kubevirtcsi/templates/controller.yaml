@@ -61,23 +61,21 @@ spec:
         - --run-node-service=false
         - --infra-cluster-namespace={{ .Release.Namespace }}
         - --infra-cluster-labels=sluice.dev/cluster={{ .Values.cluster }}
-        - --tenant-cluster-kubeconfig=/cluster/kubeconfig
+        - --tenant-cluster-kubeconfig=/cluster/value
         env:
         # A StorageClass that a tenant writes could otherwise name any of the management cluster's.
         - {name: INFRA_STORAGE_CLASS_ENFORCEMENT, value: "allowDefault: true"}
         {{- include "kubevirt-csi.container" . | nindent 8 }}
       - name: provisioner
         image: {{ .Values.provisionerImage | quote }}
-        args: [--csi-address=/csi/csi.sock, --kubeconfig=/cluster/kubeconfig, --timeout=3m, --default-fstype=ext4]
+        args: [--csi-address=/csi/csi.sock, --kubeconfig=/cluster/value, --timeout=3m, --default-fstype=ext4]
         {{- include "kubevirt-csi.container" . | nindent 8 }}
       - name: attacher
         image: {{ .Values.attacherImage | quote }}
-        args: [--csi-address=/csi/csi.sock, --kubeconfig=/cluster/kubeconfig, --timeout=3m]
+        args: [--csi-address=/csi/csi.sock, --kubeconfig=/cluster/value, --timeout=3m]
         {{- include "kubevirt-csi.container" . | nindent 8 }}
       volumes:
       - {name: socket, emptyDir: {}}
-      - name: cluster
-        secret:
-          secretName: {{ .Values.cluster }}-admin-kubeconfig
-          items: [{key: super-admin.svc, path: kubeconfig}]
+      # Sluice keeps a token here, whose rights are in access.yaml.
+      - {name: cluster, secret: {secretName: sluice-volumes}}
 {{- end }}

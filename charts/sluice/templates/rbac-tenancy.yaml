@@ -22,7 +22,7 @@ rules:
   resourceNames: [privileged]
   verbs: [use]
 
-# Each cluster's own namespace, credentials, load balancers and network rules.
+# Each cluster's own namespace, credentials and network rules.
 - apiGroups: [""]
   resources: [namespaces]
   verbs: [create, patch, delete]
@@ -31,7 +31,7 @@ rules:
   verbs: [update, delete]
 - apiGroups: [""]
   resources: [services]
-  verbs: [get, list, watch, create, patch, delete]
+  verbs: [get, list, watch]
 - apiGroups: [discovery.k8s.io]
   resources: [endpointslices]
   resourceNames: [kubernetes]
@@ -63,7 +63,8 @@ rules:
   verbs: [get, list, watch, create, patch, delete]
 
 # The identities that install them: admin in a tenant's namespace, and
-# cluster-admin in the namespace of a cluster's machinery.
+# cluster-admin in the namespace of a cluster's machinery. Another, with admin
+# there, writes the cluster's load balancers.
 - apiGroups: [rbac.authorization.k8s.io]
   resources: [rolebindings]
   verbs: [get, create, patch, delete]

@@ -31,7 +31,7 @@ func (p *pass) diagnose(ctx context.Context) error {
 		}
 		objects = append(objects, live...)
 	}
-	p.trouble = tenancy.Diagnose(objects)
+	p.trouble = tenancy.Diagnose(objects, p.Clock.Now())
 	return nil
 }
 
@@ -45,10 +45,11 @@ func (p *pass) explain(err error) error {
 		end.State = condition.Ready
 	case !halted, trouble.Severity == tenancy.Untroubled:
 		return err
-	case trouble.Severity == tenancy.Refused && end.State != condition.Ready:
+	case trouble.Severity == tenancy.Refused && end.Reason == reasonProvisioning:
 		end.State, end.Reason, end.Message = condition.Stalled, reasonRefused, trouble.Message
 	default:
 		end.Message += "; " + trouble.Message
 	}
+	end.retry = end.retry || p.failed
 	return end
 }

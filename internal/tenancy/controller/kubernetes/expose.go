@@ -19,18 +19,21 @@ import (
 )
 
 // expose gives the cluster's Services of type LoadBalancer their addresses, and names to the
-// Services that it reaches outside. It comes before the add-ons, since Helm waits for an
-// address. A failure only degrades the cluster.
+// Services that it reaches outside, and a credential to the controller of its volumes. It comes
+// before the add-ons, which wait for these. A failure only degrades the cluster.
 func (p *pass) expose(ctx context.Context) error {
 	if p.plan.Provisioner != v1alpha1.ProvisionerKamaji {
 		return nil
 	}
-	if err := p.balance(ctx); err != nil {
-		p.trouble.Note(tenancy.Faulty, "load balancers: %v", err)
+	note := func(what string, err error) {
+		if err != nil {
+			p.failed = true
+			p.trouble.Note(tenancy.Faulty, "%s: %v", what, err)
+		}
 	}
-	if err := p.nameServices(ctx); err != nil {
-		p.trouble.Note(tenancy.Faulty, "names of linked Services: %v", err)
-	}
+	note("load balancers", p.balance(ctx))
+	note("names of linked Services", p.nameServices(ctx))
+	note("the credential for volumes", p.admitVolumes(ctx))
 	return nil
 }
 
@@ -42,7 +45,7 @@ func (p *pass) nameServices(ctx context.Context) error {
 		}
 	}
 	const ours = tenancy.LabelRole + "=" + tenancy.RoleName
-	return p.keepOnly(ctx, p.target.Admin, tenancy.RoleName, names,
+	return p.keepOnly(ctx, p.target.Admin, p.target.Admin, tenancy.RoleName, names,
 		kube.Query{APIVersion: "v1", Kind: "Service", Namespace: tenancy.MeshNamespace, LabelSelector: ours},
 		kube.Query{APIVersion: "discovery.k8s.io/v1", Kind: "EndpointSlice", Namespace: tenancy.MeshNamespace, LabelSelector: ours})
 }
@@ -57,7 +60,11 @@ func (p *pass) balance(ctx context.Context) error {
 		p.trouble.Note(tenancy.Faulty, "a Service of type LoadBalancer has no address: %s", unserved)
 	}
 	query := kube.Query{APIVersion: "v1", Kind: "Service", Namespace: p.cluster.MachineryNamespace(), LabelSelector: tenancy.LabelRole + "=" + tenancy.RoleBalancer}
-	failed := p.keepOnly(ctx, p.management, tenancy.RoleBalancer, wanted, query)
+	writer, err := p.Opener.Clusters.AsServiceAccount(query.Namespace, tenancy.BalancerAccount)
+	if err != nil {
+		return err
+	}
+	failed := p.keepOnly(ctx, p.management, writer, tenancy.RoleBalancer, wanted, query)
 	balancers, err := p.services(ctx, p.management, query)
 	if err != nil {
 		return err
@@ -88,19 +95,19 @@ func (p *pass) services(ctx context.Context, in *kube.Cluster, query kube.Query)
 
 // keepOnly applies objects one by one, so that one which is refused holds up no other.
 // It deletes those that it applied earlier, which the queries must select.
-func (p *pass) keepOnly(ctx context.Context, in *kube.Cluster, role string, objects []*unstructured.Unstructured, queries ...kube.Query) error {
+func (p *pass) keepOnly(ctx context.Context, reader, writer *kube.Cluster, role string, objects []*unstructured.Unstructured, queries ...kube.Query) error {
 	var earlier []*unstructured.Unstructured
 	for _, query := range queries {
-		live, err := in.Observe(ctx, subscriber(p.key), query, p.Wake)
+		live, err := reader.Observe(ctx, subscriber(p.key), query, p.Wake)
 		if err != nil {
 			return err
 		}
 		earlier = append(earlier, live...)
 	}
 	owner := tenancy.Owner(p.cluster, role)
-	_, failed := in.Prune(ctx, owner, applier.Refs(applier.Inventory(earlier)), applier.Refs(applier.Inventory(objects)))
+	_, failed := writer.Prune(ctx, owner, applier.Refs(applier.Inventory(earlier)), applier.Refs(applier.Inventory(objects)))
 	for i := range objects {
-		_, err := in.Apply(ctx, owner, objects[i:i+1])
+		_, err := writer.Apply(ctx, owner, objects[i:i+1])
 		failed = errors.Join(failed, err)
 	}
 	return failed

@@ -89,6 +89,8 @@ type pass struct {
 	closed []string
 	// trouble is the worst that is amiss without ending the pass.
 	trouble tenancy.Trouble
+	// failed says that a request failed without ending the pass, which must so be repeated.
+	failed bool
 }
 
 // Reconcile makes one pass over a cluster.

@@ -17,19 +17,17 @@ import (
 // provision applies the machinery, and prunes what the plan no longer has.
 func (p *pass) provision(ctx context.Context) error {
 	status, owner := &p.cluster.Status, tenancy.Owner(p.cluster)
+	if err := p.readRunningVersion(ctx); err != nil {
+		return provisionFailure(err)
+	}
 	objects := p.plan.Machinery()
 	keep := applier.Inventory(objects)
 	status.Inventory = applier.Union(keep, status.Inventory)
 	if err := p.Checkpoint(ctx); err != nil {
 		return err
 	}
-	_, err := p.management.Apply(ctx, owner, objects)
-	if _, unknown := errors.AsType[*kube.UnknownKindError](err); unknown {
-		return stall(reasonUnavailable, "the provisioner kamaji needs Cluster API with its Kamaji and KubeVirt providers: %v", err).retried()
-	} else if _, invalid := errors.AsType[*kube.InvalidError](err); invalid {
-		return stall(tenancy.ReasonInvalidSpec, "%v", err).retried()
-	} else if err != nil {
-		return err
+	if _, err := p.management.Apply(ctx, owner, objects); err != nil {
+		return provisionFailure(err)
 	}
 
 	if p.plan.Provisioner == v1alpha1.ProvisionerKamaji {
@@ -37,7 +35,9 @@ func (p *pass) provision(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if !settled {
+		if p.plan.HoldsNodes() {
+			return nil
+		} else if !settled {
 			// Machines that are still to be replaced refer to the earlier templates.
 			keep = applier.Union(keep, slices.DeleteFunc(slices.Clone(status.Inventory), func(ref v1alpha1.ObjectReference) bool { return ref.Kind != tenancy.MachineTemplateKind }))
 		}
@@ -47,6 +47,30 @@ func (p *pass) provision(ctx context.Context) error {
 	}
 	status.Inventory = keep
 	return nil
+}
+
+func provisionFailure(err error) error {
+	if _, unknown := errors.AsType[*kube.UnknownKindError](err); unknown {
+		return stall(reasonUnavailable, "the provisioner kamaji needs Cluster API with its Kamaji and KubeVirt providers: %v", err).retried()
+	} else if _, invalid := errors.AsType[*kube.InvalidError](err); invalid {
+		return stall(tenancy.ReasonInvalidSpec, "%v", err).retried()
+	}
+	return err
+}
+
+// readRunningVersion tells the plan which version Kamaji's control plane has reached.
+func (p *pass) readRunningVersion(ctx context.Context) error {
+	if p.plan.Provisioner != v1alpha1.ProvisionerKamaji {
+		return nil
+	}
+	query := kube.Query{APIVersion: tenancy.ControlPlaneAPI, Kind: "KamajiControlPlane", Namespace: p.cluster.MachineryNamespace()}
+	planes, err := p.management.Observe(ctx, subscriber(p.key), query, p.Wake)
+	for _, plane := range planes {
+		if plane.GetName() == p.cluster.Name {
+			p.plan.Running, _, _ = unstructured.NestedString(plane.Object, "status", "version")
+		}
+	}
+	return err
 }
 
 // tendNodeGroups brings each group's size within its bounds, which an autoscaler
