@@ -44,6 +44,10 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ .Rele
 subjects:
 - {kind: ServiceAccount, name: {{ .Release.Name }}, namespace: {{ .Release.Namespace }} }
 ---
+# sluice:ignore privileged-container the driver mounts disks for the kubelet
+# sluice:ignore drop-capabilities the driver is privileged
+# sluice:ignore run-as-non-root only root can make a socket in the kubelet's folders
+# sluice:ignore host-path the devices and the kubelet's folders are the node's
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -66,8 +70,11 @@ spec:
             nodeSelectorTerms:
             - matchExpressions: [{key: sluice.dev/node-group, operator: Exists}]
       tolerations: [{operator: Exists}]
+      securityContext:
+        seccompProfile: {type: RuntimeDefault}
       containers:
       - name: driver
+        # sluice:ignore mutable-tag KubeVirt publishes no other, as docs/limits.md says
         image: {{ .Values.image | quote }}
         args: ["--endpoint=unix:///csi/csi.sock", --run-controller-service=false, "--node-name=$(NODE)"]
         env:
@@ -84,8 +91,13 @@ spec:
       - name: registrar
         image: {{ .Values.registrarImage | quote }}
         args: [--csi-address=/csi/csi.sock, --kubelet-registration-path=/var/lib/kubelet/plugins/csi.kubevirt.io/csi.sock]
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities: {drop: [ALL]}
         resources:
           requests: {cpu: 5m, memory: 16Mi}
+          limits: {memory: 128Mi}
         volumeMounts:
         - {name: socket, mountPath: /csi}
         - {name: registration, mountPath: /registration}
