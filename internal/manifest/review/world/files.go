@@ -236,23 +236,29 @@ func parseFile(name string, data []byte) *file {
 func (s *files) content(name string) ([]byte, error) { return s.contentIn(name, &bytes.Buffer{}) }
 
 func (s *files) contentIn(name string, data *bytes.Buffer) ([]byte, error) {
-	info, err := fs.Lstat(s.fsys, name)
-	if err != nil || info.Mode()&fs.ModeSymlink != 0 {
-		if name, info, err = render.Resolve(s.fsys, name); err != nil {
-			return nil, err
+	if mode, listed := s.folders[path.Dir(name)][path.Base(name)]; !listed || !mode.IsRegular() {
+		info, err := fs.Lstat(s.fsys, name)
+		if err != nil || info.Mode()&fs.ModeSymlink != 0 {
+			if name, info, err = render.Resolve(s.fsys, name); err != nil {
+				return nil, err
+			}
 		}
-	}
-	if !info.Mode().IsRegular() {
-		return nil, errors.New("not a regular file")
-	}
-	if info.Size() > yamldoc.MaxSize {
-		return nil, fmt.Errorf("the file is larger than %d MiB", yamldoc.MaxSize>>20)
+		if !info.Mode().IsRegular() {
+			return nil, errors.New("not a regular file")
+		}
 	}
 	opened, err := s.fsys.Open(name)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = opened.Close() }()
+	info, err := opened.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if info.Size() > yamldoc.MaxSize {
+		return nil, fmt.Errorf("the file is larger than %d MiB", yamldoc.MaxSize>>20)
+	}
 	data.Reset()
 	data.Grow(int(info.Size()) + bytes.MinRead)
 	_, err = data.ReadFrom(io.LimitReader(opened, yamldoc.MaxSize+1))
