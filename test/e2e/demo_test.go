@@ -38,6 +38,11 @@ func TestDemoRunsTwice(t *testing.T) {
 	if _, tries, _ := strings.Cut(cluster.Output(), "Try next"); !strings.Contains(tries, "sluice approve demo") {
 		t.Errorf("the demo suggests:\n%s", tries)
 	}
+	for _, want := range []string{"prod: WaitingForMerge: waiting for", "The edit is proved", "Round prices to the cent", "+      - image: registry.example/shop:1.2.0"} {
+		if !strings.Contains(cluster.Output(), want) {
+			t.Errorf("the demo does not show %q:\n%s", want, cluster.Output())
+		}
+	}
 	url, err := os.ReadFile(filepath.Join(cluster.DataDir, "url"))
 	if err != nil {
 		t.Fatal(err)

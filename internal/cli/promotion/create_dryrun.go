@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sluice-cd/sluice/internal/cli/command"
+	"github.com/sluice-cd/sluice/internal/cli/progress"
 	"github.com/sluice-cd/sluice/internal/cli/terminal"
 	"github.com/sluice-cd/sluice/internal/manifest/review/builtin"
 	"github.com/sluice-cd/sluice/internal/promotion/change"
@@ -58,14 +59,14 @@ func printPreview(out *terminal.Stream, run ops.DryRun, env ops.Preview) {
 			out.Paragraph("  "+line[0]+": ", line[1])
 		}
 	}
-	printChange(out, "  ", env.Change)
+	progress.Change(out, "  ", env.Change)
 	if env.Files != "" {
 		out.Printf("  Files:\n")
-		printDiff(out, "    ", env.Files)
+		progress.Diff(out, "    ", env.Files)
 	}
 	if env.Rendered != "" {
 		out.Printf("  Rendered:\n")
-		printDiff(out, "    ", env.Rendered)
+		progress.Diff(out, "    ", env.Rendered)
 	}
 	if len(env.Findings) > 0 {
 		out.Printf("  New findings:\n")

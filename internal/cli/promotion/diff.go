@@ -2,13 +2,13 @@ package promotion
 
 import (
 	"context"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/cli/command"
+	"github.com/sluice-cd/sluice/internal/cli/progress"
 	"github.com/sluice-cd/sluice/internal/cli/terminal"
 	"github.com/sluice-cd/sluice/internal/promotion/ops"
 )
@@ -104,10 +104,11 @@ func (d *diffCommand) promotion(ctx context.Context, service *ops.Service, pipel
 	}
 	return d.printer.Print(detail, func() {
 		d.Log.Printf("Bundle %s (%s) in %s: %s\n", detail.Bundle, detail.Version, detail.Environment, detail.State)
-		printChange(d.Out, "", detail.Change)
+		progress.Proof(d.Log, detail.Proof)
+		progress.Change(d.Out, "", detail.Change)
 		switch {
 		case detail.Diff != "":
-			printDiff(d.Out, "", detail.Diff)
+			progress.Diff(d.Out, "", detail.Diff)
 		case detail.Change != nil && detail.Change.Rendered != nil:
 		case detail.StartedAt.IsZero():
 			d.Log.Printf("It has not started there, so it has no diff yet. 'sluice create bundle --dry-run' shows one.\n")
@@ -116,24 +117,6 @@ func (d *diffCommand) promotion(ctx context.Context, service *ops.Service, pipel
 		}
 		printNewFindings(d.Out, "", detail.Findings)
 	})
-}
-
-// printDiff shows a unified diff of users' text.
-func printDiff(out *terminal.Stream, indent, diff string) {
-	for line := range strings.Lines(diff) {
-		style := terminal.Plain
-		switch {
-		case strings.HasPrefix(line, "--- "), strings.HasPrefix(line, "+++ "):
-			style = terminal.Strong
-		case line[0] == '@':
-			style = terminal.Busy
-		case line[0] == '+':
-			style = terminal.Good
-		case line[0] == '-':
-			style = terminal.Bad
-		}
-		out.Printf(indent+"%s\n", style.Of(strings.TrimRight(line, "\r\n")))
-	}
 }
 
 func printNewFindings(out *terminal.Stream, indent string, findings []v1alpha1.Finding) {

@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"io"
 	"net/url"
@@ -20,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-cd/sluice/charts"
+	"github.com/sluice-cd/sluice/internal/cli/progress"
 	"github.com/sluice-cd/sluice/internal/cli/terminal"
 	"github.com/sluice-cd/sluice/internal/local/datadir"
 	"github.com/sluice-cd/sluice/internal/promotion/ops"
@@ -37,15 +39,23 @@ var objectsTemplate string
 
 // Play sets the demo up, shows its releases moving, and says what to try next.
 func Play(ctx context.Context, kube client.WithWatch, dir *datadir.Dir, out io.Writer) error {
-	repository := dir.Path("demo.git")
-	if err := createRepository(ctx, repository); err != nil {
-		return fmt.Errorf("making %s: %w", repository, err)
+	repository, source := dir.Path("demo.git"), dir.Path("shop.git")
+	if err := errors.Join(createRepository(ctx, repository, writeManifests), createRepository(ctx, source, writeHistory)); err != nil {
+		return fmt.Errorf("making the demo's repositories: %w", err)
 	}
-	if err := applyObjects(ctx, kube, repository); err != nil {
+	if err := applyObjects(ctx, kube, repository, source); err != nil {
 		return err
 	}
+	commits := map[string]string{}
+	for _, version := range []string{firstVersion, secondVersion, ownVersion} {
+		commit, err := git(ctx, source, "rev-parse", version)
+		if err != nil {
+			return err
+		}
+		commits[version] = commit
+	}
 
-	show := &show{service: ops.New(kube, clock.RealClock{}), screen: terminal.New(out)}
+	show := &show{service: ops.New(kube, clock.RealClock{}), screen: terminal.New(out), commits: commits}
 	if err := show.first(ctx); err != nil {
 		return err
 	}
@@ -53,15 +63,17 @@ func Play(ctx context.Context, kube client.WithWatch, dir *datadir.Dir, out io.W
 	if err != nil {
 		return err
 	}
-	suggest(show.screen, dir.Path(datadir.KubeconfigFile), repository, waiting)
+	suggest(show.screen, dir.Path(datadir.KubeconfigFile), repository, progress.Commit(commits[ownVersion]), waiting)
 	return show.screen.Err()
 }
 
-func applyObjects(ctx context.Context, kube client.Client, repository string) error {
+func applyObjects(ctx context.Context, kube client.Client, repository, source string) error {
 	var text bytes.Buffer
 	err := template.Must(template.New("objects").Parse(objectsTemplate)).Execute(&text, map[string]any{
 		"Environments": []string{"test", "uat", "prod"},
 		"URL":          (&url.URL{Scheme: "file", Path: repository}).String(),
+		"Image":        image,
+		"SourceURL":    (&url.URL{Scheme: "file", Path: source}).String(),
 	})
 	if err != nil {
 		return err
@@ -73,7 +85,7 @@ func applyObjects(ctx context.Context, kube client.Client, repository string) er
 	return install.Apply(ctx, kube, objects)
 }
 
-func suggest(screen *terminal.Stream, kubeconfig, repository string, waiting bool) {
+func suggest(screen *terminal.Stream, kubeconfig, repository, ownCommit string, waiting bool) {
 	screen.Printf("\n%s\n\n  export KUBECONFIG=%s\n", terminal.Strong.Of("Try next, in another terminal:"), terminal.ShellWord(kubeconfig))
 	if _, err := exec.LookPath("sluice"); err != nil {
 		if self, err := os.Executable(); err == nil {
@@ -81,10 +93,10 @@ func suggest(screen *terminal.Stream, kubeconfig, repository string, waiting boo
 		}
 	}
 	tries := [][2]string{
-		{"Let " + secondVersion + " into prod; 'sluice diff demo -n demo --env prod' shows the change", "sluice approve demo -n demo --env prod --wait"},
+		{"Let " + secondVersion + " into prod", "sluice approve demo -n demo --env prod --wait"},
 		{"What is live where", "sluice status -n demo"},
 		{"The commits", "git -C " + terminal.ShellWord(repository) + " log --patch"},
-		{"A release of your own, as far as uat", "sluice create bundle demo -n demo --image " + image + ":1.3.0 --target uat --wait"},
+		{"A release of your own, as far as uat", "sluice create bundle demo -n demo --image " + image + ":" + ownVersion + " --commit-sha " + ownCommit + " --target uat --wait"},
 		{"One that never becomes healthy: after 30 seconds test rolls back", "sluice create bundle demo -n demo --image " + image + ":1.4.0-broken --wait"},
 		{"What happened, and who did it", "sluice history demo -n demo"},
 		{"Why something is not moving", "sluice explain demo -n demo"},

@@ -17,6 +17,8 @@ import (
 
 const (
 	firstVersion, secondVersion = "1.1.0", "1.2.0"
+	// ownVersion is left for the user to release.
+	ownVersion = "1.3.0"
 	// reviewed is the environment that asks for approval.
 	reviewed = "prod"
 )
@@ -25,6 +27,8 @@ const (
 type show struct {
 	service *ops.Service
 	screen  *terminal.Stream
+	// commits has the source commit of each version.
+	commits map[string]string
 }
 
 // first takes a release all the way.
@@ -58,10 +62,27 @@ func (s *show) second(ctx context.Context) (waiting bool, err error) {
 	s.screen.Printf("\n%s\n\n", terminal.Strong.Of(fmt.Sprintf("Now %s:%s. This time prod is yours to approve.", image, secondVersion)))
 	waits := func(b ops.Bundle) bool { return b.In(reviewed).Phase == v1alpha1.StepWaitingForMerge }
 	last, err := progress.FollowUntil(ctx, s.service, *bundle, s.screen, waits)
-	if err == nil && !waits(last) {
-		progress.Conclude(s.screen, last)
+	if err != nil {
+		return false, err
 	}
-	return waits(last), err
+	if !waits(last) {
+		progress.Conclude(s.screen, last)
+		return false, nil
+	}
+	return true, s.present(ctx, bundle.Name)
+}
+
+// present shows what an approver would read.
+func (s *show) present(ctx context.Context, bundle string) error {
+	detail, err := s.service.Promotion(ctx, types.NamespacedName{Namespace: name, Name: name}, reviewed, bundle)
+	if err != nil {
+		return err
+	}
+	s.screen.Printf("\n%s\n\n", terminal.Strong.Of("This waits for you, as 'sluice diff demo -n demo --env prod' shows it."))
+	progress.Proof(s.screen, detail.Proof)
+	progress.Change(s.screen, "", detail.Change)
+	progress.Diff(s.screen, "", detail.Diff)
+	return nil
 }
 
 // release returns the Bundle of a version that has no verdict, which it creates if
@@ -83,7 +104,7 @@ func (s *show) release(ctx context.Context, version string, before int, built *m
 	bundle, err := s.service.CreateBundle(ctx, ops.BundleRequest{Namespace: name, Spec: v1alpha1.BundleSpec{
 		Pipeline:   name,
 		Images:     []v1alpha1.Image{{Repository: image, Tag: version}},
-		Provenance: v1alpha1.Provenance{Author: "Sluice demo", Timestamp: built},
+		Provenance: v1alpha1.Provenance{Author: "Sluice demo", CommitSHA: s.commits[version], Timestamp: built},
 	}})
 	if err != nil {
 		return nil, err
