@@ -68,6 +68,7 @@ bench: build ## Measure promotion; BENCH=Format or BENCH=Review measures those
 generate: .tools/bin/controller-gen ## Regenerate deep copies, CRDs and generated docs
 	"$(TOOLS)/controller-gen" object crd paths=./api/v1alpha1 output:crd:dir=charts/sluice/crds
 	go generate $(PACKAGES)
+	go run ./hack/fields
 
 .tools/bin/controller-gen:
 	GOGC=400 GOBIN="$(TOOLS)" go install sigs.k8s.io/controller-tools/cmd/controller-gen@$(CONTROLLER_GEN_VERSION)

@@ -46,7 +46,7 @@ type BundleSpec struct {
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
 	Pipeline string `json:"pipeline"`
 
-	// Type is what the Bundle carries.
+	// Type is what the Bundle carries. A mixed one has several of the others.
 	// +optional
 	// +kubebuilder:default=image
 	Type BundleType `json:"type,omitempty"`
@@ -81,7 +81,7 @@ type BundleSpec struct {
 // Image is one container image of a release.
 // +kubebuilder:validation:XValidation:rule="has(self.tag) || has(self.digest)",message="needs a tag or a digest"
 type Image struct {
-	// Repository is the image's name without tag or digest.
+	// Repository is the image's name in lower case, without tag or digest.
 	// +kubebuilder:validation:MaxLength=255
 	// +kubebuilder:validation:XValidation:rule=`self.matches('^(([a-zA-Z0-9][a-zA-Z0-9.-]*|[[][0-9a-fA-F:]+[]])(:[0-9]+)?/)?[a-z0-9]+([._/-]+[a-z0-9]+)*$')`,message="must be an image name in lower case, without tag or digest, such as registry.example/team/app"
 	Repository string `json:"repository"`
@@ -92,7 +92,7 @@ type Image struct {
 	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9_][A-Za-z0-9_.-]*$`
 	Tag string `json:"tag,omitempty"`
 
-	// Digest pins the image's content.
+	// Digest pins the image's content. It starts with sha256: or sha512:.
 	// +optional
 	// +kubebuilder:validation:MaxLength=135
 	// +kubebuilder:validation:Pattern=`^(sha256:[a-f0-9]{64}|sha512:[a-f0-9]{128})$`
@@ -163,14 +163,14 @@ type Intent struct {
 	// +optional
 	StartAfter EnvironmentName `json:"startAfter,omitempty"`
 
-	// SkipEnvironments are left out. Skipping one that has an organisation gate
+	// SkipEnvironments are those to leave out. Skipping one that has an organisation gate
 	// needs an organisation gate that permits it.
 	// +optional
 	// +kubebuilder:validation:MaxItems=100
 	SkipEnvironments []EnvironmentName `json:"skipEnvironments,omitempty"`
 
 	// Preempt takes each environment at once from an older Bundle that holds it.
-	// Gates still apply.
+	// It ignores maxConcurrentPromotions. Gates still apply.
 	// +optional
 	Preempt bool `json:"preempt,omitempty"`
 }
@@ -205,7 +205,8 @@ type BundleStatus struct {
 	// +optional
 	Sequence int64 `json:"sequence,omitempty"`
 
-	// Version is the short name by which people know the release.
+	// Version is the first image's tag or the start of its digest; or else the first
+	// chart's version, or the start of the config commit.
 	// +optional
 	Version string `json:"version,omitempty"`
 

@@ -73,14 +73,14 @@ type WindowSchedule struct {
 	// +kubebuilder:validation:MaxLength=64
 	Timezone string `json:"timezone,omitempty"`
 
-	// AllowedDays are the days on which the hours begin. The default is all.
+	// AllowedDays are the days, such as Mon or Monday, on which the hours begin. The default is all.
 	// +optional
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=7
 	// +kubebuilder:validation:items:Enum=Mon;Tue;Wed;Thu;Fri;Sat;Sun;Monday;Tuesday;Wednesday;Thursday;Friday;Saturday;Sunday
 	AllowedDays []string `json:"allowedDays,omitempty"`
 
-	// AllowedHours is a range such as 09:00-17:00, without its end. One such as
+	// AllowedHours is a range such as 09:00-17:00, without its end, which may be 24:00. One such as
 	// 22:00-06:00 runs into the next day. The default is the whole day.
 	// +optional
 	// +kubebuilder:validation:MaxLength=11
@@ -96,7 +96,7 @@ type ChangeWindowStatus struct {
 	// Blocked is true while the window allows no change.
 	// +optional
 	Blocked bool `json:"blocked"`
-	// NextTransitionAt is when Blocked will next change.
+	// NextTransitionAt is when blocked will next change.
 	// +optional
 	NextTransitionAt *metav1.Time `json:"nextTransitionAt,omitempty"`
 }

@@ -61,7 +61,8 @@ type NodeGroup struct {
 	// +kubebuilder:validation:MaxItems=16
 	GPUs []string `json:"gpus,omitempty"`
 	// Image is the container disk that nodes boot from. ${KUBERNETES_VERSION}
-	// stands for the cluster's version. The default is Cluster API's Ubuntu image.
+	// stands for the cluster's version. The default is
+	// quay.io/capk/ubuntu-2404-container-disk:${KUBERNETES_VERSION}.
 	// +optional
 	// +kubebuilder:validation:MaxLength=512
 	Image string `json:"image,omitempty"`
@@ -99,7 +100,8 @@ type Component struct {
 	Name        string `json:"name"`
 	ChartSource `json:",inline"`
 
-	// Namespace is made if need be. It defaults to the name.
+	// Namespace is made if need be. It defaults to the name. Unless it is default, it is exempt
+	// from Pod Security.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`

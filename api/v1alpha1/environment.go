@@ -17,7 +17,7 @@ type Environment struct {
 	// +optional
 	Path RepositoryPath `json:"path,omitempty"`
 
-	// Labels describe the environment to gates.
+	// Labels are for gates to read.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=64
 	Labels map[string]string `json:"labels,omitempty"`
@@ -35,7 +35,8 @@ type Environment struct {
 	// +kubebuilder:validation:Minimum=0
 	Wave int32 `json:"wave,omitempty"`
 
-	// Approval is how a change reaches the branch.
+	// Approval is how a change reaches the branch. With auto Sluice pushes it, and with manual it does so
+	// once it is approved. With pr-review a person merges its pull request, and with pr-auto Sluice does.
 	// +optional
 	// +kubebuilder:default=auto
 	Approval ApprovalMode `json:"approval,omitempty"`
@@ -59,7 +60,8 @@ type Environment struct {
 	// +optional
 	Layout Layout `json:"layout,omitempty"`
 
-	// RenderedPath is where the branch layout writes on the environment's branch. The default is Path.
+	// RenderedPath is where the branch layout writes on the environment's branch. The default
+	// is the environment's path, and a dot is the root.
 	// +optional
 	RenderedPath RepositoryPath `json:"renderedPath,omitempty"`
 
@@ -95,7 +97,8 @@ type Environment struct {
 	Bake *Bake `json:"bake,omitempty"`
 
 	// OnHealthFailure is what else happens when the release fails its health
-	// check. What is downstream always stops.
+	// check. What is downstream always stops. With abort the release also stops wherever it is
+	// not yet written, and with rollback Sluice restores the last good release.
 	// +optional
 	// +kubebuilder:default=none
 	OnHealthFailure FailurePolicy `json:"onHealthFailure,omitempty"`
@@ -108,7 +111,7 @@ type Environment struct {
 	// +optional
 	Review *Review `json:"review,omitempty"`
 
-	// Steps replace the default steps.
+	// Steps are run in place of the default steps.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="self.map(s, {'git-clone': 1, 'config-merge': 2, 'kustomize-set-image': 2, 'helm-set-image': 2, 'yaml-set-image': 2, 'format': 2, 'kustomize-build': 3, 'helm-template': 3, 'review': 4, 'git-commit': 5, 'git-push': 6, 'open-pr': 7, 'wait-for-merge': 8, 'apply': 9, 'health-check': 10}[?s.uses].orValue(0)).filter(stage, stage > 0).isSorted()",message="steps must keep this order: git-clone, the edits, kustomize-build or helm-template, review, git-commit, git-push, open-pr, wait-for-merge, apply, health-check"
 	// +kubebuilder:validation:XValidation:rule="['git-clone', 'git-commit', 'git-push'].all(name, self.exists_one(s, s.uses == name))",message="steps must include git-clone, git-commit and git-push, once each"
@@ -181,7 +184,7 @@ type Approvals struct {
 	ExcludeCreator bool `json:"excludeCreator,omitempty"`
 
 	// ForgeAccounts gives, for each Kubernetes user who creates Bundles, the forge's name
-	// for the same person, so that ExcludeCreator can tell them from a reviewer. A user
+	// for the same person, so that excludeCreator can tell them from a reviewer. A user
 	// that is no person, such as CI's service account, has the empty string.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=256

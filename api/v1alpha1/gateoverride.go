@@ -40,7 +40,7 @@ type GateOverrideSpec struct {
 
 // GateReference names a PolicyGate, or a ChangeWindow that blocks without one.
 type GateReference struct {
-	// Kind defaults to PolicyGate.
+	// Kind is PolicyGate, the default, or ChangeWindow for a window that blocks without a gate.
 	// +optional
 	// +kubebuilder:default=PolicyGate
 	// +kubebuilder:validation:Enum=PolicyGate;ChangeWindow

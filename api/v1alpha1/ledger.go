@@ -261,7 +261,7 @@ type Seen struct {
 	// Branch is the branch's name, also where it is the default.
 	// +optional
 	Branch string `json:"branch,omitempty"`
-	// Commit was its head. It is empty where there was no such branch.
+	// Commit is the head that it had. It is empty where there was no such branch.
 	// +optional
 	Commit string `json:"commit,omitempty"`
 	// Content is Git's ID for what the path held. It is empty where there was no such path.

@@ -28,7 +28,7 @@ type MetricCheck struct {
 
 // MetricCheckSpec says what to ask, and what a good answer is.
 type MetricCheckSpec struct {
-	// Provider is the kind of server.
+	// Provider is the kind of server. Any with Prometheus's query API counts as prometheus.
 	// +optional
 	// +kubebuilder:default=prometheus
 	// +kubebuilder:validation:Enum=prometheus
@@ -88,7 +88,7 @@ const (
 type MetricCheckStatus struct {
 	CommonStatus `json:",inline"`
 
-	// Value is the sample in decimal notation. It is empty if Result is Unknown.
+	// Value is the sample in decimal notation. It is empty if the result is Unknown.
 	// +optional
 	Value string `json:"value,omitempty"`
 	// Result is how the sample compares with the threshold.
@@ -97,7 +97,7 @@ type MetricCheckStatus struct {
 	// LastEvaluatedAt is when the query was sent.
 	// +optional
 	LastEvaluatedAt *metav1.Time `json:"lastEvaluatedAt,omitempty"`
-	// Samples stand in for Value and Result where the query is about a release.
+	// Samples are there in place of value and result where the query is about a release.
 	// +optional
 	Samples []MetricSample `json:"samples,omitempty"`
 }
@@ -119,7 +119,7 @@ type MetricSubject struct {
 type MetricSample struct {
 	MetricSubject `json:",inline"`
 
-	// Value is the sample in decimal notation. It is empty if Result is Unknown.
+	// Value is the sample in decimal notation. It is empty if the result is Unknown.
 	// +optional
 	Value string `json:"value,omitempty"`
 	// Result is how the sample compares with the threshold.

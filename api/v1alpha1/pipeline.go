@@ -35,21 +35,21 @@ type PipelineSpec struct {
 	// +listMapKey=name
 	Environments []Environment `json:"environments"`
 
-	// RemoteSources give the credentials for private bases, charts and submodules.
+	// RemoteSources are the credentials for private bases, charts and submodules, and for images' signatures.
 	// +optional
 	// +kubebuilder:validation:MaxItems=32
 	// +listType=map
 	// +listMapKey=url
 	RemoteSources []RemoteSource `json:"remoteSources,omitempty"`
 
-	// Sources name where images are built from, so that a promotion can list its commits.
+	// Sources are where images are built from, so that a promotion can list its commits.
 	// +optional
 	// +kubebuilder:validation:MaxItems=32
 	// +listType=map
 	// +listMapKey=image
 	Sources []Source `json:"sources,omitempty"`
 
-	// Conventions word commits and pull requests as the team does.
+	// Conventions are the team's wording of commits and pull requests.
 	// +optional
 	Conventions *Conventions `json:"conventions,omitempty"`
 
@@ -65,7 +65,7 @@ type PipelineSpec struct {
 	HistoryLimit *int32 `json:"historyLimit,omitempty"`
 
 	// MaxConcurrentPromotions caps how many Bundles are Promoting at once; the
-	// others stay Available and start in order. Zero means no cap.
+	// others stay Available and start in order. One that waits at a gate counts. Zero means no cap.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	MaxConcurrentPromotions int32 `json:"maxConcurrentPromotions,omitempty"`
@@ -104,7 +104,8 @@ type Git struct {
 	// +kubebuilder:validation:Pattern=`^https?://[^@\s]+$`
 	APIURL string `json:"apiURL,omitempty"`
 
-	// Layout is the default for the environments.
+	// Layout is the default for the environments. With directory, the default, Sluice edits
+	// their folders. With branch it also writes their rendered YAML to the branch env/<name>.
 	// +optional
 	Layout Layout `json:"layout,omitempty"`
 
@@ -114,7 +115,7 @@ type Git struct {
 	// +optional
 	SecretRef *LocalReference `json:"secretRef,omitempty"`
 
-	// Author is who the commits are from. The default is Sluice.
+	// Author is who the commits are from. The default is Sluice, at sluice@sluice.invalid.
 	// +optional
 	Author *GitAuthor `json:"author,omitempty"`
 }
@@ -186,11 +187,11 @@ type GitAuthor struct {
 type PipelineStatus struct {
 	CommonStatus `json:",inline"`
 
-	// Summary is each environment's live version, on one line.
+	// Summary is the version that each environment was last given, on one line.
 	// +optional
 	Summary string `json:"summary,omitempty"`
 
-	// PolicyNamespaces hold the organisation's gates.
+	// PolicyNamespaces are where the organisation's gates are.
 	// +optional
 	PolicyNamespaces []string `json:"policyNamespaces,omitempty"`
 
@@ -219,7 +220,7 @@ type PipelineEnvironmentStatus struct {
 	// +optional
 	Incoming *ReleaseStatus `json:"incoming,omitempty"`
 
-	// Failed are the latest few other releases that failed here, and that nothing has made up for.
+	// Failed are up to five other releases that failed here, and that nothing has made up for.
 	// +optional
 	Failed []ReleaseStatus `json:"failed,omitempty"`
 

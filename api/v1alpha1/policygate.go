@@ -52,7 +52,7 @@ type GateRule struct {
 	// +kubebuilder:validation:MaxLength=4096
 	Expression string `json:"expression,omitempty"`
 
-	// Message is shown while the gate is closed.
+	// Message is shown while the gate is closed. The default is the expression.
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	Message string `json:"message,omitempty"`
@@ -62,7 +62,7 @@ type GateRule struct {
 	// +kubebuilder:validation:MaxLength=64
 	Timezone string `json:"timezone,omitempty"`
 
-	// RecheckInterval evaluates the gate at least this often. Without it the gate
+	// RecheckInterval evaluates the gate at least this often, but at most once a second. Without it the gate
 	// is evaluated when what it reads changes, time included.
 	// +optional
 	RecheckInterval Duration `json:"recheckInterval,omitempty"`
@@ -99,7 +99,7 @@ type Scope struct {
 	// +optional
 	// +kubebuilder:validation:MaxItems=100
 	Environments []string `json:"environments,omitempty"`
-	// ExceptEnvironments are the names to leave out.
+	// ExceptEnvironments are the names to leave out. An exception wins over a match.
 	// +optional
 	// +kubebuilder:validation:MaxItems=100
 	ExceptEnvironments []string `json:"exceptEnvironments,omitempty"`

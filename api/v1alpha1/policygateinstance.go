@@ -52,10 +52,12 @@ type PolicyGateInstanceStatus struct {
 	// Ready is true while the gate is open.
 	// +optional
 	Ready bool `json:"ready"`
-	// Reason says why, for people.
+	// Reason is the error if there is one, the message of a closed gate, who overrode it
+	// and why, or else the expression.
 	// +optional
 	Reason string `json:"reason,omitempty"`
-	// Values are what the expression read when it gave this answer.
+	// Values are what the expression read when it gave this answer: at most 32, each cut
+	// to 256 bytes. A missing key shows as null.
 	// +optional
 	Values []GateValue `json:"values,omitempty"`
 	// OpensAt is when a closed gate will open, if time alone opens it.

@@ -114,7 +114,7 @@ type PromotionStepStatus struct {
 	Paths []string `json:"paths,omitempty"`
 
 	// Diff is the change to the rendered objects, without Secrets' values. It is
-	// there if the promotion had to render, and is cut if long.
+	// there if the promotion had to render, and is cut at 24 KiB.
 	// +optional
 	Diff string `json:"diff,omitempty"`
 
@@ -122,7 +122,7 @@ type PromotionStepStatus struct {
 	// +optional
 	Proof *EditProof `json:"proof,omitempty"`
 
-	// Findings are the most severe review findings that are new in this change.
+	// Findings are the 20 most severe review findings that are new in this change.
 	// +optional
 	Findings []Finding `json:"findings,omitempty"`
 

@@ -56,10 +56,10 @@ type PRStatusStatus struct {
 	// Open is true until it is merged or closed.
 	// +optional
 	Open bool `json:"open"`
-	// Merged is true once it is merged.
+	// Merged is true once its base has got the release.
 	// +optional
 	Merged bool `json:"merged"`
-	// Closed is true if it was closed without a merge.
+	// Closed is true if it ended without that.
 	// +optional
 	Closed bool `json:"closed,omitempty"`
 	// Conflicted is true while it cannot be merged into its base.
@@ -91,7 +91,7 @@ type PRStatusStatus struct {
 	// ApprovalCount counts the reviewers who have write access, and whose latest review approves.
 	// +optional
 	ApprovalCount int32 `json:"approvalCount"`
-	// Reviewers are the first 20 of those, by name.
+	// Reviewers are the first 20 reviewers who are counted, by name.
 	// +optional
 	// +kubebuilder:validation:MaxItems=20
 	Reviewers []Reviewer `json:"reviewers,omitempty"`

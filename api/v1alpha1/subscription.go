@@ -89,7 +89,7 @@ const (
 // ImageSubscription selects the releases among a repository's tags.
 type ImageSubscription struct {
 	// Registry is the image's name without tag or digest. With http:// in front,
-	// the registry is reached without TLS.
+	// or on loopback, the registry is reached without TLS.
 	// +kubebuilder:validation:MaxLength=255
 	// +kubebuilder:validation:XValidation:rule=`self.matches('^((https?://)?([a-zA-Z0-9][a-zA-Z0-9.-]*|[[][0-9a-fA-F:]+[]])(:[0-9]+)?/)?[a-z0-9]+([._/-]+[a-z0-9]+)*$')`,message="must be an image name in lower case, without tag or digest, such as registry.example/team/app"
 	Registry string `json:"registry"`
@@ -103,14 +103,15 @@ type ImageSubscription struct {
 	// +kubebuilder:validation:items:XValidation:rule=`self.matches('^((https?://)?([a-zA-Z0-9][a-zA-Z0-9.-]*|[[][0-9a-fA-F:]+[]])(:[0-9]+)?/)?[a-z0-9]+([._/-]+[a-z0-9]+)*$')`,message="must be an image name in lower case, without tag or digest, such as registry.example/team/app"
 	With []string `json:"with,omitempty"`
 
-	// TagFilter is a regular expression that tags must match. A group named order
+	// TagFilter is a regular expression that tags must match. It is not anchored. A group named order
 	// picks the part that is sorted, and that semver applies to. For the strategy
 	// digest the filter picks the one tag to follow, by default latest.
 	// +optional
 	// +kubebuilder:validation:MaxLength=512
 	TagFilter string `json:"tagFilter,omitempty"`
 
-	// Semver is a range, such as ">=1.2 <2", that tags must lie in.
+	// Semver is a range, such as ">=1.2 <2", that tags must lie in. Pre-releases count
+	// only in a range that names one, such as ">=1.0.0-0".
 	// +optional
 	// +kubebuilder:validation:MaxLength=256
 	Semver string `json:"semver,omitempty"`
@@ -120,7 +121,7 @@ type ImageSubscription struct {
 	// +kubebuilder:default=semver
 	Strategy TagStrategy `json:"strategy,omitempty"`
 
-	// Interval is the time between looks.
+	// Interval is the time between polls.
 	// +optional
 	// +kubebuilder:default="5m"
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be at least 1s"
@@ -135,12 +136,12 @@ type ChartSubscription struct {
 	// +kubebuilder:validation:XValidation:rule=`self.matches('^(oci|https?)://([a-zA-Z0-9][a-zA-Z0-9.-]*|[[][0-9a-fA-F:]+[]])(:[0-9]+)?(/[a-zA-Z0-9_~%+-][a-zA-Z0-9._~%+-]*)+$')`,message="must be oci://HOST/NAME or https://HOST/NAME, with no version and no login"
 	Repository string `json:"repository"`
 
-	// Semver is a range, such as ">=1.2 <2", that versions must lie in.
+	// Semver is a range, such as ">=1.2 <2", that versions must lie in. The default is every final version.
 	// +optional
 	// +kubebuilder:validation:MaxLength=256
 	Semver string `json:"semver,omitempty"`
 
-	// Interval is the time between looks.
+	// Interval is the time between polls.
 	// +optional
 	// +kubebuilder:default="5m"
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be at least 1s"
@@ -166,7 +167,7 @@ type GitSubscription struct {
 	// +kubebuilder:validation:MaxLength=256
 	PathGlob string `json:"pathGlob,omitempty"`
 
-	// Interval is the time between looks.
+	// Interval is the time between polls.
 	// +optional
 	// +kubebuilder:default="5m"
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be at least 1s"

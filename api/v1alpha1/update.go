@@ -24,7 +24,7 @@ type Update struct {
 	// +optional
 	Helm *HelmUpdate `json:"helm,omitempty"`
 
-	// Edits name places that hold an image's version: those that the strategy
+	// Edits are places that hold an image's version: those that the strategy
 	// cannot reach, or those to change where only some are to be.
 	// +optional
 	// +kubebuilder:validation:MaxItems=64
@@ -85,7 +85,7 @@ type HelmUpdate struct {
 	// +kubebuilder:validation:MaxLength=512
 	ValuesFile string `json:"valuesFile,omitempty"`
 
-	// ImagePathTemplate is where the tag goes when Images is empty. A chart that
+	// ImagePathTemplate is where the tag goes when images is empty. A chart that
 	// can be rendered needs neither.
 	// +optional
 	// +kubebuilder:default=.image.tag

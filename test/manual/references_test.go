@@ -33,10 +33,11 @@ func TestLinksResolve(t *testing.T) {
 
 func TestIndexesAreComplete(t *testing.T) {
 	t.Parallel()
-	pages := readPage(t, "README.md").links()
+	const index = "docs/README.md"
+	pages := readPage(t, index).links()
 	for _, name := range files(t, ".md", "docs") {
-		if !slices.Contains(pages, name) {
-			t.Errorf("README.md does not list %s", name)
+		if name != index && !slices.Contains(pages, strings.TrimPrefix(name, "docs/")) {
+			t.Errorf("%s does not list %s", index, name)
 		}
 	}
 	examples := readPage(t, "examples/README.md").links()

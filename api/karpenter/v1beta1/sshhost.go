@@ -104,6 +104,7 @@ type SSHHostSpec struct {
 	NodeAddress string `json:"nodeAddress,omitempty"`
 
 	// Capacity is what the machine offers: cpu, memory and any extended resources.
+	// Add ephemeral-storage if pods ask for it.
 	// +kubebuilder:validation:MaxProperties=32
 	// +kubebuilder:validation:XValidation:rule="'cpu' in self && 'memory' in self",message="needs cpu and memory"
 	Capacity corev1.ResourceList `json:"capacity"`
@@ -119,7 +120,7 @@ type SSHHostSpec struct {
 	// +kubebuilder:validation:items:MaxLength=8192
 	TrustedSigners []string `json:"trustedSigners,omitempty"`
 
-	// ShimCommand starts kpssh-shim on a Verified host.
+	// ShimCommand starts kpssh-shim on a Verified host, where no ForceCommand overrides it.
 	// +optional
 	// +kubebuilder:default="/opt/kpssh/kpssh-shim"
 	// +kubebuilder:validation:MaxLength=1024

@@ -82,8 +82,9 @@ spec:
                   - type: string
                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                   x-kubernetes-int-or-string: true
-                description: 'Capacity is what the machine offers: cpu, memory and
-                  any extended resources.'
+                description: |-
+                  Capacity is what the machine offers: cpu, memory and any extended resources.
+                  Add ephemeral-storage if pods ask for it.
                 maxProperties: 32
                 type: object
                 x-kubernetes-validations:
@@ -114,7 +115,8 @@ spec:
                 type: integer
               shimCommand:
                 default: /opt/kpssh/kpssh-shim
-                description: ShimCommand starts kpssh-shim on a Verified host.
+                description: ShimCommand starts kpssh-shim on a Verified host, where
+                  no ForceCommand overrides it.
                 maxLength: 1024
                 pattern: ^[A-Za-z0-9_./][-A-Za-z0-9_./=+@:, ]*$
                 type: string

@@ -117,12 +117,14 @@ spec:
                   description: Image is one container image of a release.
                   properties:
                     digest:
-                      description: Digest pins the image's content.
+                      description: 'Digest pins the image''s content. It starts with
+                        sha256: or sha512:.'
                       maxLength: 135
                       pattern: ^(sha256:[a-f0-9]{64}|sha512:[a-f0-9]{128})$
                       type: string
                     repository:
-                      description: Repository is the image's name without tag or digest.
+                      description: Repository is the image's name in lower case, without
+                        tag or digest.
                       maxLength: 255
                       type: string
                       x-kubernetes-validations:
@@ -153,11 +155,11 @@ spec:
                   preempt:
                     description: |-
                       Preempt takes each environment at once from an older Bundle that holds it.
-                      Gates still apply.
+                      It ignores maxConcurrentPromotions. Gates still apply.
                     type: boolean
                   skipEnvironments:
                     description: |-
-                      SkipEnvironments are left out. Skipping one that has an organisation gate
+                      SkipEnvironments are those to leave out. Skipping one that has an organisation gate
                       needs an organisation gate that permits it.
                     items:
                       description: 'EnvironmentName is the name of an environment:
@@ -217,7 +219,8 @@ spec:
                 type: object
               type:
                 default: image
-                description: Type is what the Bundle carries.
+                description: Type is what the Bundle carries. A mixed one has several
+                  of the others.
                 enum:
                 - image
                 - chart
@@ -447,7 +450,9 @@ spec:
                 - gate
                 x-kubernetes-list-type: map
               version:
-                description: Version is the short name by which people know the release.
+                description: |-
+                  Version is the first image's tag or the start of its digest; or else the first
+                  chart's version, or the start of the config commit.
                 type: string
             type: object
         required:

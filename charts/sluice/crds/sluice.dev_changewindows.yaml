@@ -71,7 +71,8 @@ spec:
                     maxItems: 100
                     type: array
                   exceptEnvironments:
-                    description: ExceptEnvironments are the names to leave out.
+                    description: ExceptEnvironments are the names to leave out. An
+                      exception wins over a match.
                     items:
                       type: string
                     maxItems: 100
@@ -217,8 +218,8 @@ spec:
                 description: Schedule is when a recurring window allows changes.
                 properties:
                   allowedDays:
-                    description: AllowedDays are the days on which the hours begin.
-                      The default is all.
+                    description: AllowedDays are the days, such as Mon or Monday,
+                      on which the hours begin. The default is all.
                     items:
                       enum:
                       - Mon
@@ -241,7 +242,7 @@ spec:
                     type: array
                   allowedHours:
                     description: |-
-                      AllowedHours is a range such as 09:00-17:00, without its end. One such as
+                      AllowedHours is a range such as 09:00-17:00, without its end, which may be 24:00. One such as
                       22:00-06:00 runs into the next day. The default is the whole day.
                     maxLength: 11
                     type: string
@@ -349,7 +350,7 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               nextTransitionAt:
-                description: NextTransitionAt is when Blocked will next change.
+                description: NextTransitionAt is when blocked will next change.
                 format: date-time
                 type: string
               observedGeneration:

@@ -76,8 +76,9 @@ spec:
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
                     namespace:
-                      description: Namespace is made if need be. It defaults to the
-                        name.
+                      description: |-
+                        Namespace is made if need be. It defaults to the name. Unless it is default, it is exempt
+                        from Pod Security.
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
@@ -158,7 +159,8 @@ spec:
                     image:
                       description: |-
                         Image is the container disk that nodes boot from. ${KUBERNETES_VERSION}
-                        stands for the cluster's version. The default is Cluster API's Ubuntu image.
+                        stands for the cluster's version. The default is
+                        quay.io/capk/ubuntu-2404-container-disk:${KUBERNETES_VERSION}.
                       maxLength: 512
                       type: string
                     maxReplicas:

@@ -92,7 +92,8 @@ spec:
                 properties:
                   kind:
                     default: PolicyGate
-                    description: Kind defaults to PolicyGate.
+                    description: Kind is PolicyGate, the default, or ChangeWindow
+                      for a window that blocks without a gate.
                     enum:
                     - PolicyGate
                     - ChangeWindow

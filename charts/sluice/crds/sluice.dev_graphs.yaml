@@ -95,6 +95,7 @@ spec:
                           type: string
                         message:
                           description: Message is shown while the gate is closed.
+                            The default is the expression.
                           maxLength: 1024
                           type: string
                         name:
@@ -105,7 +106,7 @@ spec:
                           type: string
                         recheckInterval:
                           description: |-
-                            RecheckInterval evaluates the gate at least this often. Without it the gate
+                            RecheckInterval evaluates the gate at least this often, but at most once a second. Without it the gate
                             is evaluated when what it reads changes, time included.
                           maxLength: 32
                           pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$

@@ -413,8 +413,8 @@ spec:
                       default.
                     type: string
                   commit:
-                    description: Commit was its head. It is empty where there was
-                      no such branch.
+                    description: Commit is the head that it had. It is empty where
+                      there was no such branch.
                     type: string
                   content:
                     description: Content is Git's ID for what the path held. It is

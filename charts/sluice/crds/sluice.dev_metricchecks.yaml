@@ -80,7 +80,8 @@ spec:
                   rule: self.matches('^https?://[^/@?# ]+(/[^?# ]*)?$')
               provider:
                 default: prometheus
-                description: Provider is the kind of server.
+                description: Provider is the kind of server. Any with Prometheus's
+                  query API counts as prometheus.
                 enum:
                 - prometheus
                 type: string
@@ -210,8 +211,8 @@ spec:
                 - Unknown
                 type: string
               samples:
-                description: Samples stand in for Value and Result where the query
-                  is about a release.
+                description: Samples are there in place of value and result where
+                  the query is about a release.
                 items:
                   description: MetricSample is the latest answer to a query about
                     one release.
@@ -238,7 +239,7 @@ spec:
                       type: string
                     value:
                       description: Value is the sample in decimal notation. It is
-                        empty if Result is Unknown.
+                        empty if the result is Unknown.
                       type: string
                     version:
                       description: Version is $(version).
@@ -250,7 +251,7 @@ spec:
                 type: array
               value:
                 description: Value is the sample in decimal notation. It is empty
-                  if Result is Unknown.
+                  if the result is Unknown.
                 type: string
             type: object
         required:

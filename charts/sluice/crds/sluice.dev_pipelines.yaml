@@ -61,8 +61,8 @@ spec:
               order.
             properties:
               conventions:
-                description: Conventions word commits and pull requests as the team
-                  does.
+                description: Conventions are the team's wording of commits and pull
+                  requests.
                 properties:
                   commitSubject:
                     description: CommitSubject is the first line of each commit. The
@@ -108,7 +108,9 @@ spec:
                       type: object
                     approval:
                       default: auto
-                      description: Approval is how a change reaches the branch.
+                      description: |-
+                        Approval is how a change reaches the branch. With auto Sluice pushes it, and with manual it does so
+                        once it is approved. With pr-review a person merges its pull request, and with pr-auto Sluice does.
                       enum:
                       - auto
                       - manual
@@ -136,7 +138,7 @@ spec:
                             type: string
                           description: |-
                             ForgeAccounts gives, for each Kubernetes user who creates Bundles, the forge's name
-                            for the same person, so that ExcludeCreator can tell them from a reviewer. A user
+                            for the same person, so that excludeCreator can tell them from a reviewer. A user
                             that is no person, such as CI's service account, has the empty string.
                           maxProperties: 256
                           type: object
@@ -359,7 +361,7 @@ spec:
                     labels:
                       additionalProperties:
                         type: string
-                      description: Labels describe the environment to gates.
+                      description: Labels are for gates to read.
                       maxProperties: 64
                       type: object
                     layout:
@@ -377,7 +379,8 @@ spec:
                       default: none
                       description: |-
                         OnHealthFailure is what else happens when the release fails its health
-                        check. What is downstream always stops.
+                        check. What is downstream always stops. With abort the release also stops wherever it is
+                        not yet written, and with rollback Sluice restores the last good release.
                       enum:
                       - none
                       - abort
@@ -402,8 +405,9 @@ spec:
                       pattern: ^(ManagementPlane|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$
                       type: string
                     renderedPath:
-                      description: RenderedPath is where the branch layout writes
-                        on the environment's branch. The default is Path.
+                      description: |-
+                        RenderedPath is where the branch layout writes on the environment's branch. The default
+                        is the environment's path, and a dot is the root.
                       maxLength: 512
                       minLength: 1
                       type: string
@@ -440,7 +444,7 @@ spec:
                       minimum: 0
                       type: integer
                     steps:
-                      description: Steps replace the default steps.
+                      description: Steps are run in place of the default steps.
                       items:
                         description: Step is one step of a promotion.
                         properties:
@@ -520,7 +524,7 @@ spec:
                       properties:
                         edits:
                           description: |-
-                            Edits name places that hold an image's version: those that the strategy
+                            Edits are places that hold an image's version: those that the strategy
                             cannot reach, or those to change where only some are to be.
                           items:
                             description: Edit is a place in a file that holds an image's
@@ -581,7 +585,7 @@ spec:
                             imagePathTemplate:
                               default: .image.tag
                               description: |-
-                                ImagePathTemplate is where the tag goes when Images is empty. A chart that
+                                ImagePathTemplate is where the tag goes when images is empty. A chart that
                                 can be rendered needs neither.
                               maxLength: 512
                               type: string
@@ -685,7 +689,7 @@ spec:
                     type: string
                   author:
                     description: Author is who the commits are from. The default is
-                      Sluice.
+                      Sluice, at sluice@sluice.invalid.
                     properties:
                       email:
                         description: Email is the author's address.
@@ -703,7 +707,9 @@ spec:
                     maxLength: 255
                     type: string
                   layout:
-                    description: Layout is the default for the environments.
+                    description: |-
+                      Layout is the default for the environments. With directory, the default, Sluice edits
+                      their folders. With branch it also writes their rendered YAML to the branch env/<name>.
                     enum:
                     - directory
                     - branch
@@ -758,7 +764,7 @@ spec:
               maxConcurrentPromotions:
                 description: |-
                   MaxConcurrentPromotions caps how many Bundles are Promoting at once; the
-                  others stay Available and start in order. Zero means no cap.
+                  others stay Available and start in order. One that waits at a gate counts. Zero means no cap.
                 format: int32
                 minimum: 0
                 type: integer
@@ -766,8 +772,8 @@ spec:
                 description: Paused stops every write that has not yet been made.
                 type: boolean
               remoteSources:
-                description: RemoteSources give the credentials for private bases,
-                  charts and submodules.
+                description: RemoteSources are the credentials for private bases,
+                  charts and submodules, and for images' signatures.
                 items:
                   description: RemoteSource binds a Secret to the addresses that it
                     may be sent to.
@@ -809,7 +815,7 @@ spec:
                 pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                 type: string
               sources:
-                description: Sources name where images are built from, so that a promotion
+                description: Sources are where images are built from, so that a promotion
                   can list its commits.
                 items:
                   description: Source names the repository that an image is built
@@ -980,7 +986,7 @@ spec:
                       - failurePercent
                       type: object
                     failed:
-                      description: Failed are the latest few other releases that failed
+                      description: Failed are up to five other releases that failed
                         here, and that nothing has made up for.
                       items:
                         description: ReleaseStatus is how far one Bundle has come
@@ -1267,12 +1273,13 @@ spec:
                 format: int64
                 type: integer
               policyNamespaces:
-                description: PolicyNamespaces hold the organisation's gates.
+                description: PolicyNamespaces are where the organisation's gates are.
                 items:
                   type: string
                 type: array
               summary:
-                description: Summary is each environment's live version, on one line.
+                description: Summary is the version that each environment was last
+                  given, on one line.
                 type: string
             type: object
         required:

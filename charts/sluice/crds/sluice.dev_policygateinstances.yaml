@@ -87,7 +87,8 @@ spec:
                     minLength: 1
                     type: string
                   message:
-                    description: Message is shown while the gate is closed.
+                    description: Message is shown while the gate is closed. The default
+                      is the expression.
                     maxLength: 1024
                     type: string
                   name:
@@ -98,7 +99,7 @@ spec:
                     type: string
                   recheckInterval:
                     description: |-
-                      RecheckInterval evaluates the gate at least this often. Without it the gate
+                      RecheckInterval evaluates the gate at least this often, but at most once a second. Without it the gate
                       is evaluated when what it reads changes, time included.
                     maxLength: 32
                     pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$
@@ -213,11 +214,14 @@ spec:
                 description: Ready is true while the gate is open.
                 type: boolean
               reason:
-                description: Reason says why, for people.
+                description: |-
+                  Reason is the error if there is one, the message of a closed gate, who overrode it
+                  and why, or else the expression.
                 type: string
               values:
-                description: Values are what the expression read when it gave this
-                  answer.
+                description: |-
+                  Values are what the expression read when it gave this answer: at most 32, each cut
+                  to 256 bytes. A missing key shows as null.
                 items:
                   description: GateValue is one value that an expression read.
                   properties:

@@ -68,7 +68,8 @@ spec:
                     maxItems: 100
                     type: array
                   exceptEnvironments:
-                    description: ExceptEnvironments are the names to leave out.
+                    description: ExceptEnvironments are the names to leave out. An
+                      exception wins over a match.
                     items:
                       type: string
                     maxItems: 100
@@ -213,12 +214,13 @@ spec:
                 minLength: 1
                 type: string
               message:
-                description: Message is shown while the gate is closed.
+                description: Message is shown while the gate is closed. The default
+                  is the expression.
                 maxLength: 1024
                 type: string
               recheckInterval:
                 description: |-
-                  RecheckInterval evaluates the gate at least this often. Without it the gate
+                  RecheckInterval evaluates the gate at least this often, but at most once a second. Without it the gate
                   is evaluated when what it reads changes, time included.
                 maxLength: 32
                 pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$

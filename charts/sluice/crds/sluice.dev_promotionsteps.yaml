@@ -483,7 +483,7 @@ spec:
               diff:
                 description: |-
                   Diff is the change to the rendered objects, without Secrets' values. It is
-                  there if the promotion had to render, and is cut if long.
+                  there if the promotion had to render, and is cut at 24 KiB.
                 type: string
               earlierCommit:
                 description: EarlierCommit is the commit of an earlier attempt.
@@ -493,8 +493,8 @@ spec:
                   say what holds its retry up.
                 type: string
               findings:
-                description: Findings are the most severe review findings that are
-                  new in this change.
+                description: Findings are the 20 most severe review findings that
+                  are new in this change.
                 items:
                   description: Finding is one finding of a review.
                   properties:

@@ -98,7 +98,7 @@ spec:
                     type: string
                   author:
                     description: Author is who the commits are from. The default is
-                      Sluice.
+                      Sluice, at sluice@sluice.invalid.
                     properties:
                       email:
                         description: Email is the author's address.
@@ -116,7 +116,9 @@ spec:
                     maxLength: 255
                     type: string
                   layout:
-                    description: Layout is the default for the environments.
+                    description: |-
+                      Layout is the default for the environments. With directory, the default, Sluice edits
+                      their folders. With branch it also writes their rendered YAML to the branch env/<name>.
                     enum:
                     - directory
                     - branch
@@ -208,7 +210,7 @@ spec:
                   start another: on GitLab, the pipeline's ID.
                 type: string
               closed:
-                description: Closed is true if it was closed without a merge.
+                description: Closed is true if it ended without that.
                 type: boolean
               conditions:
                 description: Conditions are Ready, Reconciling and Stalled.
@@ -292,7 +294,7 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               merged:
-                description: Merged is true once it is merged.
+                description: Merged is true once its base has got the release.
                 type: boolean
               mergedAt:
                 description: MergedAt is when it was merged.
@@ -310,7 +312,8 @@ spec:
                 description: Open is true until it is merged or closed.
                 type: boolean
               reviewers:
-                description: Reviewers are the first 20 of those, by name.
+                description: Reviewers are the first 20 reviewers who are counted,
+                  by name.
                 items:
                   description: Reviewer is someone whose latest review of a pull request
                     approves.

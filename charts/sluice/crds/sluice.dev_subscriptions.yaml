@@ -68,7 +68,7 @@ spec:
                 properties:
                   interval:
                     default: 5m
-                    description: Interval is the time between looks.
+                    description: Interval is the time between polls.
                     maxLength: 32
                     pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$
                     type: string
@@ -87,7 +87,7 @@ spec:
                       rule: self.matches('^(oci|https?)://([a-zA-Z0-9][a-zA-Z0-9.-]*|[[][0-9a-fA-F:]+[]])(:[0-9]+)?(/[a-zA-Z0-9_~%+-][a-zA-Z0-9._~%+-]*)+$')
                   semver:
                     description: Semver is a range, such as ">=1.2 <2", that versions
-                      must lie in.
+                      must lie in. The default is every final version.
                     maxLength: 256
                     type: string
                 required:
@@ -102,7 +102,7 @@ spec:
                     type: string
                   interval:
                     default: 5m
-                    description: Interval is the time between looks.
+                    description: Interval is the time between polls.
                     maxLength: 32
                     pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$
                     type: string
@@ -132,7 +132,7 @@ spec:
                 properties:
                   interval:
                     default: 5m
-                    description: Interval is the time between looks.
+                    description: Interval is the time between polls.
                     maxLength: 32
                     pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$
                     type: string
@@ -142,7 +142,7 @@ spec:
                   registry:
                     description: |-
                       Registry is the image's name without tag or digest. With http:// in front,
-                      the registry is reached without TLS.
+                      or on loopback, the registry is reached without TLS.
                     maxLength: 255
                     type: string
                     x-kubernetes-validations:
@@ -150,8 +150,9 @@ spec:
                         digest, such as registry.example/team/app
                       rule: self.matches('^((https?://)?([a-zA-Z0-9][a-zA-Z0-9.-]*|[[][0-9a-fA-F:]+[]])(:[0-9]+)?/)?[a-z0-9]+([._/-]+[a-z0-9]+)*$')
                   semver:
-                    description: Semver is a range, such as ">=1.2 <2", that tags
-                      must lie in.
+                    description: |-
+                      Semver is a range, such as ">=1.2 <2", that tags must lie in. Pre-releases count
+                      only in a range that names one, such as ">=1.0.0-0".
                     maxLength: 256
                     type: string
                   strategy:
@@ -166,7 +167,7 @@ spec:
                     type: string
                   tagFilter:
                     description: |-
-                      TagFilter is a regular expression that tags must match. A group named order
+                      TagFilter is a regular expression that tags must match. It is not anchored. A group named order
                       picks the part that is sorted, and that semver applies to. For the strategy
                       digest the filter picks the one tag to follow, by default latest.
                     maxLength: 512
