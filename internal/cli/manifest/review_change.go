@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/sluice-cd/sluice/internal/cli/terminal"
 	"github.com/sluice-cd/sluice/internal/manifest/diff"
 	"github.com/sluice-cd/sluice/internal/manifest/fetch"
@@ -68,7 +70,13 @@ func (r *reviewCommand) mend(ctx context.Context, dir *workdir.Dir, before fs.FS
 	if r.format == "text" {
 		out = r.Out
 	}
-	sources := diff.NewSources(dir.FS, dir.With(outcome.Files), nil)
+	var rendered []*unstructured.Unstructured
+	if len(outcome.Files) > 0 {
+		for _, object := range outcome.Result.Rendered {
+			rendered = append(rendered, &unstructured.Unstructured{Object: object})
+		}
+	}
+	sources := diff.NewSources(dir.FS, dir.With(outcome.Files), rendered)
 	for _, name := range slices.Sorted(maps.Keys(outcome.Files)) {
 		old, err := fs.ReadFile(dir.FS, name)
 		if err == nil {
