@@ -79,14 +79,14 @@ func (c *Change) changedObjects(ctx context.Context, draft *git.Draft) ([]diff.C
 	if err != nil {
 		return nil, err
 	}
-	after, charts, err := v.everyObject(ctx, draft)
+	after, err := v.everyObject(ctx, draft)
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot be rendered: %w", v.env.Dir(), err)
 	}
 	was, live := v, draft.Base()
 	if applied := c.asked.Applied; applied != nil {
 		if applied.From == nil {
-			return diff.Changes(nil, after), nil
+			return diff.Changes(nil, after.objects), nil
 		}
 		if live, err = c.repo.At(ctx, live.Branch, applied.From.Commit); git.KindOf(err) == git.CommitNotFound {
 			return nil, fmt.Errorf("the branch has lost commit %s, which was applied last", convention.Short(applied.From.Commit))
@@ -99,20 +99,23 @@ func (c *Change) changedObjects(ctx context.Context, draft *git.Draft) ([]diff.C
 	}
 	// Before its first release, a folder of rendered files is not there.
 	if entries, err := fs.ReadDir(live, v.env.Dir()); generated && len(entries) == 0 && (err == nil || errors.Is(err, fs.ErrNotExist)) {
-		return diff.Changes(nil, after), nil
+		return diff.Changes(nil, after.objects), nil
 	}
-	before, _, err := was.everyObject(ctx, live.Draft())
+	before, err := was.everyObject(ctx, live.Draft())
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot be rendered as it is before the change: %w", v.env.Dir(), err)
 	}
-	changes := diff.Changes(before, after)
-	if !charts || onlyImages(changes) {
+	changes := diff.Changes(before.objects, after.objects)
+	if err := checkFollowed(before, after, changes, v.env.Dir(), draft.Changed()); err != nil {
+		return nil, err
+	}
+	if !after.charts || onlyImages(changes) {
 		return changes, nil
 	}
 
-	beforeAgain, _, errBefore := was.everyObject(ctx, live.Draft())
-	afterAgain, _, errAfter := v.everyObject(ctx, draft)
-	return withoutNoise(changes, diff.Changes(before, beforeAgain), diff.Changes(after, afterAgain)), cmp.Or(errBefore, errAfter)
+	beforeAgain, errBefore := was.everyObject(ctx, live.Draft())
+	afterAgain, errAfter := v.everyObject(ctx, draft)
+	return withoutNoise(changes, diff.Changes(before.objects, beforeAgain.objects), diff.Changes(after.objects, afterAgain.objects)), cmp.Or(errBefore, errAfter)
 }
 
 // withoutNoise leaves out the fields that differ in every rendering, both before the change
@@ -147,20 +150,29 @@ func onlyImages(changes []diff.Change) bool {
 	return diff.OnlyImages(changes)
 }
 
+// deployment is all that an environment's files put in a cluster.
+type deployment struct {
+	objects Rendering
+	// charts says that some come from a chart.
+	charts bool
+	// read are the files that were rendered, and unfollowed the objects that deploy others.
+	read, unfollowed []string
+}
+
 // everyObject returns what the files render to, with what the charts among that install. It
 // fails unless all of it can be rendered.
-func (v view) everyObject(ctx context.Context, files *git.Draft) (objects Rendering, charts bool, _ error) {
+func (v view) everyObject(ctx context.Context, files *git.Draft) (deployment, error) {
 	r, err := v.renderAll(ctx, files)
 	if err != nil {
-		return nil, false, err
+		return deployment{}, err
 	} else if len(r.Unrendered) > 0 {
-		return nil, false, errors.New(strings.Join(r.Unrendered, "; "))
+		return deployment{}, errors.New(strings.Join(r.Unrendered, "; "))
 	}
 	var namespace string
 	if v.Plan.Environment.Apply != nil {
 		namespace = v.Site.Namespace()
 	}
-	objects = inNamespace(r.objects, namespace)
+	objects := inNamespace(r.objects, namespace)
 	for _, c := range r.charts {
 		if c.Object == nil {
 			objects = append(objects, inNamespace(c.Objects, namespace)...)
@@ -168,7 +180,7 @@ func (v view) everyObject(ctx context.Context, files *git.Draft) (objects Render
 			objects = append(objects, inNamespace(c.Objects, c.Chart.Namespace)...)
 		}
 	}
-	return objects, len(r.charts) > 0, nil
+	return deployment{objects: objects, charts: len(r.charts) > 0, read: r.rendered(), unfollowed: r.unfollowed()}, nil
 }
 
 // clusterWide matches the usual kinds that have no namespace.

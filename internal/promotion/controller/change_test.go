@@ -357,3 +357,19 @@ func TestAChartReleaseIsJudgedByWhatItsVersionsRender(t *testing.T) {
 	tm.AwaitAt(bundle, "prod", "GateBlocked", "deletes a volume claim")
 	wantObjects(tm, bundle, "delete PersistentVolumeClaim shop/data", "update HelmRelease shop/shop spec.chart.spec.version")
 }
+
+func TestWhatAnEngineDeploysFromAnotherFolderIsUnknown(t *testing.T) {
+	pointer := func(path string) string {
+		return "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: data}, spec: {interval: 5m, prune: true, sourceRef: {kind: GitRepository, name: own}, path: " + path + "}}\n"
+	}
+	tm := newTeam(t, plain(map[string]string{
+		"environments/prod/kustomization.yaml": "resources: [shop.yaml, data.yaml]\n",
+		"environments/prod/data.yaml":          pointer("environments/prod/data"),
+		"environments/prod/data/claim.yaml":    claim,
+	}))
+	tm.Example("promotion/gates/keep-data.yaml")
+	tm.Pipeline(unchecked("prod"))
+	tm.Await(tm.Release("2"), v1alpha1.BundleVerified)
+	tm.AwaitAt(configure(tm, "delete", map[string]string{"data/claim.yaml": ""}), "prod", "InvalidGate", "Kustomization data", "data/claim.yaml")
+	tm.AwaitAt(configure(tm, "redirect", map[string]string{"data.yaml": pointer("elsewhere")}), "prod", "InvalidGate", "Kustomization data changes")
+}
