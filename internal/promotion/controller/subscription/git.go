@@ -47,7 +47,11 @@ func (r *Reconciler) lookAtBranch(ctx context.Context, s *v1alpha1.Subscription)
 	if cursor := s.Status.LastSeen; cursor != nil && cursor.Source == source {
 		from = cursor.Commit
 	}
-	commits, err := newCommits(ctx, repo, from, head.Commit, spec.PathGlob)
+	own, err := r.ownWork(ctx, s, repo, head.Branch)
+	if err != nil {
+		return err
+	}
+	commits, err := newCommits(ctx, repo, own, from, head.Commit, spec.PathGlob)
 	if err != nil {
 		return err
 	}
@@ -63,7 +67,7 @@ func (r *Reconciler) lookAtBranch(ctx context.Context, s *v1alpha1.Subscription)
 
 // newCommits returns the commits to release, newest first. Without a commit to
 // start from, or with one that a force push has removed, that is the newest alone.
-func newCommits(ctx context.Context, repo *git.Repo, from, to, glob string) (commits []git.LogEntry, err error) {
+func newCommits(ctx context.Context, repo *git.Repo, own ownWork, from, to, glob string) (commits []git.LogEntry, err error) {
 	if from == to {
 		return nil, nil
 	}
@@ -73,7 +77,7 @@ func newCommits(ctx context.Context, repo *git.Repo, from, to, glob string) (com
 	}
 	log, err := repo.Log(ctx, from, to, limit)
 	if from != "" && git.KindOf(err) == git.CommitNotFound {
-		return newCommits(ctx, repo, "", to, glob)
+		return newCommits(ctx, repo, own, "", to, glob)
 	} else if err != nil {
 		return nil, err
 	}
@@ -82,9 +86,9 @@ func newCommits(ctx context.Context, repo *git.Repo, from, to, glob string) (com
 		if !slices.ContainsFunc(commit.Paths, func(file string) bool { return doublestar.MatchUnvalidated(glob, file) }) {
 			continue
 		}
-		if own, err := repo.OnlyBrings(ctx, commit.ID, ownTrailer); err != nil {
+		if ours, err := own.has(ctx, commit.ID); err != nil {
 			return nil, err
-		} else if own {
+		} else if ours {
 			continue
 		}
 		if commits = append(commits, commit); from == "" {
