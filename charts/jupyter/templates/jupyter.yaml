@@ -20,7 +20,7 @@ spec:
     app.kubernetes.io/name: jupyter
     app.kubernetes.io/instance: {{ .Release.Name }}
   ports:
-  - {name: http, port: 80, targetPort: http}
+  - {name: https, port: 443, targetPort: https}
 ---
 # The server makes a token at each start, asks for it, and prints it in its log.
 apiVersion: apps/v1
@@ -54,12 +54,14 @@ spec:
       - name: jupyter
         image: {{ .Values.image | quote }}
         env:
+        # The token must not cross the network in the clear, so the image signs a certificate of its own.
+        - {name: GEN_CERT, value: "yes"}
         # The server refuses a runtime file that fsGroup has opened to the group.
         - {name: JUPYTER_RUNTIME_DIR, value: /tmp/jupyter}
         ports:
-        - {name: http, containerPort: 8888}
+        - {name: https, containerPort: 8888}
         readinessProbe:
-          httpGet: {path: /api, port: http}
+          httpGet: {path: /api, port: https, scheme: HTTPS}
         resources: {{ toJson .Values.resources }}
         securityContext:
           allowPrivilegeEscalation: false
