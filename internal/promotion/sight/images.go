@@ -71,13 +71,17 @@ func replacedIn(ctx context.Context, env *change.Environment, view *git.View, se
 	return append(versions(images), chartVersions(charts)...), err
 }
 
-// Uses returns the images that a release could set in the environment.
-func (k Look) Uses(ctx context.Context) (*v1alpha1.Uses, error) {
+// Uses returns the images that a release could set in the environment, whose Ledger has just been compared.
+func (k Look) Uses(ctx context.Context, compared *v1alpha1.Ledger) (*v1alpha1.Uses, error) {
 	repo, err := k.Env.Repo(ctx)
 	if err != nil {
 		return nil, err
 	}
-	head, err := repo.Head(ctx, k.Env.Plan.Git.Branch, k.MaxAge)
+	branch := k.Env.Plan.Git.Branch
+	if seen := compared.Record.Seen; seen != nil && k.Env.Branch() == "" {
+		branch = seen.Branch
+	}
+	head, err := repo.Head(ctx, branch, k.MaxAge)
 	if err != nil {
 		return nil, err
 	}

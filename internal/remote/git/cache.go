@@ -18,25 +18,31 @@ const maxPacks = 32
 
 var cacheName = regexp.MustCompile(`^[0-9a-f]{32}\.git$`)
 
-// prepare readies the cache for a fetch: it clears away the half-written packs
-// of a git that was killed, and makes the repository if it is not there.
-func (r *Repo) prepare() error {
+// sweep clears away the half-written packs of a git that failed or was killed.
+func (r *Repo) sweep() {
 	files, _ := os.ReadDir(r.packDir()) // There are none in a new cache.
 	for _, file := range files {
 		if strings.HasPrefix(file.Name(), "tmp_") {
 			_ = os.Remove(filepath.Join(r.packDir(), file.Name())) // It only takes room.
 		}
 	}
+}
+
+// prepare readies the cache for a fetch, and makes the repository if it is not there.
+func (r *Repo) prepare() error {
+	r.sweep()
 	if _, err := os.Stat(filepath.Join(r.dir, "HEAD")); err == nil {
 		return nil
 	}
 	r.reader.close()
-	return errors.Join(
-		os.MkdirAll(r.packDir(), 0o700),
-		os.MkdirAll(filepath.Join(r.dir, "refs"), 0o700),
-		writeAtomically(filepath.Join(r.dir, "config"), []byte("[core]\n\trepositoryformatversion = 1\n\tbare = true\n")),
-		writeAtomically(filepath.Join(r.dir, "HEAD"), []byte("ref: refs/heads/unborn\n")),
-	)
+	return r.engine.withRoom(r, func() error {
+		return errors.Join(
+			os.MkdirAll(r.packDir(), 0o700),
+			os.MkdirAll(filepath.Join(r.dir, "refs"), 0o700),
+			writeAtomically(filepath.Join(r.dir, "config"), []byte("[core]\n\trepositoryformatversion = 1\n\tbare = true\n")),
+			writeAtomically(filepath.Join(r.dir, "HEAD"), []byte("ref: refs/heads/unborn\n")),
+		)
+	})
 }
 
 // unlock removes the lock files of a git that was killed. Only fetches take
@@ -157,6 +163,24 @@ type usage struct {
 	sizes map[string]int64
 }
 
+// measure finds the caches in a folder, and their sizes.
+func (u *usage) measure(folder string) {
+	u.sizes = map[string]int64{}
+	entries, _ := os.ReadDir(folder) // A deleted folder has no caches.
+	for _, entry := range entries {
+		if dir := filepath.Join(folder, entry.Name()); cacheName.MatchString(entry.Name()) {
+			u.sizes[dir] = sizeOf(dir)
+		}
+	}
+}
+
+func (u *usage) total() (total int64) {
+	for _, size := range u.sizes {
+		total += size
+	}
+	return total
+}
+
 // enforceLimit deletes the caches used longest ago until the rest fit. It
 // spares those in use and the one that just grew, which is needed next.
 func (e *Engine) enforceLimit(grown *Repo) error {
@@ -164,22 +188,19 @@ func (e *Engine) enforceLimit(grown *Repo) error {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if u.sizes == nil {
-		u.sizes = map[string]int64{}
-		entries, _ := os.ReadDir(e.options.CacheDir) // A deleted folder has no caches.
-		for _, entry := range entries {
-			if dir := filepath.Join(e.options.CacheDir, entry.Name()); cacheName.MatchString(entry.Name()) {
-				u.sizes[dir] = sizeOf(dir)
-			}
-		}
+		u.measure(e.options.CacheDir)
 	}
 	u.sizes[grown.dir] = sizeOf(grown.dir)
-	excess := -e.options.MaxCacheBytes
-	for _, size := range u.sizes {
-		excess += size
-	}
+	return e.evictOldest(u.total()-e.options.MaxCacheBytes, grown)
+}
+
+// evictOldest deletes idle caches until it has freed so many bytes. The caller holds the
+// lock of e.usage.
+func (e *Engine) evictOldest(excess int64, spared *Repo) error {
 	if excess <= 0 {
 		return nil
 	}
+	u := &e.usage
 	e.mu.Lock()
 	repos := maps.Clone(e.repos)
 	e.mu.Unlock()
@@ -188,7 +209,7 @@ func (e *Engine) enforceLimit(grown *Repo) error {
 		used[dir] = r.lastUsed.Load()
 	}
 	for _, dir := range slices.SortedFunc(maps.Keys(u.sizes), func(a, b string) int { return cmp.Compare(used[a], used[b]) }) {
-		if excess <= 0 || dir == grown.dir {
+		if excess <= 0 || dir == spared.dir {
 			continue
 		}
 		if evicted, err := evict(dir, repos[dir]); err != nil {

@@ -20,6 +20,8 @@ const (
 	// longTimeout allows for a first fetch. A stalled transfer ends much sooner.
 	longTimeout  = 15 * time.Minute
 	suspectAfter = 10 * time.Second
+
+	maxWorking = 4
 )
 
 // inherited are the only variables that git gets from our environment.
@@ -56,6 +58,14 @@ func (r *Repo) run(ctx context.Context, c command) (string, error) {
 	}
 	defer r.engine.work.Done()
 	defer r.use()()
+	if !c.online {
+		select {
+		case r.working <- struct{}{}:
+			defer func() { <-r.working }()
+		case <-ctx.Done():
+			return "", ctx.Err()
+		}
+	}
 	limited, cancel := context.WithTimeout(ctx, cmp.Or(c.timeout, longTimeout))
 	defer cancel()
 	defer context.AfterFunc(r.engine.ctx, cancel)()

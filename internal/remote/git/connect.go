@@ -171,7 +171,7 @@ func (r *Repo) provide(cmd *exec.Cmd, c *connection) error {
 	if len(files) == 0 {
 		return nil
 	}
-	dir, err := r.engine.scratch(files)
+	dir, err := r.scratch(files)
 	if err != nil {
 		return err
 	}

@@ -186,7 +186,15 @@ func (e *Engine) interrupted(ctx context.Context) error {
 func (e *Engine) scratchRoot() string { return filepath.Join(e.options.CacheDir, "git-scratch") }
 
 // scratch makes a private folder with the given files, for the caller to remove.
-func (e *Engine) scratch(files map[string]string) (string, error) {
+func (r *Repo) scratch(files map[string]string) (dir string, err error) {
+	err = r.engine.withRoom(r, func() (err error) {
+		dir, err = r.engine.newScratch(files)
+		return err
+	})
+	return dir, err
+}
+
+func (e *Engine) newScratch(files map[string]string) (string, error) {
 	if err := os.MkdirAll(e.scratchRoot(), 0o700); err != nil {
 		return "", err
 	}

@@ -42,7 +42,7 @@ func (r *Repo) fetchHead(ctx context.Context, branch string) (h head, err error)
 	err = r.exclusively(ctx, func() error {
 		return r.persisting(ctx, func() (err error) {
 			if h = (head{branch: branch}); branch == "" {
-				if h, err = r.list(ctx, ""); err != nil || h.commit == r.readRef(fetchedRef(h.branch)) || h.commit == r.readRef(pushedRef(h.branch)) {
+				if h, err = r.defaultHead(ctx); err != nil || r.has(h) {
 					return err
 				}
 			}
@@ -51,6 +51,16 @@ func (r *Repo) fetchHead(ctx context.Context, branch string) (h head, err error)
 		})
 	})
 	return h, err
+}
+
+// has reports whether a head needs no fetch. No ref names the commit of a push that has
+// landed and is not yet answered, nor one that a later push has followed meanwhile.
+func (r *Repo) has(h head) bool {
+	if h.commit == r.readRef(fetchedRef(h.branch)) || h.commit == r.readRef(pushedRef(h.branch)) {
+		return true
+	}
+	_, err := r.reader.read(h.commit)
+	return err == nil
 }
 
 // persisting runs a conversation with the remote. While it fails and the remote
@@ -107,10 +117,15 @@ func (r *Repo) fetch(ctx context.Context, filter string, wants []string, config 
 		args = append(args, "--filter="+filter)
 		config = append(config, "remote.origin.promisor=true", "remote.origin.partialCloneFilter="+noBlobs)
 	}
-	began := time.Now()
-	_, err := r.run(ctx, command{args: append(args, "origin"), stdin: strings.Join(wants, "\n") + "\n", config: config, online: true})
-	r.engine.metrics.fetched(err, began)
-	return err
+	args = append(args, "origin")
+	defer r.sweep()
+	return r.engine.withRoom(r, func() error {
+		r.sweep()
+		began := time.Now()
+		_, err := r.run(ctx, command{args: args, stdin: strings.Join(wants, "\n") + "\n", config: config, online: true})
+		r.engine.metrics.fetched(err, began)
+		return err
+	})
 }
 
 // fetchAll brings every branch into the cache. Pruning keeps the name of a

@@ -24,14 +24,16 @@ func (r *Repo) writePack(objects []*object) error {
 		return err
 	}
 	base := filepath.Join(r.packDir(), "pack-"+hex.EncodeToString(pack[len(pack)-sha1.Size:]))
-	if err := writeAtomically(base+".pack", pack); err != nil {
-		return err
-	}
-	// Its trees name blobs that only the remote has, which the marker tells git.
-	if err := os.WriteFile(base+".promisor", nil, 0o600); err != nil {
-		return err
-	}
-	return writeAtomically(base+".idx", index) // Git sees a pack once it has an index.
+	return r.engine.withRoom(r, func() error {
+		if err := writeAtomically(base+".pack", pack); err != nil {
+			return err
+		}
+		// Its trees name blobs that only the remote has, which the marker tells git.
+		if err := os.WriteFile(base+".promisor", nil, 0o600); err != nil {
+			return err
+		}
+		return writeAtomically(base+".idx", index) // Git sees a pack once it has an index.
+	})
 }
 
 func encodePack(objects []*object) (pack, index []byte, err error) {

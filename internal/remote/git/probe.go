@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"io"
 	"net"
 	"net/http"
 	"os"
@@ -58,15 +59,9 @@ func (r *Repo) probeFile() error {
 
 func (r *Repo) probeHTTP(ctx context.Context, s service) error {
 	suffix := "/info/refs?service=" + string(s)
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, r.remote.url+suffix, nil)
+	request, err := r.newRequest(ctx, http.MethodGet, r.remote.url+suffix, nil)
 	if err != nil {
-		return badURL("is malformed")
-	}
-	request.Header.Set("User-Agent", "git/sluice")
-	request.Header.Set("Git-Protocol", "version=2")
-	header := r.credentials.Load().authorization(r.remote.user)
-	if header != "" {
-		request.Header.Set("Authorization", header)
+		return err
 	}
 	response, err := r.httpClient().Do(request)
 	if problem := outbound.CertificateProblem(err); problem != "" {
@@ -81,7 +76,7 @@ func (r *Repo) probeHTTP(ctx context.Context, s service) error {
 	switch code := response.StatusCode; {
 	case code >= 500, code == http.StatusProxyAuthRequired, code == http.StatusTooManyRequests, code == http.StatusRequestTimeout:
 		return fail(RemoteUnreachable, "%s answers with HTTP %d", r.remote.url, code)
-	case code == http.StatusUnauthorized && header == "":
+	case code == http.StatusUnauthorized && request.Header.Get("Authorization") == "":
 		return fail(AuthenticationFailed, "%s needs credentials: a Secret with token, or username and password", r.remote.url)
 	case code == http.StatusUnauthorized:
 		return fail(AuthenticationFailed, "%s refuses the credentials (HTTP 401)", r.remote.url)
@@ -94,6 +89,19 @@ func (r *Repo) probeHTTP(ctx context.Context, s service) error {
 	}
 	r.redirected.Store(&base)
 	return nil
+}
+
+func (r *Repo) newRequest(ctx context.Context, method, url string, body io.Reader) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, method, url, body)
+	if err != nil {
+		return nil, badURL("is malformed")
+	}
+	request.Header.Set("User-Agent", "git/sluice")
+	request.Header.Set("Git-Protocol", "version=2")
+	if header := r.credentials.Load().authorization(r.remote.user); header != "" {
+		request.Header.Set("Authorization", header)
+	}
+	return request, nil
 }
 
 // httpClient follows redirects only within the server that the URL names.
@@ -160,7 +168,7 @@ func (r *Repo) probeSSH(ctx context.Context, s service) error {
 }
 
 func (r *Repo) knownHosts() (ssh.HostKeyCallback, error) {
-	dir, err := r.engine.scratch(map[string]string{"known_hosts": r.credentials.Load().secrets().knownHosts})
+	dir, err := r.scratch(map[string]string{"known_hosts": r.credentials.Load().secrets().knownHosts})
 	if err != nil {
 		return nil, r.cacheFailed(err)
 	}

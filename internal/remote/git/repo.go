@@ -19,6 +19,11 @@ type Repo struct {
 
 	// fetching admits one fetch, repair or eviction at a time.
 	fetching chan struct{}
+	// working has a place for each command that reads the cache. A new Pipeline's
+	// environments would otherwise start hundreds at once.
+	working chan struct{}
+	// direct says whether the remote's HEAD is asked for without git.
+	direct atomic.Int32
 	// generation counts the times that the cache was deleted.
 	generation atomic.Int64
 	// unfiltered is set for a server that leaves blobs out and then withholds them.
@@ -54,7 +59,8 @@ type flight struct {
 func newRepo(e *Engine, remote remote, credentials Credentials, dir string) *Repo {
 	r := &Repo{
 		engine: e, remote: remote, dir: dir,
-		fetching: make(chan struct{}, 1), heads: map[string]head{}, flights: map[string]*flight{},
+		fetching: make(chan struct{}, 1), working: make(chan struct{}, maxWorking),
+		heads: map[string]head{}, flights: map[string]*flight{},
 	}
 	r.reader.repo = r
 	r.credentials.Store(&credentials)

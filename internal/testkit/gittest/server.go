@@ -111,7 +111,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
 
-	if r.URL.Query().Get("service") == "git-upload-pack" {
+	// Git begins each conversation with a GET. Sluice itself asks for HEAD in a single POST.
+	if r.URL.Query().Get("service") == "git-upload-pack" || r.Method == http.MethodPost && r.UserAgent() == "git/sluice" {
 		s.fetches.Add(1)
 		s.heldFetch.Swap(nil).block()
 	}

@@ -120,7 +120,7 @@ func compare(ctx context.Context, look sight.Look, timeout time.Duration) (_ *v1
 func withUses(ctx context.Context, look sight.Look, l *v1alpha1.Ledger, refresh string) *v1alpha1.Ledger {
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
-	uses, err := look.Uses(ctx)
+	uses, err := look.Uses(ctx, l)
 	if err != nil {
 		log.FromContext(ctx).V(1).Info("The environment's files cannot be read", "cause", err.Error())
 		return l
