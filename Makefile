@@ -4,6 +4,7 @@ BENCH     ?= Promotion
 BIN       ?= $(CURDIR)/bin
 DATA_DIR  ?= .demo
 DIST      ?= $(CURDIR)/dist
+FUZZTIME  ?= 10m
 PACKAGES  ?= ./...
 SEED      ?= 1
 VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null)
@@ -21,7 +22,7 @@ ENGINES := $(CURDIR)/.tools/engines
 export CGO_ENABLED := 0
 export GOFLAGS := -buildvcs=false -gcflags=all=-dwarf=false -ldflags=-s $(GOFLAGS)
 
-.PHONY: build demo dist check test race engines vm soak bench generate typecheck vet golangci-lint lint clean help
+.PHONY: build demo dist check test race engines vm soak fuzz bench generate typecheck vet golangci-lint lint clean help
 
 build: ## Build every program into bin/
 	@GOGC=400 sh hack/build.sh "$(BIN)" "$(LDFLAGS)" ./cmd/...
@@ -61,6 +62,15 @@ vm: build ## Join an emulated machine with kpssh, and run Sluice's image on it; 
 
 soak: build ## Make 1,000 promotions amid random faults; SEED picks them
 	SLUICE_TEST_BIN="$(BIN)" CI=true go test -vet=off -count=1 -v -timeout 2h ./test/soak -promotions 1000 -seed $(SEED)
+
+# Go fuzzes one target at a time. It writes a failing input to the package's testdata/fuzz.
+fuzz: ## Run each fuzz target for FUZZTIME; narrow them with PACKAGES and TESTFLAGS
+	@dirs=$$(go list -find -f '{{.Dir}}' $(PACKAGES)) || exit; status=0; for dir in $$dirs; do \
+		for target in $$(cat "$$dir"/*_test.go 2>/dev/null | sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\)(.*/\1/p'); do \
+			echo "$$target in $$dir"; \
+			go test -vet=off -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $(TESTFLAGS) "$$dir" || status=1; \
+		done; \
+	done; exit $$status
 
 bench: build ## Measure promotion; BENCH=Format or BENCH=Review measures those
 	SLUICE_TEST_BIN="$(BIN)" CI=true go test -vet=off -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 1h ./test/bench $(TESTFLAGS)

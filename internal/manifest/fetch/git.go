@@ -122,7 +122,11 @@ func (c *Cache) gitCommand(ctx context.Context, source Source, command string, a
 	if err != nil {
 		return nil, err
 	}
-	var packets [][]byte
+	return splitPackets(answer)
+}
+
+// splitPackets reads pkt-lines. A flush or a delimiter is an empty packet.
+func splitPackets(answer []byte) (packets [][]byte, _ error) {
 	for len(answer) > 0 {
 		size, err := strconv.ParseUint(string(answer[:min(4, len(answer))]), 16, 16)
 		end := max(4, int(size))

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 )
@@ -41,7 +42,7 @@ type object struct {
 // entry is a name in a tree. The zero value stands for none.
 type entry struct{ name, mode, id string }
 
-func (e entry) isDir() bool { return e.mode == modeDir || e.mode == "0"+modeDir }
+func (e entry) isDir() bool { return e.mode == modeDir }
 
 func (e entry) isRegular() bool { return strings.HasPrefix(e.mode, "100") }
 
@@ -79,15 +80,31 @@ func parseTree(data []byte) ([]entry, error) {
 	var entries []entry
 	for len(data) > 0 {
 		header, rest, _ := bytes.Cut(data, []byte{0})
-		mode, name, _ := strings.Cut(string(header), " ")
-		if len(rest) < sha1.Size || name == "" || name == "." || name == ".." || strings.Contains(name, "/") {
+		digits, name, _ := strings.Cut(string(header), " ")
+		bits, err := strconv.ParseUint(digits, 8, 16)
+		if err != nil || len(rest) < sha1.Size || name == "" || name == "." || name == ".." || strings.Contains(name, "/") {
 			return nil, errors.New("a tree is malformed")
 		}
-		entries = append(entries, entry{name: name, mode: mode, id: hex.EncodeToString(rest[:sha1.Size])})
+		entries = append(entries, entry{name: name, mode: canonicalMode(bits), id: hex.EncodeToString(rest[:sha1.Size])})
 		data = rest[sha1.Size:]
 	}
 	slices.SortFunc(entries, func(a, b entry) int { return strings.Compare(a.name, b.name) })
 	return entries, nil
+}
+
+// canonicalMode reads a mode as git does. Other programs have written such as 040000 and 100664.
+func canonicalMode(bits uint64) string {
+	switch kind := bits & 0o170000; {
+	case kind == 0o100000 && bits&0o100 != 0:
+		return modeExecutable
+	case kind == 0o100000:
+		return modeFile
+	case kind == 0o120000:
+		return modeLink
+	case kind == 0o040000:
+		return modeDir
+	}
+	return modeSubmodule
 }
 
 func search(entries []entry, name string) (int, bool) {

@@ -111,6 +111,8 @@ func (r remote) check() error {
 	case strings.Trim(r.path, "/") == "" || strings.HasPrefix(strings.TrimLeft(r.path, "/"), "-") ||
 		strings.ContainsFunc(r.path, unicode.IsControl):
 		return badURL("has no valid repository path")
+	case r.scheme == "ssh" && strings.Contains(r.path, "@["):
+		return badURL("has @[ in its path, after which git would look for the host")
 	}
 	return nil
 }
