@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -60,7 +61,7 @@ admission policies, roles and policy namespaces that go with them.`,
 			if err := options.Validate(address != ""); err != nil {
 				return err
 			}
-			if err := outbound.SettleEnvironment(); err != nil {
+			if err := errors.Join(outbound.SettleEnvironment(), limitMemory()); err != nil {
 				return err
 			}
 			config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(loading, &overrides).ClientConfig()

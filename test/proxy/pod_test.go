@@ -52,7 +52,9 @@ func TestTheChartSetsTheProxyAndTheAuthorities(t *testing.T) {
 	for values, wants := range map[string][]string{
 		"{proxy: {url: 'http://p.test:3128', noProxy: [.corp.test, 10.0.0.0/8]}, env: [{name: OWN}]}": {
 			`{"name":"HTTPS_PROXY","value":"http://p.test:3128"}`, `{"name":"HTTP_PROXY","value":"http://p.test:3128"}`, `{"name":"NO_PROXY","value":".corp.test,10.0.0.0/8"}`, `"OWN"`,
+			`{"name":"SLUICE_MEMORY_LIMIT","valueFrom":{"resourceFieldRef":{"divisor":"1","resource":"limits.memory"}}}`,
 		},
+		"{env: [{name: SLUICE_MEMORY_LIMIT, value: '1'}]}": {`"env":[{"name":"SLUICE_MEMORY_LIMIT","value":"1"}]`},
 		"{proxy: {secretName: login}, privateAuthorities: {configMapName: company}}": {
 			`{"name":"HTTPS_PROXY","valueFrom":{"secretKeyRef":{"key":"url","name":"login"}}}`, `{"name":"SSL_CERT_DIR","value":"/etc/ssl/certs:/etc/sluice/authorities"}`,
 			`{"mountPath":"/etc/sluice/authorities","name":"authorities"`, `{"configMap":{"name":"company"},"name":"authorities"}`,

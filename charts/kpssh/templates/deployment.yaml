@@ -43,6 +43,10 @@ spec:
         {{- range .Values.extraArgs }}
         - {{ quote . }}
         {{- end }}
+        env:
+        - name: MEMORY_LIMIT
+          valueFrom:
+            resourceFieldRef: {resource: limits.memory, divisor: "1"}
         ports:
         - {name: metrics, containerPort: 8080}
         - {name: health, containerPort: 8081}

@@ -24,5 +24,7 @@
 {{- range $own := .env }}{{ range $network }}
 {{- if eq .name (upper (toString $own.name)) }}{{ fail (printf "env has %s, which proxy or privateAuthorities sets too; take it out of env" $own.name) }}{{ end }}
 {{- end }}{{ end }}
-{{- with concat $network (default list .env) }}{{ toJson . }}{{ end }}
+{{- $memory := list (dict "name" "SLUICE_MEMORY_LIMIT" "valueFrom" (dict "resourceFieldRef" (dict "resource" "limits.memory" "divisor" "1"))) }}
+{{- range .env }}{{ if eq (toString .name) "SLUICE_MEMORY_LIMIT" }}{{ $memory = list }}{{ end }}{{ end }}
+{{- concat $memory $network (default list .env) | toJson }}
 {{- end }}

@@ -47,9 +47,7 @@ spec:
         {{- with $shard }}
         - --shard={{ . }}
         {{- end }}
-        {{- with include "sluice.env" $values }}
-        env: {{ . }}
-        {{- end }}
+        env: {{ include "sluice.env" $values }}
         ports:
         - {name: {{ lower $scheme }}, containerPort: 8080}
         startupProbe:

@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"path"
@@ -44,6 +45,9 @@ func ask[T any](o *overlay, name string, question func(fs.FS, string) (T, error)
 	}
 	return question(o.added, name)
 }
+
+// Context is the repository's.
+func (o *overlay) Context() context.Context { return render.Context(o.base) }
 
 func (o *overlay) Open(name string) (fs.File, error)      { return ask(o, name, fs.FS.Open) }
 func (o *overlay) ReadLink(name string) (string, error)   { return ask(o, name, fs.ReadLink) }

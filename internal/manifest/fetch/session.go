@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net/url"
 	"sync"
+
+	"github.com/sluice-cd/sluice/internal/manifest/render"
 )
 
 // Owner is whom a [Session] fetches for.
@@ -23,6 +25,8 @@ type Owner struct {
 	DefaultBranch func(context.Context) (string, error)
 	// Credentials may be nil. It is called once, and only when something is to be fetched.
 	Credentials func(context.Context) []Credential
+	// Share bounds its renderings. None holds a place while it waits for a download.
+	Share render.Share
 }
 
 // Branch is the branch of the owner's repository that some files are from.

@@ -148,7 +148,7 @@ func (w *Workspace) Origin(name string) string {
 // complete renders until no source is missing.
 func complete[In, Out any](ctx context.Context, w *Workspace, build func(fs.FS, In) (Out, error), in In) (Out, error) {
 	for fetched := 0; ; fetched++ {
-		out, err := build(w, in)
+		out, err := render.Limited(w.session.owner.Share, build, w, in)
 		missing, ok := errors.AsType[*render.RemoteError](err)
 		if !ok {
 			return out, err

@@ -70,6 +70,8 @@ type Services struct {
 	Objects client.Reader
 	// Readings spares renderings. If it is nil, each environment remembers only its own.
 	Readings *Readings
+	// Limiter bounds the renderings that run at once. It may be nil.
+	Limiter *render.Limiter
 	// Validate is the API server's validation of its own kinds. If it is nil, only their fields' names and types are checked.
 	Validate review.Validator
 	// Listings spares reading images' sources. If it is nil, each environment remembers only its own.
@@ -115,6 +117,9 @@ func (s Services) Environment(pipeline *v1alpha1.Pipeline, plan *v1alpha1.Plan) 
 	return e
 }
 
+// share is the tenant's part of the renderings that may run at once.
+func (e *Environment) share() render.Share { return e.services.Limiter.For(e.Pipeline.Namespace) }
+
 // Remote returns the plan's repository with the Pipeline's present credential.
 func (e *Environment) Remote() v1alpha1.Git { return repos.Remote(e.Plan.Git, e.Pipeline) }
 
@@ -148,7 +153,7 @@ func (e *Environment) Path() string {
 // its values file and the named files, such as a HelmRelease or an Application.
 func (e *Environment) Objects(ctx context.Context, files fs.FS, own ...string) (objects Rendering, unrendered, err error) {
 	if holder := e.layout.holder(files); holder != "" {
-		own, unrendered = append([]string{holder}, own...), fmt.Errorf("%s holds objects, and not a chart's values", holder)
+		own, unrendered = append([]string{holder}, own...), holdsObjects(holder)
 	} else {
 		objects, unrendered = e.layout.objects(files, render.Chart{})
 	}
@@ -166,6 +171,10 @@ func (e *Environment) Objects(ctx context.Context, files fs.FS, own ...string) (
 		objects = append(objects, found...)
 	}
 	return objects, unrendered, nil
+}
+
+func holdsObjects(name string) error {
+	return fmt.Errorf("%s holds objects, and not a chart's values", name)
 }
 
 // CannotRender fails a promotion because something needs objects that the environment does not give.

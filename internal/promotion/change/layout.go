@@ -166,7 +166,7 @@ type branchLayout struct{ *Environment }
 func (b branchLayout) branch() string { return b.Plan.RenderedBranch() }
 
 func (b branchLayout) objects(files fs.FS, _ render.Chart) (Rendering, error) {
-	return render.Plain(files, b.Plan.DeployedDir())
+	return render.Limited(b.share(), render.Plain, files, b.Plan.DeployedDir())
 }
 
 func (b branchLayout) deployed() view { return b.renderedView(b.Plan.DeployedDir()) }
@@ -234,7 +234,7 @@ func (b branchLayout) liveSources(ctx context.Context, c *Change, sourced []Sour
 
 func (b branchLayout) liveObjects(ctx context.Context, _ *Change) (objects Rendering, err error) {
 	if view, headErr := b.repo.Head(ctx, b.branch(), 0); headErr == nil {
-		objects, err = render.Plain(view, b.Plan.DeployedDir())
+		objects, err = render.Limited(b.share(), render.Plain, view, b.Plan.DeployedDir())
 	} else if git.KindOf(headErr) != git.BranchNotFound {
 		err = headErr
 	}

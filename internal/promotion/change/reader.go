@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 
@@ -55,6 +56,7 @@ func (v view) renderAll(ctx context.Context, files *git.Draft) (r *reader, err e
 		r.files.note(entry.File, true)
 	}
 	r.AddFiles(files, r.files.read())
+	r.links = slices.Sorted(maps.Keys(r.files.links))
 	r.Pins = append(r.Pins, chart.InFiles(r.files, r.rendered())...)
 	if r.files.forgetSearch() {
 		r.onlyFor = r.pass
@@ -141,6 +143,7 @@ func (r *reader) overlayOf(name string) (Rendering, error) {
 	for asked, content := range own.asked {
 		r.files.note(asked, content)
 	}
+	maps.Copy(r.files.links, own.links)
 	if resolved, _, _ := render.Resolve(r.files, name); own.asked[resolved] || unreadIn(err) != nil {
 		return b.objects, err
 	}
@@ -189,7 +192,7 @@ func (r *reader) addChart(release fetch.Release) error {
 	if release.Files != nil {
 		release.Chart.SkipSchema = true
 		// If this fails, so has the rendering.
-		if layers, _ := render.HelmOverrides(release.Files, release.Chart); layers != nil {
+		if layers, _ := render.Limited(r.share(), render.HelmOverrides, release.Files, release.Chart); layers != nil {
 			r.AddRenames(layers)
 			if c.values = layers[0].Values; release.Err != nil {
 				r.AddDocument("the chart's values", c.values)
@@ -241,7 +244,7 @@ func (v view) chartsIn(ctx context.Context, files *git.Draft) (charts []proof.Ch
 			known.Release = c.Object.GetName()
 		}
 		if c.Err == nil {
-			known.Mentions, _ = render.HelmMentions(c.Files, c.Chart) // It has just been rendered.
+			known.Mentions, _ = render.Limited(v.share(), render.HelmMentions, c.Files, c.Chart) // It has just been rendered.
 		}
 		charts = append(charts, known)
 	}

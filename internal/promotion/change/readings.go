@@ -34,6 +34,8 @@ func NewReadings() *Readings { return &Readings{byEnvironment: lru.New(environme
 type reading struct {
 	*proof.Reading
 	answers []answer
+	// links are those by which it has reached its files.
+	links []string
 	// onlyFor is the pass that made it, if it depends on more than those: on a remote source or a cluster.
 	onlyFor uint64
 	// outage is why a source was not fetched that may well be fetched later.

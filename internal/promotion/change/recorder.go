@@ -1,6 +1,7 @@
 package change
 
 import (
+	"context"
 	"io/fs"
 	"path"
 	"slices"
@@ -16,11 +17,17 @@ type recorder struct {
 	files *git.Draft
 	// asked is true for a file whose content was read.
 	asked map[string]bool
+	// links are those that were followed.
+	links map[string]bool
 }
 
-func record(files *git.Draft) recorder { return recorder{files, map[string]bool{}} }
+func record(files *git.Draft) recorder {
+	return recorder{files, map[string]bool{}, map[string]bool{}}
+}
 
 func (r recorder) note(name string, content bool) { r.asked[name] = r.asked[name] || content }
+
+func (r recorder) Context() context.Context { return r.files.Context() }
 
 func (r recorder) Open(name string) (fs.File, error) {
 	file, err := r.files.Open(name)
@@ -50,8 +57,11 @@ func (r recorder) Lstat(name string) (fs.FileInfo, error) {
 }
 
 func (r recorder) ReadLink(name string) (string, error) {
-	r.note(name, false)
-	return r.files.ReadLink(name)
+	target, err := r.files.ReadLink(name)
+	if r.note(name, false); err == nil {
+		r.links[name] = true
+	}
+	return target, err
 }
 
 // read returns, sorted, the files whose content was read.

@@ -94,7 +94,14 @@ func (c *Change) newFindings(ctx context.Context, sourced []Sourced) ([]review.F
 			return c.findingsWithRemotes(ctx, live, before.sources, after.sources, options)
 		}
 	}
-	return review.Introduced(ctx, live, c.draft, options)
+	return c.introduced(ctx, live, c.draft, options)
+}
+
+// introduced is [review.Introduced], which renders both sides, in one turn.
+func (c *Change) introduced(ctx context.Context, before, after fs.FS, options review.Options) ([]review.Finding, error) {
+	turn := c.share().Begin()
+	defer turn.End()
+	return review.Introduced(ctx, turn.Files(before), turn.Files(after), options)
 }
 
 // findingsWithRemotes reviews the remote sources with the rest, and names their
@@ -109,14 +116,14 @@ func (c *Change) findingsWithRemotes(ctx context.Context, live fs.FS, before, af
 	var findings []review.Finding
 	if c.env.Update.Strategy != v1alpha1.UpdateHelm {
 		// A workspace's kustomizations name the copies, so only the repository shows how a base is pinned.
-		if findings, err = review.Introduced(ctx, live, c.draft, options); err != nil {
+		if findings, err = c.introduced(ctx, live, c.draft, options); err != nil {
 			return nil, err
 		}
 		findings = slices.DeleteFunc(findings, func(f review.Finding) bool { return f.Check != checks.UnpinnedRemote })
 		// A base's whole repository is copied, and only what the overlay uses is shipped.
 		options.Skip = func(name string, _ bool) bool { return before.IsCopy(name) || after.IsCopy(name) }
 	}
-	rendered, err := review.Introduced(ctx, before, after, options)
+	rendered, err := c.introduced(ctx, before, after, options)
 	for _, f := range rendered {
 		f.File = before.Origin(after.Origin(f.File))
 		findings = append(findings, f)

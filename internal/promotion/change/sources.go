@@ -28,6 +28,7 @@ func (e *Environment) owner() fetch.Owner {
 		IsOwn:         func(url string) bool { return giturl.Same(url, e.Plan.Git.URL) },
 		DefaultBranch: e.defaultBranch,
 		Credentials:   e.credentials,
+		Share:         e.share(),
 	}
 }
 

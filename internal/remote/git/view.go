@@ -44,6 +44,9 @@ func (r *Repo) view(ctx context.Context, branch, commit string, cached bool) *Vi
 	return &View{Commit: commit, Branch: branch, Cached: cached, snapshot: snapshot{ctx: ctx, repo: r, from: source{branch, commit}}}
 }
 
+// Context returns the context with which the files stop working.
+func (s *snapshot) Context() context.Context { return s.ctx }
+
 func (s *snapshot) object(id, blobPath string) (*object, error) {
 	if err := s.repo.engine.interrupted(s.ctx); err != nil {
 		return nil, err

@@ -20,6 +20,7 @@ import (
 
 	"github.com/sluice-cd/sluice/internal/kube"
 	"github.com/sluice-cd/sluice/internal/kube/control"
+	"github.com/sluice-cd/sluice/internal/manifest/render"
 	"github.com/sluice-cd/sluice/internal/manifest/review/builtin"
 	"github.com/sluice-cd/sluice/internal/promotion/change"
 	"github.com/sluice-cd/sluice/internal/promotion/repos"
@@ -80,7 +81,7 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) (err err
 		Options: options,
 		store:   &store.Store{Client: &control.Client{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Events: mgr.GetEventRecorder("sluice.dev/controller")}, PolicyNamespaces: options.PolicyNamespaces},
 		runner: &step.Runner{
-			Services:     change.Services{Repos: opener, Remotes: remotes, Clusters: clusters, Objects: mgr.GetClient(), Readings: change.NewReadings(), Listings: change.NewListings(poll), Validate: builtin.Validate},
+			Services:     change.Services{Repos: opener, Remotes: remotes, Clusters: clusters, Objects: mgr.GetClient(), Readings: change.NewReadings(), Limiter: render.NewLimiter(), Listings: change.NewListings(poll), Validate: builtin.Validate},
 			PollInterval: poll,
 			Clock:        options.Clock,
 		},
