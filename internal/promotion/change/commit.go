@@ -15,9 +15,10 @@ import (
 
 // Needs is what the rest of a promotion asks of its commit.
 type Needs struct {
-	// Objects says that a step after the push reads the rendered objects, and Diff
-	// that a person reads how they change.
-	Objects, Diff bool
+	// Objects names a step after the push that reads the rendered objects, or is empty.
+	Objects string
+	// Diff says that a person reads how they change.
+	Diff bool
 	// Apart are the environments whose versions the change must leave as they are.
 	Apart []*v1alpha1.Plan
 	// Route is set at a release's first stop. Each image and chart must be used here, or in one of these.

@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/kube/condition"
 	"github.com/sluice-cd/sluice/internal/manifest/diff"
 	"github.com/sluice-cd/sluice/internal/manifest/review"
+	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/promotion/convention"
 	"github.com/sluice-cd/sluice/internal/promotion/halt"
 	"github.com/sluice-cd/sluice/internal/remote/git"
@@ -22,22 +23,26 @@ const maxDiff = 24 << 10
 // preflight renders the change, and records its diff where anything will need that.
 // A landed commit cannot be corrected, so one that later steps would find
 // broken, or that the cluster would refuse, is not made. One that Sluice merely
-// cannot render is.
+// cannot render is, unless a later step needs its objects.
 func (c *Change) preflight(ctx context.Context, needs Needs) error {
 	level, err := c.Site.PodSecurity(ctx)
 	if err != nil {
 		return err
 	}
-	required := level != "" || needs.Objects
+	required := level != "" || needs.Objects != ""
 	shown := required || needs.Diff
 
 	after, err := c.renderDraft(c.draft)
-	switch {
+	switch holder := c.layout.holder(c.draft); {
+	case err == nil && holder != "" && needs.Objects == promotion.StepHealthCheck:
+		return c.CannotRender(needs.Objects, holdsObjects(holder))
 	case err == nil:
 	case shown && halt.Has[*git.Error](err) || required && !Unrenderable(err):
 		return fileError(err)
 	case level != "":
 		return halt.Fail(ReasonCannotRender, fmt.Errorf("the change must be checked against the Pod Security level %s, and cannot be rendered: %w", level, err))
+	case needs.Objects != "" && c.output == nil: // Later steps read rendered files as they are.
+		return c.CannotRender(needs.Objects, err)
 	default:
 		c.Diff = ""
 		return nil

@@ -77,13 +77,13 @@ environments:
 	}
 }
 
-func TestEditWorksWhereRenderingCannot(t *testing.T) {
+func TestNothingIsWrittenThatCannotBeApplied(t *testing.T) {
 	files := scenario.Overlays("test")
 	files["base/kustomization.yaml"] = "resources:\n- https://git.invalid/base.git?ref=v1\n"
 	tm := newTeam(t, files)
-	tm.Pipeline("environments: [{name: test}]")
-	tm.AwaitAt(tm.Release("2"), "test", "CannotRender", "health-check", "git.invalid")
-	tm.WantTag("test", "2")
+	tm.Pipeline("environments: [{name: test, apply: {}}]")
+	tm.AwaitAt(tm.Release("2"), "test", "CannotRender", "apply needs", "git.invalid")
+	tm.WantPromotions()
 }
 
 func TestResumedPromotionPrunesWhatCameMeanwhile(t *testing.T) {

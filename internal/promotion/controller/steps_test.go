@@ -219,7 +219,10 @@ func TestAnOverlayWithAPluginIsStillEdited(t *testing.T) {
 	tm := newTeam(t, files)
 	tm.Pipeline("environments: [{name: test}]")
 	tm.AwaitAt(tm.Release("2"), "test", "CannotRender", "health-check", "ksops")
-	tm.WantTag("test", "2")
+	tm.WantPromotions()
+	tm.Pipeline(unchecked("test"))
+	tm.Await(tm.Release("3"), v1alpha1.BundleVerified)
+	tm.WantTag("test", "3")
 }
 
 func TestAChartIsEditedAndReviewedAsItIsReleased(t *testing.T) {

@@ -69,8 +69,13 @@ func (b *builder) do(ctx context.Context, step build) (string, error) {
 	return message, b.change.NameCommits(err)
 }
 
-// needsObjects reports whether a step after the push reads the rendered objects.
-func (b *builder) needsObjects() bool {
-	at := b.change.Site
-	return b.steps.has(promotion.StepApply) || b.steps.has(promotion.StepHealthCheck) && verify.Target(at.Pipeline.Name, at.Env, at.Namespace()) == nil
+// objectsReader names the first step after the push that needs the rendered objects, or returns "".
+func (b *builder) objectsReader() string {
+	switch at := b.change.Site; {
+	case b.steps.has(promotion.StepApply):
+		return promotion.StepApply
+	case b.steps.has(promotion.StepHealthCheck) && verify.Target(at.Pipeline.Name, at.Env, at.Namespace()) == nil:
+		return promotion.StepHealthCheck
+	}
+	return ""
 }

@@ -18,7 +18,7 @@ const trustCacheFor = time.Minute
 // draft on the branch.
 func gitClone(ctx context.Context, b *builder) (string, error) {
 	maxAge := trustCacheFor
-	if b.fresh || b.needsObjects() || b.steps.has(promotion.StepReview) || b.history.cameBefore() || b.parts().Any() {
+	if b.fresh || b.objectsReader() != "" || b.steps.has(promotion.StepReview) || b.history.cameBefore() || b.parts().Any() {
 		maxAge = 0
 	}
 	branch, err := b.change.Open(ctx, maxAge)

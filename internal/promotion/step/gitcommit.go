@@ -23,7 +23,7 @@ func gitCommit(ctx context.Context, b *builder) (string, error) {
 		return "", halt.Fail(halt.ReasonInvalidStep, errors.New("the release changes configuration, and steps lacks "+promotion.StepConfigMerge))
 	}
 	asked := b.asked()
-	needs := change.Needs{Objects: b.needsObjects(), Diff: b.showsDiff || asked.Rendered, Sourced: b.history.sourced(), Answers: b.history.answers()}
+	needs := change.Needs{Objects: b.objectsReader(), Diff: b.showsDiff || asked.Rendered, Sourced: b.history.sourced(), Answers: b.history.answers()}
 	needs.Apart, needs.Route = b.history.neighbours()
 	if err := b.change.Commit(ctx, needs); err != nil {
 		return "", err
