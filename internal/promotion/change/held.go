@@ -28,6 +28,19 @@ func (e *Environment) Containers(ctx context.Context, commit *git.View) (images 
 	return images, nil
 }
 
+// Inputs returns the files and links that the rendering of such a commit reads. A branch of
+// rendered files has none: its objects are all in one folder.
+func (e *Environment) Inputs(ctx context.Context, commit *git.View) ([]string, error) {
+	if e.Plan.Layout() == v1alpha1.LayoutBranch {
+		return nil, nil
+	}
+	r, err := e.sources().recall(ctx, commit.Draft())
+	if err != nil {
+		return nil, err
+	}
+	return slices.Concat(r.Files, r.links), nil
+}
+
 // Held returns the versions that a release of some images would replace in such a commit.
 func (e *Environment) Held(ctx context.Context, commit *git.View, images []image.Ref) (held []image.Ref, _ error) {
 	if len(images) == 0 {

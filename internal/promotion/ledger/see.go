@@ -28,6 +28,9 @@ type Sighting struct {
 	Claim *Claim
 	// Holds are artifacts that its files really have, the most telling first.
 	Holds artifact.Set
+	// Indirect says that it changed only files that the destination reads, such as a base. Those
+	// are other environments' too, so it counts only if it has changed a version here.
+	Indirect bool
 }
 
 // Name returns an entry's name for a message.
@@ -56,6 +59,9 @@ func (r Record) See(sightings []Sighting, seen v1alpha1.Seen, now time.Time) Rec
 			at = len(r.Entries)
 			if j := slices.IndexFunc(sightings[i:], func(later Sighting) bool { return r.Knows(later.Commit) }); j >= 0 {
 				at = r.indexOf(sightings[i+j].Commit)
+			}
+			if s.Indirect && len(r.changedBy(Sighting{Holds: s.Holds}, at)) == 0 {
+				continue
 			}
 			e := s.entry(now)
 			if e.Artifacts = r.changedBy(s, at); first && len(e.Artifacts) == 0 && s.Claim == nil {

@@ -55,9 +55,11 @@ func heldIn(ctx context.Context, env *change.Environment, view *git.View, known 
 
 	// The first image names the version. It is most likely called like the Pipeline, or
 	// else set in the environment's own files.
-	own := versions(env.Pinned(ctx, view, artifact.Set{}.Fill(rendered).Images()))
-	named := rendered.Where(func(a artifact.Artifact) bool { return strings.Contains(path.Base(a.Name), env.Pipeline.Name) })
-	first := named.Fill(rendered.Among(own, artifact.Same))
+	first := rendered.Where(func(a artifact.Artifact) bool { return strings.Contains(path.Base(a.Name), env.Pipeline.Name) })
+	if len(first) == 0 { // Finding those may take further renderings.
+		own := versions(env.Pinned(ctx, view, artifact.Set{}.Fill(rendered).Images()))
+		first = first.Fill(rendered.Among(own, artifact.Same))
+	}
 	return slices.Concat(first, rendered.Without(first, artifact.Identical)), nil
 }
 

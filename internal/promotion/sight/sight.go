@@ -47,13 +47,13 @@ func (k Look) Compare(ctx context.Context) (l *v1alpha1.Ledger, news bool, err e
 	if was := l.Record.Seen; was != nil && k.MaxAge > 0 {
 		head, seen, err = k.head(ctx, l, cmp.Or(k.Env.Branch(), k.Default, was.Branch), k.MaxAge)
 		if err == nil {
-			news, err = k.unexplained(ctx, ledger.Record(l.Record), l.Spec.Destination.Path, seen)
+			news, err = k.hasNews(ctx, l, head, seen)
 		}
 	}
 	// An old view may be from before a merge that the record has.
 	if seen.Branch == "" || news || git.KindOf(err) == git.BranchNotFound {
 		if head, seen, err = k.head(ctx, l, k.Env.Branch(), 0); err == nil {
-			news, err = k.unexplained(ctx, ledger.Record(l.Record), l.Spec.Destination.Path, seen)
+			news, err = k.hasNews(ctx, l, head, seen)
 		}
 	}
 	if err != nil {
@@ -133,6 +133,15 @@ func (k Look) head(ctx context.Context, l *v1alpha1.Ledger, branch string, maxAg
 	return head, seen, err
 }
 
+// hasNews reports whether the branch must be read, for a change to the destination or to its inputs.
+func (k Look) hasNews(ctx context.Context, l *v1alpha1.Ledger, head *git.View, now v1alpha1.Seen) (bool, error) {
+	path := l.Spec.Destination.Path
+	if news, err := k.unexplained(ctx, ledger.Record(l.Record), path, now); news || err != nil {
+		return news, err
+	}
+	return k.inputsDiffer(ctx, head, l.Record.Seen.Commit, path)
+}
+
 // unexplained reports whether the destination holds other than the promotions since the last
 // look account for. It reads only what the cache has in memory.
 func (k Look) unexplained(ctx context.Context, record ledger.Record, path string, now v1alpha1.Seen) (bool, error) {
@@ -164,14 +173,8 @@ func (k Look) unexplained(ctx context.Context, record ledger.Record, path string
 // around returns what a path holds in a commit and in its parent. Both are empty
 // for a commit that a forced push has taken away.
 func (k Look) around(ctx context.Context, branch, commit, path string) (after, before string, err error) {
-	repo, err := k.Env.Repo(ctx)
-	if err != nil {
-		return "", "", err
-	}
-	view, err := repo.At(ctx, branch, commit)
-	if kind := git.KindOf(err); kind == git.CommitNotFound || kind == git.BranchNotFound {
-		return "", "", nil
-	} else if err != nil {
+	view, err := k.at(ctx, branch, commit)
+	if view == nil {
 		return "", "", err
 	}
 	if after, err = view.ContentID(path); err != nil {
@@ -183,7 +186,7 @@ func (k Look) around(ctx context.Context, branch, commit, path string) (after, b
 	return after, before, err
 }
 
-// read adds the commits that have changed the destination since the last look.
+// read adds the commits that have changed the destination or its inputs since the last look.
 func (k Look) read(ctx context.Context, record ledger.Record, path string, head *git.View, seen v1alpha1.Seen) (ledger.Record, error) {
 	if head == nil || head.Commit == "" {
 		return record.See(nil, seen, k.Now), nil
@@ -192,7 +195,11 @@ func (k Look) read(ctx context.Context, record ledger.Record, path string, head 
 	if record.Seen != nil {
 		since = record.Seen.Commit
 	}
-	views, sightings, err := k.log(head, path, since, maxCommits)
+	inputs, err := k.inputs(ctx, head, path)
+	if err != nil {
+		return record, err
+	}
+	views, sightings, err := k.log(head, append(inputs, path), since, maxCommits)
 	if err != nil {
 		return record, err
 	}
@@ -216,6 +223,9 @@ func (k Look) read(ctx context.Context, record ledger.Record, path string, head 
 	var kept []ledger.Sighting
 	for i, s := range sightings {
 		if !record.Knows(s.Commit) {
+			if s.Indirect, err = onlyInputs(views[i], path); err != nil {
+				return record, err
+			}
 			if s.Holds = claimed(ctx, k.Env, views[i], s.Claim); s.Holds == nil {
 				if rendered++; rendered > maxRendered && i < len(sightings)-1 {
 					continue
@@ -239,8 +249,13 @@ func (k Look) afterRewind(ctx context.Context, record ledger.Record, path string
 	if len(record.Entries) == 0 {
 		return record, nil
 	}
-	last, _, err := k.around(ctx, head.Branch, record.Entries[len(record.Entries)-1].Commit, path)
-	if err != nil || last == record.Seen.Content {
+	commit := record.Entries[len(record.Entries)-1].Commit
+	last, _, err := k.around(ctx, head.Branch, commit, path)
+	differs := last != record.Seen.Content
+	if err == nil && !differs {
+		differs, err = k.inputsDiffer(ctx, head, commit, path)
+	}
+	if err != nil || !differs {
 		return record, err
 	}
 	s, err := k.sighting(head)
@@ -257,12 +272,12 @@ func (k Look) Log(ctx context.Context, limit int) ([]ledger.Sighting, error) {
 	if err != nil || head == nil || head.Commit == "" {
 		return nil, err
 	}
-	_, sightings, err := k.log(head, l.Spec.Destination.Path, "", limit)
+	_, sightings, err := k.log(head, []string{l.Spec.Destination.Path}, "", limit)
 	return sightings, err
 }
 
-func (k Look) log(head *git.View, path, since string, limit int) ([]*git.View, []ledger.Sighting, error) {
-	views, err := head.Touching(path, since, limit)
+func (k Look) log(head *git.View, paths []string, since string, limit int) ([]*git.View, []ledger.Sighting, error) {
+	views, err := head.Touching(paths, since, limit)
 	sightings := make([]ledger.Sighting, len(views))
 	for i := 0; i < len(views) && err == nil; i++ {
 		sightings[i], err = k.sighting(views[i])

@@ -27,12 +27,9 @@ func unreadable(err error) error {
 	return nil
 }
 
-// Touching returns the commit and its first parents that change a path, newest first and
-// at most limit of them. It leaves out the history of since, if the remote still has that.
-func (v *View) Touching(name, since string, limit int) ([]*View, error) {
-	if !fs.ValidPath(name) {
-		return nil, pathError("log", name, fs.ErrInvalid)
-	}
+// Touching returns the commit and its first parents that change any of some paths, newest first
+// and at most limit of them. It leaves out the history of since, if the remote still has that.
+func (v *View) Touching(names []string, since string, limit int) ([]*View, error) {
 	args := []string{"rev-list", "--first-parent", "--max-count=" + strconv.Itoa(limit), v.Commit}
 	if since != "" {
 		if _, err := v.repo.At(v.ctx, v.Branch, since); err == nil {
@@ -41,9 +38,15 @@ func (v *View) Touching(name, since string, limit int) ([]*View, error) {
 			return nil, err
 		}
 	}
-	args = append(args, "--", ":(literal)"+name)
-	if n, err := v.find(name, true); err == nil && n.path != name {
-		args = append(args, ":(literal)"+n.path)
+	args = append(args, "--")
+	for _, name := range names {
+		if !fs.ValidPath(name) {
+			return nil, pathError("log", name, fs.ErrInvalid)
+		}
+		args = append(args, ":(literal)"+name)
+		if n, err := v.find(name, true); err == nil && n.path != name {
+			args = append(args, ":(literal)"+n.path)
+		}
 	}
 	out, err := v.repo.query(v.ctx, args, v.from)
 	var views []*View

@@ -229,3 +229,34 @@ func TestForgedTrailersOpenNoGate(t *testing.T) {
 	tm.rollBack("prod", "--to", "1")
 	tm.WantTag("prod", "1")
 }
+
+func TestHotfixInABaseIsFound(t *testing.T) {
+	const base = "base/deployment.yaml"
+	tm := newTeam(t, map[string]string{
+		"base/kustomization.yaml": "resources: [deployment.yaml]\n",
+		base:                      scenario.Deployment(scenario.App, scenario.Image+":0.1"),
+		scenario.Overlay("prod"):  "resources: [../../base]\n",
+	})
+	hotfix := func(tag string) string {
+		return tm.Repo.Commit(t, "Hotfix", map[string]string{base: scenario.Deployment(scenario.App, scenario.Image+":"+tag)})
+	}
+	before := hotfix("0.2")
+	tm.Pipeline("environments: [{name: prod, health: {type: none}}]")
+	tm.awaitLive("prod", "0.2 Unchecked found")
+
+	harmless := tm.Repo.Commit(t, "Annotate", map[string]string{"base/kustomization.yaml": "resources: [deployment.yaml]\ncommonAnnotations: {a: b}\n"})
+	commit := hotfix("0.3")
+	tm.Repo.Commit(t, "Elsewhere", map[string]string{"README.md": "Shop"})
+	tm.refresh()
+	tm.awaitLive("prod", "0.3 Unchecked found")
+	found := func(commit string) bool {
+		return slices.ContainsFunc(tm.history(), func(e ops.Event) bool { return e.Type == ops.EventFound && e.Commit == commit })
+	}
+	if !found(commit) || found(harmless) {
+		t.Errorf("the history is %+v", tm.history())
+	}
+
+	tm.Repo.Git(t, "update-ref", "refs/heads/"+gittest.Branch, before)
+	tm.refresh()
+	tm.awaitLive("prod", "0.2 Unchecked found")
+}
