@@ -64,11 +64,12 @@ soak: build ## Make 1,000 promotions amid random faults; SEED picks them
 	SLUICE_TEST_BIN="$(BIN)" CI=true go test -vet=off -count=1 -v -timeout 2h ./test/soak -promotions 1000 -seed $(SEED)
 
 # Go fuzzes one target at a time. It writes a failing input to the package's testdata/fuzz.
+# It also shrinks each input that reaches new code, by default for a minute, which would leave little time to search.
 fuzz: ## Run each fuzz target for FUZZTIME; narrow them with PACKAGES and TESTFLAGS
 	@dirs=$$(go list -find -f '{{.Dir}}' $(PACKAGES)) || exit; status=0; for dir in $$dirs; do \
 		for target in $$(cat "$$dir"/*_test.go 2>/dev/null | sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\)(.*/\1/p'); do \
 			echo "$$target in $$dir"; \
-			go test -vet=off -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $(TESTFLAGS) "$$dir" || status=1; \
+			go test -vet=off -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 200x $(TESTFLAGS) "$$dir" || status=1; \
 		done; \
 	done; exit $$status
 
