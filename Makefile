@@ -1,14 +1,15 @@
 # Building and testing need only Go, git and GNU make 3.81 or later. `make help` lists the targets.
 
-BENCH     ?= Promotion
-BIN       ?= $(CURDIR)/bin
-DATA_DIR  ?= .demo
-DIST      ?= $(CURDIR)/dist
-FUZZTIME  ?= 10m
-PACKAGES  ?= ./...
-SEED      ?= 1
-VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null)
-PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+BENCH      ?= Promotion
+BIN        ?= $(CURDIR)/bin
+DATA_DIR   ?= .demo
+DIST       ?= $(CURDIR)/dist
+FUZZTIME   ?= 10m
+PACKAGES   ?= ./...
+PROMOTIONS ?= 10000
+SEED       ?= 1
+VERSION    ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+PLATFORMS  ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 LDFLAGS = -s -X github.com/sluice-cd/sluice/internal/version.version=$(VERSION)
 
@@ -60,8 +61,10 @@ engines: build ## Promote under real Flux, Argo CD, Rollouts and Flagger; narrow
 vm: build ## Join an emulated machine with kpssh, and run Sluice's image on it; needs root
 	@hack/vm/run.sh "$(BIN)"
 
-soak: build ## Make 1,000 promotions amid random faults; SEED picks them
-	SLUICE_TEST_BIN="$(BIN)" CI=true go test -vet=off -count=1 -v -timeout 2h ./test/soak -promotions 1000 -seed $(SEED)
+soak: build ## Make 10,000 promotions, or PROMOTIONS, amid random faults; SEED picks them
+	@GOGC=400 sh hack/engines/build.sh "$(ENGINES)" flux
+	SLUICE_TEST_BIN="$(BIN)" SLUICE_TEST_ENGINES="$(ENGINES)" CI=true GOGC=200 \
+		go test -exec 'sh "$(CURDIR)/hack/engines/isolate.sh"' -vet=off -count=1 -v -timeout 3h ./test/soak -run TestFaults -flux -promotions $(PROMOTIONS) -seed $(SEED)
 
 # Go fuzzes one target at a time. It writes a failing input to the package's testdata/fuzz.
 # It also shrinks each input that reaches new code, by default for a minute, which would leave little time to search.

@@ -1,7 +1,7 @@
 #!/bin/sh
-# Usage: build.sh DIR
+# Usage: build.sh DIR [MODULE]
 #
-# Gives DIR a link to a folder for each module beside this script, with the
+# Gives DIR a link to a folder for MODULE, or for each module beside this script, with the
 # module's programs in bin/ and its CRDs in crds/. The folders are kept in the
 # user's cache, so a module is built again only when its go.mod or go.sum changes.
 set -eu
@@ -65,7 +65,7 @@ build() (
 exec 9>"$cache/lock"
 flock 9
 
-for file in */go.mod; do
+for file in ${2:-*}/go.mod; do
 	module=${file%/*}
 	kept=$cache/$module-$(cat "$module/go.mod" "$module/go.sum" | sha256sum | cut -c1-16)
 	[ -d "$kept" ] || build "$module" "$kept"

@@ -47,15 +47,40 @@ func Cluster(t testing.TB, engines ...*Engine) *testkit.Cluster {
 	return cluster
 }
 
-var base = &Engine{name: "Sluice", start: func(t testing.TB, cluster *testkit.Cluster) {
+// StartFlux runs [Flux] beside a cluster of the test's own, until the test ends. It is
+// for a test binary that starts no other engine, and needs only Flux to have been built.
+func StartFlux(t testing.TB, cluster *testkit.Cluster) {
+	t.Helper()
+	if os.Getenv(variable) == "" {
+		t.Fatalf("%s does not name the built engines; make sets it", variable)
+	}
 	wantOnlyLoopback(t)
-	files, err := filepath.Glob(built("*", "crds", "*.yaml"))
+	applyCRDs(t, cluster, "flux")
+	t.Cleanup(func() {
+		running.Lock()
+		defer running.Unlock()
+		for _, process := range running.processes {
+			process.Kill()
+		}
+	})
+	Flux.start(t, cluster)
+}
+
+// applyCRDs takes a pattern for the names of the modules.
+func applyCRDs(t testing.TB, cluster *testkit.Cluster, modules string) {
+	t.Helper()
+	files, err := filepath.Glob(built(modules, "crds", "*.yaml"))
 	must(t, err)
 	for _, file := range files {
 		crds, err := os.ReadFile(file)
 		must(t, err)
 		cluster.Apply(t, string(crds))
 	}
+}
+
+var base = &Engine{name: "Sluice", start: func(t testing.TB, cluster *testkit.Cluster) {
+	wantOnlyLoopback(t)
+	applyCRDs(t, cluster, "*")
 	record(t, cluster)
 	program{
 		name: "sluice-controller", path: testkit.Binary(t, "sluice-controller"), port: 7000,

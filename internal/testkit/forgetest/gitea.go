@@ -107,14 +107,7 @@ func (g *giteaRepo) Pulls(t testing.TB) (pulls []Pull) {
 	for _, p := range everyPage(t, func(page sdk.ListOptions) ([]*sdk.PullRequest, *sdk.Response, error) {
 		return g.api.ListRepoPullRequests(Owner, g.name, sdk.ListPullRequestsOptions{ListOptions: page, State: sdk.StateAll})
 	}) {
-		pull := Pull{
-			Number: p.Index, URL: p.HTMLURL, Head: p.Head.Name, Base: p.Base.Name, HeadSHA: p.Head.Sha,
-			Title: p.Title, Body: p.Body, Open: p.State == sdk.StateOpen, Merged: p.HasMerged,
-		}
-		for _, label := range p.Labels {
-			pull.Labels = append(pull.Labels, label.Name)
-		}
-		pulls = append(pulls, pull)
+		pulls = append(pulls, giteaPull(p))
 	}
 	slices.SortFunc(pulls, func(a, b Pull) int { return cmp.Compare(a.Number, b.Number) })
 	// One that is opened during the listing shifts the pages.
@@ -203,8 +196,7 @@ func StallGiteaMerge(t testing.TB, r *Repo, number int64) {
 
 func (g *giteaRepo) Close(t testing.TB, number int64) {
 	t.Helper()
-	_, _, err := g.api.EditPullRequest(Owner, g.name, number, sdk.EditPullRequestOption{State: new(sdk.StateClosed)})
-	must(t, err)
+	must(t, GiteaPulls{g}.Close(number))
 }
 
 func (g *giteaRepo) Retarget(t testing.TB, number int64, base string) {

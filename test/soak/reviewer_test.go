@@ -1,0 +1,145 @@
+package soak_test
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/sluice-cd/sluice/internal/testkit"
+	"github.com/sluice-cd/sluice/internal/testkit/forgetest"
+)
+
+var methods = []forgetest.Method{forgetest.MergeCommit, forgetest.Squash, forgetest.Rebase}
+
+// reviewer merges or closes each pull request of a repository, a random time after it opens.
+// It asks only Gitea, so it acts also while the controller is down.
+type reviewer struct {
+	pulls  forgetest.GiteaPulls
+	random *rand.Rand
+
+	mu     sync.Mutex
+	open   map[int64]time.Time // when each is next looked at
+	merged map[forgetest.Method]int
+	// closed has the URLs of those that it has tried to close.
+	closed  map[string]bool
+	lenient bool
+	// orphans are the Bundles that a restore has lost. Nobody else would close their pull requests.
+	orphans []types.UID
+}
+
+func review(t *testing.T, repo *forgetest.Repo) *reviewer {
+	r := &reviewer{
+		pulls: forgetest.PullsOnGitea(repo), random: rand.New(rand.NewPCG(*seed, 1)),
+		open: map[int64]time.Time{}, merged: map[forgetest.Method]int{}, closed: map[string]bool{},
+	}
+	var running sync.WaitGroup
+	running.Go(func() { r.run(t.Context()) })
+	t.Cleanup(running.Wait)
+	return r
+}
+
+func (r *reviewer) run(ctx context.Context) {
+	for next := int64(1); ctx.Err() == nil; time.Sleep(2 * tick) {
+		for _, err := r.pulls.Get(next); err == nil; _, err = r.pulls.Get(next) {
+			r.lookAgain(next, time.Duration(r.random.IntN(1500))*time.Millisecond)
+			next++
+		}
+		r.mu.Lock()
+		open := maps.Clone(r.open)
+		r.mu.Unlock()
+		for _, number := range slices.Sorted(maps.Keys(open)) {
+			if time.Now().After(open[number]) {
+				r.decide(number)
+			}
+		}
+	}
+}
+
+func (r *reviewer) lookAgain(number int64, after time.Duration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.open[number] = time.Now().Add(after)
+}
+
+// decide passes over errors: Gitea may be down or checking for conflicts, or Sluice may be first.
+func (r *reviewer) decide(number int64) {
+	r.lookAgain(number, 300*time.Millisecond)
+	pull, err := r.pulls.Get(number)
+	if err != nil {
+		return
+	}
+	r.mu.Lock()
+	method, closes := r.choose(number, pull)
+	if !pull.Open {
+		delete(r.open, number)
+	} else if closes {
+		r.closed[pull.URL] = true
+	}
+	r.mu.Unlock()
+	switch {
+	case !pull.Open:
+	case closes:
+		_ = r.pulls.Close(number)
+	case r.pulls.Merge(number, method) == nil:
+		r.mu.Lock()
+		r.merged[method]++
+		r.mu.Unlock()
+	}
+}
+
+// choose closes the first and one in twelve, and tries each method once before any twice.
+// The number decides, so that a second look comes to the same end.
+func (r *reviewer) choose(number int64, pull forgetest.Pull) (_ forgetest.Method, closes bool) {
+	random := rand.New(rand.NewPCG(*seed, uint64(number)<<8))
+	closes = r.closed[pull.URL] || r.isOrphan(pull.Head) || !r.lenient && (len(r.closed) == 0 || number > 10 && random.IntN(12) == 0)
+	if len(r.merged) < len(methods) {
+		return methods[len(r.merged)], closes
+	}
+	return pick(random, methods), closes
+}
+
+// isOrphan takes a branch, whose name ends in the start of its Bundle's UID.
+func (r *reviewer) isOrphan(branch string) bool {
+	return slices.ContainsFunc(r.orphans, func(uid types.UID) bool { return strings.HasPrefix(string(uid), path.Base(branch)) })
+}
+
+func (r *reviewer) orphan(bundle types.UID) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.orphans = append(r.orphans, bundle)
+}
+
+func (r *reviewer) stopClosing() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.lenient = true
+}
+
+func (r *reviewer) totals() (merged, closed int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, n := range r.merged {
+		merged += n
+	}
+	return merged, len(r.closed)
+}
+
+func (r *reviewer) awaitNoneOpen(t *testing.T) {
+	testkit.Eventually(t, func() error {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if len(r.open) > 0 {
+			return fmt.Errorf("the pull requests %v are left open", slices.Sorted(maps.Keys(r.open)))
+		}
+		return nil
+	})
+}
