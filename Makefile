@@ -63,7 +63,7 @@ vm: build ## Join an emulated machine with kpssh, and run Sluice's image on it; 
 
 soak: build ## Make 10,000 promotions, or PROMOTIONS, amid random faults; SEED picks them
 	@GOGC=400 sh hack/engines/build.sh "$(ENGINES)" flux
-	SLUICE_TEST_BIN="$(BIN)" SLUICE_TEST_ENGINES="$(ENGINES)" CI=true GOGC=200 \
+	SLUICE_TEST_BIN="$(BIN)" SLUICE_TEST_ENGINES="$(ENGINES)" CI=true GOGC=400 \
 		go test -exec 'sh "$(CURDIR)/hack/engines/isolate.sh"' -vet=off -count=1 -v -timeout 3h ./test/soak -run TestFaults -flux -promotions $(PROMOTIONS) -seed $(SEED)
 
 # Go fuzzes one target at a time. It writes a failing input to the package's testdata/fuzz.

@@ -62,7 +62,7 @@ func always(strike func(*soak, *app)) func(*soak, *app) bool {
 
 func (s *soak) faultIsDue() bool {
 	landed := s.seen.landed("")
-	return landed > 0 && len(s.struck) < len(faults) || s.strikes < min(landed, *promotions)/perFault
+	return landed > 0 && len(s.struck) < len(faults) || s.strikes < min(landed, *promotions) / *perFault
 }
 
 func (s *soak) strike() {

@@ -48,7 +48,7 @@ func review(t *testing.T, repo *forgetest.Repo) *reviewer {
 }
 
 func (r *reviewer) run(ctx context.Context) {
-	for next := int64(1); ctx.Err() == nil; time.Sleep(2 * tick) {
+	for next := int64(1); ctx.Err() == nil; time.Sleep(5 * tick) {
 		for _, err := r.pulls.Get(next); err == nil; _, err = r.pulls.Get(next) {
 			r.lookAgain(next, time.Duration(r.random.IntN(1500))*time.Millisecond)
 			next++
@@ -57,9 +57,16 @@ func (r *reviewer) run(ctx context.Context) {
 		open := maps.Clone(r.open)
 		r.mu.Unlock()
 		for _, number := range slices.Sorted(maps.Keys(open)) {
-			if time.Now().After(open[number]) {
-				r.decide(number)
+			if time.Now().Before(open[number]) {
+				continue
 			}
+			if !r.decide(number) {
+				r.lookAgain(number, 500*time.Millisecond)
+				continue
+			}
+			r.mu.Lock()
+			delete(r.open, number)
+			r.mu.Unlock()
 		}
 	}
 }
@@ -71,29 +78,29 @@ func (r *reviewer) lookAgain(number int64, after time.Duration) {
 }
 
 // decide passes over errors: Gitea may be down or checking for conflicts, or Sluice may be first.
-func (r *reviewer) decide(number int64) {
-	r.lookAgain(number, 300*time.Millisecond)
+func (r *reviewer) decide(number int64) (ended bool) {
 	pull, err := r.pulls.Get(number)
 	if err != nil {
-		return
+		return false
 	}
 	r.mu.Lock()
 	method, closes := r.choose(number, pull)
-	if !pull.Open {
-		delete(r.open, number)
-	} else if closes {
+	if pull.Open && closes {
 		r.closed[pull.URL] = true
 	}
 	r.mu.Unlock()
 	switch {
 	case !pull.Open:
+		return true
 	case closes:
-		_ = r.pulls.Close(number)
-	case r.pulls.Merge(number, method) == nil:
-		r.mu.Lock()
-		r.merged[method]++
-		r.mu.Unlock()
+		return r.pulls.Close(number) == nil
+	case r.pulls.Merge(number, method) != nil:
+		return false
 	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.merged[method]++
+	return true
 }
 
 // choose closes the first and one in twelve, and tries each method once before any twice.

@@ -19,15 +19,14 @@ import (
 var (
 	promotions = flag.Int("promotions", 60, "how many promotions to make, at least")
 	seed       = flag.Uint64("seed", 1, "the seed of the faults")
+	perFault   = flag.Int("per-fault", 15, "how many promotions land for each fault, once every kind has struck")
 	withFlux   = flag.Bool("flux", false, "have real Flux deliver some releases; make soak prepares for that")
 )
 
 const (
 	// One promotion in so many goes by pull request, and one under Flux.
 	perPull, perFlux = 20, 100
-	// perFault is how many promotions land for each fault, once every kind has struck.
-	perFault = 15
-	tick     = 50 * time.Millisecond
+	tick             = 50 * time.Millisecond
 )
 
 type soak struct {
@@ -89,7 +88,7 @@ func (s *soak) done() bool {
 	return len(s.struck) == len(faults) && !slices.ContainsFunc(s.teams, func(tm *team) bool { return tm.progress() < 1 })
 }
 
-// releaseWaves has each team that is nearly at rest release again. A team's apps go
+// releaseWaves has each team with enough apps at rest release again. A team's apps go
 // together, so that they share pushes, and no team runs far ahead of the others.
 func (s *soak) releaseWaves() {
 	slowest := 1.0
@@ -100,7 +99,7 @@ func (s *soak) releaseWaves() {
 		resting, progress := s.resting(tm), tm.progress()
 		// The first team goes on until each kind of fault has met a release.
 		wanted := progress < 1 && progress <= slowest+0.1 || i == 0 && len(s.struck) < len(faults)
-		if !wanted || 5*len(resting) < 4*len(tm.apps) {
+		if !wanted || len(resting) < tm.wave {
 			continue
 		}
 		tm.backUp(s.seen)

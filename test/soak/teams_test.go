@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/testkit/enginetest"
+	"github.com/sluice-cd/sluice/internal/testkit/forgetest"
 	"github.com/sluice-cd/sluice/internal/testkit/scenario"
 )
 
@@ -62,6 +63,8 @@ type team struct {
 	name   string
 	stages []stage
 	apps   []*app
+	// wave is how many of its apps must be at rest for it to release again.
+	wave int
 	// progress is the share that it has made of its promotions.
 	progress func() float64
 	// backup has the Ledgers as they were before the last wave but one, and nextBackup before the last.
@@ -92,7 +95,9 @@ func (s *soak) addTeams() {
 	direct.progress = func() float64 { return share(s.seen.landed(""), *promotions) }
 
 	// Gitea checks every open pull request at each merge, so these apps are few.
-	reviewed := s.addTeam("reviewed", min(max(*promotions/200, 2), 5), applied, stage{"prod", true, "apply: {}, " + byPull})
+	reviewed := s.addTeam("reviewed", min(max(*promotions/100, 2), 8), applied, stage{"prod", true, "apply: {}, " + byPull})
+	// With some always on their way, the reviewer is never idle.
+	reviewed.wave = max(len(reviewed.apps)/2, 2)
 	s.reviewer = review(s.t, reviewed.Repo)
 	reviewed.progress = func() float64 {
 		// The last release of each app is merged too.
@@ -110,7 +115,7 @@ func (s *soak) addTeams() {
 }
 
 func (s *soak) addTeam(name string, apps int, stages ...stage) *team {
-	tm, files := &team{name: name, stages: stages}, map[string]string{}
+	tm, files := &team{name: name, stages: stages, wave: (4*apps + 4) / 5}, map[string]string{}
 	for i := range apps {
 		// Each app meets the gate and the broken versions at another time.
 		a := &app{team: tm, name: fmt.Sprint(name, i), version: i % 35}
@@ -120,7 +125,9 @@ func (s *soak) addTeam(name string, apps int, stages ...stage) *team {
 		}
 		tm.apps = append(tm.apps, a)
 	}
-	tm.Hosted = scenario.New(s.t, s.cluster, nil).On(s.forge, files)
+	tm.Hosted = scenario.New(s.t, s.cluster, nil).On(s.forge, nil)
+	forgetest.SkipGiteaPushChecks(s.t, tm.Repo)
+	tm.Repo.Commit(s.t, "Start the repository", files)
 	tm.Grant("default", "edit")
 	tm.applyManifests()
 	s.teams = append(s.teams, tm)

@@ -194,6 +194,15 @@ func StallGiteaMerge(t testing.TB, r *Repo, number int64) {
 	})
 }
 
+// SkipGiteaPushChecks removes the two hooks that can refuse a push, as to a protected branch. Each
+// starts Gitea's program, which is most of what a push costs. The hook that tells Gitea of a push stays.
+func SkipGiteaPushChecks(t testing.TB, r *Repo) {
+	t.Helper()
+	for _, hook := range []string{"pre-receive", "update"} {
+		must(t, os.Remove(filepath.Join(r.Dir, "hooks", hook)))
+	}
+}
+
 func (g *giteaRepo) Close(t testing.TB, number int64) {
 	t.Helper()
 	must(t, GiteaPulls{g}.Close(number))
