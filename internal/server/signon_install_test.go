@@ -81,7 +81,7 @@ func TestSignOnAsInstalled(t *testing.T) {
 	site := "http://" + listener.Addr().String()
 	_ = listener.Close()
 	args := []string{
-		"-i", "PATH=" + os.Getenv("PATH"), "HTTPS_PROXY=" + proxy.URL, "SSL_CERT_FILE=" + authority.File, testkit.Binary(t, "sluice-controller"),
+		"-i", "PATH=" + os.Getenv("PATH"), pod.Containers[0].Env[0].Name + "=4000000000", "HTTPS_PROXY=" + proxy.URL, "SSL_CERT_FILE=" + authority.File, testkit.Binary(t, "sluice-controller"),
 		"--shard=idle", "--cache-dir", t.TempDir(), "--listen", listener.Addr().String(), "--kubeconfig", tm.Cluster.AccountKubeconfig(t, install.Namespace, pod.ServiceAccountName),
 	}
 	for _, arg := range pod.Containers[0].Args {
@@ -91,6 +91,9 @@ func TestSignOnAsInstalled(t *testing.T) {
 	}
 	controller := &testkit.Controller{Process: testkit.Start(t, "env", args...), Address: listener.Addr().String()}
 	controller.AwaitReady(t)
+	if got := controller.Metric(t, "go_gc_gomemlimit_bytes"); got != 3e9 {
+		t.Errorf("in a container of 4 GB, Go's limit is %g", got)
+	}
 	testkit.Eventually(t, func() error {
 		if logged := controller.Output(); !strings.Contains(logged, "502 Bad Gateway") {
 			return fmt.Errorf("the log does not say that the issuer is down:\n%s", logged)

@@ -102,6 +102,7 @@ func FuzzMessages(f *testing.F) {
 	f.Fuzz(func(t *testing.T, subject, body, author, value string) {
 		parseTrailers(body)
 		trailersAnywhere(body, "Key")
+		_, _, _ = parseSides("<"+emptyTree.id+"\x00"+author+"\x00"+body, func(string) bool { return true })
 		change := Change{Subject: subject, Body: body, Trailers: []Trailer{{"Key", value}}, Notes: []Trailer{{"Note", author}}, Edit: setFile("a", "").Edit}
 		if change.validate() != nil {
 			return
