@@ -76,18 +76,14 @@ func agrees(ledgers []*v1alpha1.Ledger, env string, changes []change) error {
 	return nil
 }
 
-// checkAmounts wants the last releases everywhere, and a run that has done what it is meant to.
-func (s *soak) checkAmounts(h *history) {
+// checkLast wants each app's last release verified in all its stages.
+func (s *soak) checkLast(h *history) {
 	for _, a := range s.apps() {
 		for _, p := range a.places() {
 			if last := h.changes[p][len(h.changes[p])-1]; last.bundle != a.bundle || s.seen.bundle(a.bundle).phase != v1alpha1.BundleVerified {
 				s.t.Errorf("%s: the last release, %s, is not verified there\n%s", p, a.bundle, s.seen.story(a.name))
 			}
 		}
-	}
-	n := s.count(h)
-	if n.promotions < *promotions || n.byPull < *promotions/perPull || *withFlux && n.underFlux == 0 || n.automatic == 0 || len(s.reviewer.merged) < len(methods) {
-		s.t.Error("the run has not done all that it should")
 	}
 }
 

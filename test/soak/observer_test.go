@@ -36,6 +36,8 @@ type observer struct {
 	written map[promotionID]bool
 	counts  map[string]int
 	stories map[string][]string
+	// rolledBack says that an automatic rollback has been verified.
+	rolledBack bool
 }
 
 func observe(t *testing.T, c client.WithWatch) *observer {
@@ -107,6 +109,7 @@ func (o *observer) seeBundle(object *v1alpha1.Bundle, at revision, gone bool) {
 		}
 	}
 	o.bundles[b.name] = b
+	o.rolledBack = o.rolledBack || b.undoes != "" && !b.byHand && b.phase == v1alpha1.BundleVerified
 	o.present[b.app] = slices.DeleteFunc(o.present[b.app], func(name string) bool { return name == b.name })
 	if gone {
 		o.note(b.app, "%s is gone", b.name)
@@ -177,6 +180,12 @@ func (o *observer) landed(namespace string) int {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.counts[namespace]
+}
+
+func (o *observer) hasRolledBack() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.rolledBack
 }
 
 func (o *observer) bundle(name string) bundle {

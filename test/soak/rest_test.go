@@ -48,7 +48,11 @@ func (a *app) atRest(bundles []bundle, last bundle) error {
 		}
 		rolledBack = rolledBack || b.undoes == last.name && b.phase == v1alpha1.BundleVerified
 	}
-	if a.bundle != "" && !a.disturbed && broken(last.tag) && !rolledBack {
+	switch {
+	case a.disturbed:
+	case last.phase == v1alpha1.BundleSuperseded:
+		return fmt.Errorf("%s is superseded, though it is the last: %s", last.name, last.message)
+	case broken(last.tag) && !rolledBack:
 		return fmt.Errorf("%s has not been rolled back", last.name)
 	}
 	return nil

@@ -70,13 +70,15 @@ func TestFaults(t *testing.T) {
 	s.reviewer.stopClosing()
 	s.awaitRest()
 	s.awaitLedgers()
-	s.releaseLast()
-	s.awaitRest()
+	for first := true; first || !s.enough(); first = false {
+		s.releaseLast()
+		s.awaitRest()
+	}
 	s.awaitLedgers()
 	s.reviewer.awaitNoneOpen(t)
 	h := s.check()
 	meter.table(s, h)
-	s.checkAmounts(h)
+	s.checkLast(h)
 	s.checkLeaks()
 }
 
@@ -84,8 +86,17 @@ func (s *soak) startController() {
 	s.controller = s.cluster.StartController(s.t, s.cache, "--poll-interval=1s")
 }
 
+// metAll reports whether each kind of fault has struck, and a broken release has been rolled back.
+func (s *soak) metAll() bool { return len(s.struck) == len(faults) && s.seen.hasRolledBack() }
+
+// enough counts in Git, since a merge or a promotion may find nothing left to change.
+func (s *soak) enough() bool {
+	n := s.count(s.readGit())
+	return n.promotions >= *promotions && n.byPull >= max(*promotions/perPull, len(methods))
+}
+
 func (s *soak) done() bool {
-	return len(s.struck) == len(faults) && !slices.ContainsFunc(s.teams, func(tm *team) bool { return tm.progress() < 1 })
+	return s.metAll() && !slices.ContainsFunc(s.teams, func(tm *team) bool { return tm.progress() < 1 })
 }
 
 // releaseWaves has each team with enough apps at rest release again. A team's apps go
@@ -97,8 +108,7 @@ func (s *soak) releaseWaves() {
 	}
 	for i, tm := range s.teams {
 		resting, progress := s.resting(tm), tm.progress()
-		// The first team goes on until each kind of fault has met a release.
-		wanted := progress < 1 && progress <= slowest+0.1 || i == 0 && len(s.struck) < len(faults)
+		wanted := progress < 1 && progress <= slowest+0.1 || i == 0 && !s.metAll()
 		if !wanted || len(resting) < tm.wave {
 			continue
 		}
