@@ -68,8 +68,9 @@ func passDeadline(ctx context.Context, c client.Client, d *appsv1.Deployment) {
 		if progress.Type == appsv1.DeploymentProgressing && progress.Status == corev1.ConditionTrue && time.Since(progress.LastUpdateTime.Time) < time.Hour {
 			d = d.DeepCopy()
 			d.Status.Conditions[i].LastUpdateTime.Time = time.Now().Add(-time.Hour)
+			// A failure in the very second of the apply could be the last release's, so Sluice would not believe it.
 			// After a conflict or an outage, the watch brings the Deployment again.
-			_ = c.Status().Update(ctx, d)
+			time.AfterFunc(time.Second, func() { _ = c.Status().Update(ctx, d) })
 		}
 	}
 }
