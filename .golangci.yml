@@ -177,7 +177,7 @@ linters:
         # Linking it is slow, so tests too start the one program that has it.
         control-plane:
           list-mode: lax
-          files: ["$all", "!**/cmd/sluice-local/**", "!**/internal/local/**"]
+          files: ["$all", "!**/cmd/sluice-local/**", "!**/internal/local/**", "!**/test/bench/seed_test.go"]
           allow:
             - github.com/sluice-cd/sluice/internal/local/datadir
           deny:

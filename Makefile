@@ -76,7 +76,7 @@ fuzz: ## Run each fuzz target for FUZZTIME; narrow them with PACKAGES and TESTFL
 		done; \
 	done; exit $$status
 
-bench: build ## Measure promotion; BENCH=Memory, Format or Review measures those
+bench: build ## Measure promotion; BENCH=Steady, Cost, Memory, Format or Review measures those
 	SLUICE_TEST_BIN="$(BIN)" CI=true go test -vet=off -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 1h ./test/bench $(TESTFLAGS)
 
 generate: .tools/bin/controller-gen ## Regenerate deep copies, CRDs and generated docs

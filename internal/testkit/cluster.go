@@ -100,6 +100,9 @@ func (c *Cluster) Kill(t testing.TB) {
 	c.process.Kill()
 }
 
+// PID returns the ID of the running sluice-local.
+func (c *Cluster) PID() int { return c.process.PID() }
+
 // Output returns what sluice-local has printed since its last start.
 func (c *Cluster) Output() string { return c.process.Output() }
 

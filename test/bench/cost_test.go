@@ -16,9 +16,9 @@ import (
 )
 
 var (
-	pastReleases     = flag.Int("releases", 200, "how many releases BenchmarkCost's old Pipeline has had")
+	pastReleases     = flag.Int("releases", 200, "how many releases an old Pipeline has had")
 	manyEnvironments = flag.Int("environments", 100, "how many environments BenchmarkCost's long Pipeline has")
-	rounds           = flag.Int("rounds", 9, "how many times BenchmarkCost compares two Pipelines")
+	rounds           = flag.Int("rounds", 9, "how many times BenchmarkCost compares two Pipelines, and BenchmarkSteady releases each of its sample")
 )
 
 // BenchmarkCost compares the controller's CPU time for a promotion in an old Pipeline,

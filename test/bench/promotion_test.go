@@ -9,9 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -45,14 +43,14 @@ func BenchmarkPromotion(b *testing.B) {
 		w := newWorkload(b, 100, 2000)
 		script := w.script()
 		w.besideTheFloor()
-		base.one, base.burst = w.oneRelease(), w.burst()
+		base.one, base.burst = w.oneRelease(), w.bursts(3)
 		b.ReportMetric(script.Seconds(), "script-s")
 		b.ReportMetric(float64(script)/float64(base.burst), "x-script")
 		w.idle()
 	})
 	b.Run("proof", func(b *testing.B) { newWorkload(b, 200, 2000).besideUnproved() })
 	b.Run("apps=1000", func(b *testing.B) {
-		burst := newWorkload(b, 1000, 2000).burst()
+		burst := newWorkload(b, 1000, 2000).bursts(1)
 		if base.burst > 0 {
 			b.ReportMetric(float64(burst)/float64(base.burst), "x-100apps")
 		}
@@ -145,15 +143,7 @@ func (w *workload) release(pipelines []v1alpha1.Pipeline) time.Duration {
 	go func() {
 		creators.SetLimit(16)
 		for _, pipeline := range pipelines {
-			creators.Go(func() error {
-				return w.Cluster.Client.Create(ctx, &v1alpha1.Bundle{
-					ObjectMeta: metav1.ObjectMeta{
-						Namespace: w.Namespace, Name: pipeline.Name + "-" + tag, Labels: selector,
-						OwnerReferences: []metav1.OwnerReference{promotion.OwnedBy(&pipeline, "Pipeline")},
-					},
-					Spec: v1alpha1.BundleSpec{Pipeline: pipeline.Name, Images: []v1alpha1.Image{{Repository: "registry.example/" + pipeline.Name, Tag: tag}}},
-				})
-			})
+			creators.Go(func() error { return w.Cluster.Client.Create(ctx, newBundle(&pipeline, tag)) })
 		}
 	}()
 	verified := map[string]bool{}
@@ -174,10 +164,21 @@ func (w *workload) release(pipelines []v1alpha1.Pipeline) time.Duration {
 	return time.Since(start)
 }
 
+func newBundle(pipeline *v1alpha1.Pipeline, tag string) *v1alpha1.Bundle {
+	return &v1alpha1.Bundle{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: pipeline.Namespace, Name: pipeline.Name + "-" + tag, Labels: map[string]string{"version": tag},
+			OwnerReferences: []metav1.OwnerReference{promotion.OwnedBy(pipeline, "Pipeline")},
+		},
+		Spec: v1alpha1.BundleSpec{Pipeline: pipeline.Name, Images: []v1alpha1.Image{{Repository: "registry.example/" + pipeline.Name, Tag: tag}}},
+	}
+}
+
 // watch follows Bundles from now on. A busy API server may drop a watch, so it resumes.
 func (w *workload) watch(selector client.MatchingLabels) watch.Interface {
 	var now v1alpha1.BundleList
-	must(w.b, w.Cluster.Client.List(w.b.Context(), &now, selector))
+	// Any list tells the present version, and an empty namespace's costs the server nothing.
+	must(w.b, w.Cluster.Client.List(w.b.Context(), &now, client.InNamespace(metav1.NamespacePublic)))
 	events, err := watchtools.NewRetryWatcherWithContext(w.b.Context(), now.ResourceVersion, &cache.ListWatch{
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			return w.Cluster.Client.Watch(ctx, &v1alpha1.BundleList{}, &client.ListOptions{Raw: &options}, selector)
@@ -200,24 +201,38 @@ func (w *workload) oneRelease() time.Duration {
 	return took
 }
 
-// burst releases every app at once, and returns the time for each promotion.
-func (w *workload) burst() time.Duration {
+// bursts reports the median of some bursts by time, and returns its time for each promotion.
+func (w *workload) bursts(count int) time.Duration {
+	runs := make([]map[string]float64, count)
+	for i := range runs {
+		runs[i] = w.burst()
+		w.b.Logf("burst %d: %.1f s", i+1, runs[i]["burst-s"])
+	}
+	slices.SortFunc(runs, func(a, b map[string]float64) int { return cmp.Compare(a["burst-s"], b["burst-s"]) })
+	for unit, figure := range runs[count/2] {
+		w.b.ReportMetric(figure, unit)
+	}
+	return time.Duration(runs[count/2]["burst-s"] * float64(time.Second) / float64(len(w.pipelines)*len(environments)))
+}
+
+// burst releases every app at once, and returns its figures by their units.
+func (w *workload) burst() map[string]float64 {
 	w.settle()
 	b, promotions := w.b, float64(len(w.pipelines)*len(environments))
-	counts := func() [3]float64 {
-		return [3]float64{w.controller.Metric(b, "sluice_git_pushes_total"), w.controller.APIWrites(b), w.controller.Metric(b, "process_cpu_seconds_total")}
+	counts := func() [4]float64 {
+		return [4]float64{w.controller.Metric(b, "sluice_git_pushes_total"), w.controller.APIWrites(b), cpu(b, w.controller.PID()), cpu(b, w.Cluster.PID())}
 	}
 	before := counts()
 	took := w.release(w.pipelines)
 	w.settle()
 	after := counts()
-	b.ReportMetric(took.Seconds(), "burst-s")
-	b.ReportMetric(after[0]-before[0], "pushes")
-	b.ReportMetric((after[1]-before[1]+float64(len(w.pipelines)))/promotions, "writes/promotion")
-	b.ReportMetric(1000*(after[2]-before[2])/promotions, "cpu-ms/promotion")
-	if status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", w.controller.PID())); err == nil {
-		peak, _ := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
-		b.ReportMetric(peak/1024, "peak-MB")
+	figures := map[string]float64{
+		"burst-s":             took.Seconds(),
+		"pushes":              after[0] - before[0],
+		"writes/promotion":    (after[1] - before[1] + float64(len(w.pipelines))) / promotions,
+		"cpu-ms/promotion":    1000 * (after[2] - before[2]) / promotions,
+		"server-ms/promotion": 1000 * (after[3] - before[3]) / promotions,
+		"peak-MB":             peakMB(b, w.controller),
 	}
 
 	clone := w.clone("--depth=1")
@@ -229,7 +244,7 @@ func (w *workload) burst() time.Duration {
 			}
 		}
 	}
-	return took / time.Duration(promotions)
+	return figures
 }
 
 // besideUnproved compares a burst of half the apps with one of the others, whose bases it

@@ -24,6 +24,8 @@ func (p *ControlPlane) startEtcd(ctx context.Context, o Options, keys *pki) (str
 	config := embed.NewConfig()
 	config.Dir = filepath.Join(o.Dir, "etcd")
 	config.UnsafeNoFsync = o.UnsafeNoFsync
+	// The most that etcd advises. Its default is full at a few thousand Pipelines.
+	config.QuotaBackendBytes = 8 << 30
 	config.LogLevel = "warn"
 	config.ListenPeerUrls, config.ListenClientUrls = nil, nil
 	// A lone member wins every election, so waiting for one only delays the start.

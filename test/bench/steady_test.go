@@ -1,0 +1,162 @@
+package bench_test
+
+import (
+	"bytes"
+	"cmp"
+	"flag"
+	"fmt"
+	"maps"
+	"net/http"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
+)
+
+var fleetSizes = flag.String("pipelines", "100,1000", "the sizes, rising, at which BenchmarkSteady measures its fleet")
+
+const (
+	// So many of a fleet's Pipelines are released, and so many of those at a time.
+	sampled, inFlight = 10, 5
+	// quiet is the share of a core below which the programs count as idle.
+	quiet = 0.1
+)
+
+// BenchmarkSteady measures a promotion in a fleet of Pipelines that have gates, health checks
+// and a full history. Run it with -benchtime=1x; docs/performance.md reads the results.
+func BenchmarkSteady(b *testing.B) {
+	f := newFleet(b)
+	var first spending
+	for size := range strings.SplitSeq(*fleetSizes, ",") {
+		count, err := strconv.Atoi(size)
+		if err != nil || count < max(sampled, f.size) {
+			b.Fatalf("-pipelines takes rising numbers from %d, not %q", sampled, size)
+		}
+		b.Run("pipelines="+size, func(b *testing.B) {
+			spent := f.measure(b, count)
+			if first.controller == 0 {
+				first = spent
+				return
+			}
+			b.ReportMetric(spent.controller/first.controller, "controller-x-first")
+			b.ReportMetric(spent.server/first.server, "server-x-first")
+		})
+	}
+}
+
+// spending is CPU seconds, and requests that write by their verb and resource.
+type spending struct {
+	controller, server float64
+	writes             map[string]float64
+}
+
+// measure grows the fleet, starts a controller, and releases some of the Pipelines.
+func (f *fleet) measure(b *testing.B, size int) spending {
+	f.b = b
+	began := time.Now()
+	f.grow(size)
+	seeded := time.Now()
+	f.startController()
+	f.rest()
+	b.Logf("seeded in %.0f s; the programs were idle %.0f s later", seeded.Sub(began).Seconds(), time.Since(seeded).Seconds())
+
+	pipelines := make([]v1alpha1.Pipeline, sampled)
+	for i := range pipelines {
+		pipelines[i] = f.pipeline(i * size / sampled)
+	}
+	round := func() {
+		for some := range slices.Chunk(pipelines, inFlight) {
+			f.rollingOut(func() { f.release(some) })
+		}
+	}
+	// The first also creates the Deployments, and fills the controller's caches.
+	round()
+	f.rest()
+	before := spending{writes: f.writes(), controller: cpu(b, f.controller.PID()), server: cpu(b, f.Cluster.PID())}
+	began = time.Now()
+	for range *rounds {
+		round()
+	}
+	f.rest()
+	spent := spending{controller: cpu(b, f.controller.PID()) - before.controller, server: cpu(b, f.Cluster.PID()) - before.server, writes: f.writes()}
+
+	promotions := float64(*rounds * sampled * len(environments))
+	var writes float64
+	var kinds []string
+	for _, kind := range slices.Sorted(maps.Keys(spent.writes)) {
+		if each := (spent.writes[kind] - before.writes[kind]) / promotions; each > 0 {
+			writes, kinds = writes+each, append(kinds, fmt.Sprintf("%s %.2f", kind, each))
+		}
+	}
+	b.Logf("%.0f promotions from %s to %s wrote, each: %s", promotions, began.Format(time.TimeOnly), time.Now().Format(time.TimeOnly), strings.Join(kinds, ", "))
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(writes, "writes/promotion")
+	b.ReportMetric(1000*spent.controller/promotions, "controller-ms/promotion")
+	b.ReportMetric(1000*spent.server/promotions, "server-ms/promotion")
+	b.ReportMetric(peakMB(b, f.controller), "controller-MB")
+	f.stop()
+	b.ReportMetric(f.storedMB(), "etcd-MB")
+	return spent
+}
+
+// startController waits longer than tests do, since a large fleet takes minutes to read.
+// The controller installs its own CRDs, so that an earlier release's can be measured.
+func (f *fleet) startController() {
+	f.controller = f.Cluster.StartController(f.b, f.b.TempDir())
+	for limit := time.Now().Add(20 * time.Minute); ; time.Sleep(time.Second) {
+		response, err := http.Get("http://" + f.controller.Address + "/readyz")
+		if err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK {
+			return
+		}
+		if f.controller.Exited() || time.Now().After(limit) {
+			f.b.Fatalf("the controller is not ready: %v\n%s", err, f.controller.Output())
+		}
+	}
+}
+
+// rest waits until the controller and the API server have nothing left to do.
+func (f *fleet) rest() {
+	const span = 2 * time.Second
+	used := func() float64 { return cpu(f.b, f.controller.PID()) + cpu(f.b, f.Cluster.PID()) }
+	for {
+		before := used()
+		if time.Sleep(span); used()-before < quiet*span.Seconds() {
+			return
+		}
+	}
+}
+
+var requestSeries = regexp.MustCompile(`(?m)^apiserver_request_total\{.*[{,]resource="(\w+)".*subresource="(\w*)",verb="(\w+)".*\} (\S+)$`)
+
+// writes counts every request of any client that writes or tries to, but for the API server's own Lease.
+func (f *fleet) writes() map[string]float64 {
+	page, err := kubernetes.NewForConfigOrDie(f.Cluster.Config).RESTClient().Get().AbsPath("/metrics").DoRaw(f.b.Context())
+	must(f.b, err)
+	writes := map[string]float64{}
+	for _, series := range requestSeries.FindAllStringSubmatch(string(page), -1) {
+		resource, verb := strings.TrimSuffix(series[1]+"/"+series[2], "/"), series[3]
+		if count, _ := strconv.ParseFloat(series[4], 64); resource != "leases" && !slices.Contains([]string{"GET", "LIST", "WATCH"}, verb) {
+			writes[verb+" "+resource] += count
+		}
+	}
+	return writes
+}
+
+// cpu returns the seconds that a process has run, without its children.
+func cpu(b *testing.B, pid int) float64 {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	must(b, err)
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	user, userErr := strconv.ParseFloat(fields[11], 64)
+	system, systemErr := strconv.ParseFloat(fields[12], 64)
+	must(b, cmp.Or(userErr, systemErr))
+	const ticks = 100
+	return (user + system) / ticks
+}
