@@ -24,6 +24,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/remote/outbound"
 	"github.com/sluice-cd/sluice/internal/server"
 	"github.com/sluice-cd/sluice/internal/server/install"
+	"github.com/sluice-cd/sluice/internal/server/wiring"
 )
 
 func main() {
@@ -76,6 +77,7 @@ admission policies, roles and policy namespaces that go with them.`,
 					return fmt.Errorf("--listen: %w", err)
 				}
 			}
+			go wiring.PaceCollector(command.Context())
 			return server.Run(command.Context(), config, options)
 		},
 	}

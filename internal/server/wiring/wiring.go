@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -35,6 +34,9 @@ const Namespace = "sluice-system"
 
 // workers is how many Pipelines each controller works on at once.
 const workers = 16
+
+// fillTimeout is long enough to read thousands of Pipelines from an API server that has just started.
+const fillTimeout = 15 * time.Minute
 
 // A standby looks at the Lease up to 2.2 retry periods late, both when it sees the
 // last renewal and when it takes over. So a dead leader is replaced within 17 seconds.
@@ -127,7 +129,7 @@ func newManager(ctx context.Context, restConfig *rest.Config, options Options) (
 		// Order between Bundles is decided from the cache, so that must never be
 		// behind a decision that this process has already written.
 		Client:                        client.Options{Cache: &client.CacheOptions{EnableReadYourWritesConsistency: new(true)}},
-		Controller:                    config.Controller{MaxConcurrentReconciles: workers, SkipNameValidation: new(true)},
+		Controller:                    config.Controller{MaxConcurrentReconciles: workers, CacheSyncTimeout: fillTimeout, SkipNameValidation: new(true)},
 		LeaderElection:                options.LeaderElect,
 		LeaderElectionID:              lease,
 		LeaderElectionNamespace:       Namespace,
@@ -140,16 +142,4 @@ func newManager(ctx context.Context, restConfig *rest.Config, options Options) (
 		return nil, fmt.Errorf("connecting to %s: %w", restConfig.Host, err)
 	}
 	return mgr, store.Index(ctx, mgr.GetFieldIndexer())
-}
-
-// trim drops what no controller reads before it enters the cache. The annotations
-// of a Secret may hold a copy of its data.
-func trim(object any) (any, error) {
-	if meta, ok := object.(metav1.Object); ok {
-		meta.SetManagedFields(nil)
-	}
-	if partial, ok := object.(*metav1.PartialObjectMetadata); ok {
-		partial.Annotations = nil
-	}
-	return object, nil
 }
