@@ -194,6 +194,7 @@ func (p BundlePhase) Finished() bool {
 }
 
 // BundleStatus is a release's progress.
+// +structType=atomic
 type BundleStatus struct {
 	CommonStatus `json:",inline"`
 

@@ -37,6 +37,7 @@ type BundleReference struct {
 }
 
 // GraphSpec is a Pipeline and its gates, translated for one Bundle.
+// +structType=atomic
 type GraphSpec struct {
 	BundleReference `json:",inline"`
 
@@ -107,6 +108,7 @@ const (
 )
 
 // GraphStatus is the state of each node.
+// +structType=atomic
 type GraphStatus struct {
 	CommonStatus `json:",inline"`
 

@@ -28,6 +28,7 @@ type Ledger struct {
 }
 
 // LedgerSpec says what a Ledger is about.
+// +structType=atomic
 type LedgerSpec struct {
 	// Pipeline is the Pipeline's name.
 	Pipeline string `json:"pipeline"`
@@ -52,6 +53,7 @@ type Destination struct {
 }
 
 // LedgerRecord is what has happened at a destination.
+// +structType=atomic
 type LedgerRecord struct {
 	// Live is the version that was last seen running, or found in Git.
 	// +optional

@@ -64,6 +64,13 @@ type PipelineSpec struct {
 	// +kubebuilder:validation:Minimum=1
 	HistoryLimit *int32 `json:"historyLimit,omitempty"`
 
+	// DetailLimit is how many of the newest finished Bundles keep their Graph, PromotionSteps
+	// and gate instances. Failures, rollbacks and Bundles that may still be needed always do.
+	// +optional
+	// +kubebuilder:default=3
+	// +kubebuilder:validation:Minimum=1
+	DetailLimit *int32 `json:"detailLimit,omitempty"`
+
 	// MaxConcurrentPromotions caps how many Bundles are Promoting at once; the
 	// others stay Available and start in order. One that waits at a gate counts. Zero means no cap.
 	// +optional
@@ -184,6 +191,7 @@ type GitAuthor struct {
 }
 
 // PipelineStatus says what is live where.
+// +structType=atomic
 type PipelineStatus struct {
 	CommonStatus `json:",inline"`
 

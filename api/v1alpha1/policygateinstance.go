@@ -6,8 +6,9 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // Only the controller writes it. Once the release is written it stays as the
 // record of what the gate saw.
 //
+// It has no status subresource, so that one write makes it with its answer.
+//
 // +kubebuilder:object:root=true
-// +kubebuilder:subresource:status
 // +kubebuilder:resource:categories=sluice
 // +kubebuilder:selectablefield:JSONPath=`.spec.pipeline`
 // +kubebuilder:printcolumn:name="Gate",type=string,JSONPath=`.spec.gate.name`
@@ -26,6 +27,7 @@ type PolicyGateInstance struct {
 }
 
 // PolicyGateInstanceSpec names the gate, the Bundle and the environment.
+// +structType=atomic
 type PolicyGateInstanceSpec struct {
 	BundleReference `json:",inline"`
 
@@ -46,6 +48,7 @@ type BoundGate struct {
 }
 
 // PolicyGateInstanceStatus is a gate's answer.
+// +structType=atomic
 type PolicyGateInstanceStatus struct {
 	CommonStatus `json:",inline"`
 

@@ -32,6 +32,7 @@ type PromotionStep struct {
 }
 
 // PromotionStepSpec names the Bundle and the environment.
+// +structType=atomic
 type PromotionStepSpec struct {
 	BundleReference `json:",inline"`
 
@@ -65,6 +66,7 @@ func (p StepPhase) Running() bool {
 }
 
 // PromotionStepStatus is all that a promotion needs in order to resume.
+// +structType=atomic
 type PromotionStepStatus struct {
 	CommonStatus `json:",inline"`
 

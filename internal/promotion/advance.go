@@ -110,13 +110,17 @@ func (s *Snapshot) Due(r *Release) []v1alpha1.GraphNode {
 // Obsolete returns the release's steps whose nodes have left its Graph, and the names
 // of such gates' nodes.
 func (r *Release) Obsolete() (steps []*v1alpha1.PromotionStep, gates []string) {
+	nodes := make(map[string]bool, len(r.Graph.Spec.Nodes))
+	for i := range r.Graph.Spec.Nodes {
+		nodes[r.Graph.Spec.Nodes[i].Name] = true
+	}
 	for name, step := range r.Steps {
-		if !step.Written() && !r.hasNode(name) {
+		if !step.Written() && !nodes[name] {
 			steps = append(steps, step)
 		}
 	}
 	for name := range r.Gates {
-		if !r.hasNode(name) {
+		if !nodes[name] {
 			gates = append(gates, name)
 		}
 	}

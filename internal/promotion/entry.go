@@ -104,11 +104,16 @@ func (r *Release) Decisions(env string) (decisions []v1alpha1.LedgerDecision) {
 	return inOrder(decisions)
 }
 
-// Decided is [Release.Decisions] with those of earlier attempts, which only the Ledger has.
+// Decided is [Release.Decisions] with those that only the Ledger has: of earlier attempts,
+// and on the pull request of a retired release.
 func (s *Snapshot) Decided(r *Release, env string) []v1alpha1.LedgerDecision {
 	decisions := r.Decisions(env)
 	if step := r.Steps[env]; step != nil && step.Status.Attempt > 0 {
 		if own := s.followed(r, env).Of(r.Bundle); own != nil {
+			decisions = inOrder(append(decisions, own.Decisions...))
+		}
+	} else if r.Retired() {
+		if own := s.storedEntry(r, env); own != nil {
 			decisions = inOrder(append(decisions, own.Decisions...))
 		}
 	}

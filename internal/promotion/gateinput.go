@@ -84,7 +84,7 @@ func (s *Snapshot) traveller(r *Release) *Release {
 func (s *Snapshot) upstream(r *Release, env string) gate.Upstream {
 	record, step := s.Record(env), r.Steps[env]
 	upstream := gate.Upstream{LiveAt: liveAt(step), VerifiedAt: verifiedAt(step)}
-	if own := record.Of(r.Bundle); own != nil && ledger.Verified(own) && own.CompletedAt != nil && (step == nil || own.Environment != env) {
+	if own := record.Of(r.Bundle); own != nil && ledger.Verified(own) && own.CompletedAt != nil && (step == nil || r.recalled || own.Environment != env) {
 		upstream = gate.Upstream{LiveAt: own.CompletedAt.Add(time.Second), VerifiedAt: own.CompletedAt.Time}
 	}
 	if step == nil && s.startsAfter(r, env) {

@@ -18,7 +18,11 @@ func (s *Snapshot) Expired() []*Release {
 		return nil
 	}
 	finished := slices.DeleteFunc(slices.Clone(s.Releases), func(r *Release) bool { return !r.Bundle.Status.Phase.Finished() })
-	expired := finished[:max(0, len(finished)-s.historyLimit())]
+	return s.withoutNeeded(finished[:max(0, len(finished)-s.historyLimit())])
+}
+
+// withoutNeeded takes out of a list the releases that clean-up spares.
+func (s *Snapshot) withoutNeeded(expired []*Release) []*Release {
 	for i := 0; i < len(s.Pipeline.Spec.Environments) && len(expired) > 0; i++ {
 		plan := s.planOf(s.Pipeline.Spec.Environments[i].Name, nil)
 		env, l := plan.Environment.Name, s.Ledger(plan)

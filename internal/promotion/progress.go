@@ -20,6 +20,9 @@ type Summary struct {
 // Summary sums up a release that has a Graph.
 func (r *Release) Summary() Summary {
 	states := r.NodeStates()
+	if status := &r.Bundle.Status; r.recalled {
+		return Summary{Phase: status.Phase, Outcome: condition.Of(r.Bundle), Environments: status.Environments, Nodes: states}
+	}
 	summary := Summary{Nodes: states, Environments: make([]v1alpha1.BundleEnvironmentStatus, 0, len(states))}
 	count := map[v1alpha1.NodeState]int{}
 	var headline v1alpha1.BundleEnvironmentStatus

@@ -41,7 +41,7 @@ type Snapshot struct {
 // Release is a Bundle with the objects that were made for it.
 type Release struct {
 	Bundle *v1alpha1.Bundle
-	// Graph is nil until the Bundle has started.
+	// Graph is nil until the Bundle has started, and once it is [Release.Retired].
 	Graph *v1alpha1.Graph
 	// Steps are keyed by environment.
 	Steps map[string]*v1alpha1.PromotionStep
@@ -53,6 +53,9 @@ type Release struct {
 	Overrides    []*v1alpha1.GateOverride
 	// Actions run from the oldest to the newest.
 	Actions []*v1alpha1.PromotionAction
+
+	// recalled says that the Graph and the steps are those of [Release.Recalled].
+	recalled bool
 }
 
 // Group sorts objects into releases, oldest first. Objects whose Bundle is gone

@@ -37,7 +37,8 @@ func TestStoredObjectsOpenWhole(t *testing.T) {
 			stored := kept.DeepCopy()
 			stored.SetNamespace(cluster.Namespace(t))
 			must(t, api.Create(t.Context(), stored))
-			if status, ok := kept.Object["status"]; ok {
+			// A kind with a status subresource drops the status of a new object.
+			if status, ok := kept.Object["status"]; ok && !cmp.Equal(status, stored.Object["status"]) {
 				stored.Object["status"] = status
 				must(t, api.Status().Update(t.Context(), stored))
 			}

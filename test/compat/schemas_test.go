@@ -67,9 +67,26 @@ func crdBreaks(t *testing.T, old, next *apiextensionsv1.CustomResourceDefinition
 				now = plain(t, candidate.Schema.OpenAPIV3Schema)
 			}
 		}
-		found = append(found, breaks(version.Name, plain(t, version.Schema.OpenAPIV3Schema), now)...)
+		then := plain(t, version.Schema.OpenAPIV3Schema)
+		forgetOwnership(old.Spec.Names.Kind, then, now)
+		found = append(found, breaks(version.Name, then, now)...)
 	}
 	return found
+}
+
+// forgetOwnership drops how writers share the parts of a kind that only the controller writes.
+func forgetOwnership(kind string, schemas ...schema) {
+	parts := []string{"status"}
+	if slices.Contains([]string{"Graph", "Ledger", "PolicyGateInstance", "PromotionStep"}, kind) {
+		parts = append(parts, "spec", "record")
+	}
+	for _, s := range schemas {
+		fields, _ := s["properties"].(schema)
+		for _, name := range parts {
+			part, _ := fields[name].(schema)
+			delete(part, "x-kubernetes-map-type")
+		}
+	}
 }
 
 // readCRDs returns the CRDs in folders by name, without what is only for people to read.

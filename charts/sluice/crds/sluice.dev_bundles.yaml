@@ -455,6 +455,7 @@ spec:
                   chart's version, or the start of the config commit.
                 type: string
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         type: object

@@ -180,6 +180,7 @@ spec:
             - nodes
             - pipeline
             type: object
+            x-kubernetes-map-type: atomic
           status:
             description: GraphStatus is the state of each node.
             properties:
@@ -275,6 +276,7 @@ spec:
                 format: int64
                 type: integer
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         type: object

@@ -448,6 +448,7 @@ spec:
                     type: string
                 type: object
             type: object
+            x-kubernetes-map-type: atomic
           spec:
             description: LedgerSpec says what a Ledger is about.
             properties:
@@ -485,6 +486,7 @@ spec:
             - environment
             - pipeline
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         type: object

@@ -83,6 +83,14 @@ spec:
                     maxLength: 255
                     type: string
                 type: object
+              detailLimit:
+                default: 3
+                description: |-
+                  DetailLimit is how many of the newest finished Bundles keep their Graph, PromotionSteps
+                  and gate instances. Failures, rollbacks and Bundles that may still be needed always do.
+                format: int32
+                minimum: 1
+                type: integer
               environments:
                 description: Environments are the stops of a release, by default in
                   this order.
@@ -1282,6 +1290,7 @@ spec:
                   given, on one line.
                 type: string
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         type: object

@@ -42,6 +42,8 @@ spec:
           PolicyGateInstance is one gate's answer for one Bundle at one environment.
           Only the controller writes it. Once the release is written it stays as the
           record of what the gate saw.
+
+          It has no status subresource, so that one write makes it with its answer.
         properties:
           apiVersion:
             description: |-
@@ -137,6 +139,7 @@ spec:
             - gate
             - pipeline
             type: object
+            x-kubernetes-map-type: atomic
           status:
             description: PolicyGateInstanceStatus is a gate's answer.
             properties:
@@ -238,6 +241,7 @@ spec:
                   type: object
                 type: array
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         type: object
@@ -245,5 +249,4 @@ spec:
     - jsonPath: .spec.pipeline
     served: true
     storage: true
-    subresources:
-      status: {}
+    subresources: {}

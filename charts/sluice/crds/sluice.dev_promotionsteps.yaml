@@ -81,6 +81,7 @@ spec:
             - environment
             - pipeline
             type: object
+            x-kubernetes-map-type: atomic
             x-kubernetes-validations:
             - message: a PromotionStep's spec cannot be changed
               rule: self == oldSelf
@@ -803,6 +804,7 @@ spec:
                   type: object
                 type: array
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         type: object

@@ -46,7 +46,6 @@ rules:
   - metricchecks/status
   - notificationhooks/status
   - pipelines/status
-  - policygateinstances/status
   - policygates/status
   - promotionsteps/status
   - prstatuses/status
@@ -69,7 +68,7 @@ rules:
   verbs: [patch]
 # History past its limit, and what a Pipeline no longer has.
 - apiGroups: [sluice.dev]
-  resources: [bundles, policygateinstances, promotionactions, promotionsteps]
+  resources: [bundles, graphs, policygateinstances, promotionactions, promotionsteps]
   verbs: [delete]
 # Gates select namespaces by their labels.
 - apiGroups: [""]

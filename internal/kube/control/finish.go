@@ -30,7 +30,7 @@ func FinishAndReturn(err error, waits ...time.Duration) (reconcile.Result, error
 
 // CallingOut returns the options of a controller that waits on outside systems. It has
 // many workers, so that one system that hangs does not hold up the others.
-func CallingOut() controller.Options { return controller.Options{MaxConcurrentReconciles: 256} }
+func CallingOut() controller.Options { return FairByName(256) }
 
 // Edited passes what people change, an object's spec or labels, and not its status.
 var Edited = predicate.Or(predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{})

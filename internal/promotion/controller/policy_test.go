@@ -71,7 +71,7 @@ func TestMemberCannotForgeOrDropPolicy(t *testing.T) {
 
 	refused(t, "deleting the gate", c.Delete(ctx, theirs), "cannot delete")
 	refused(t, "editing the gate", c.Patch(ctx, theirs, merge(`{"spec":{"expression":"true"}}`)), "cannot patch")
-	refused(t, "forging the answer", c.Status().Patch(ctx, instance, merge(`{"status":{"ready":true}}`)), "only Sluice's controller")
+	refused(t, "forging the answer", c.Patch(ctx, instance, merge(`{"status":{"ready":true}}`)), "only Sluice's controller")
 	refused(t, "editing the Graph", c.Patch(ctx, release.Graph, merge(`{"spec":{"nodes":[]}}`)), "only Sluice's controller")
 	refused(t, "making a PromotionStep", c.Create(ctx, release.NewStep(v1alpha1.GraphNode{Name: "prod", Environment: "prod"})), "only Sluice's controller")
 	refused(t, "forging a verdict", c.Status().Patch(ctx, release.Bundle, merge(`{"status":{"phase":"Verified"}}`)), "only Sluice's controller")

@@ -30,6 +30,8 @@ type PromotionDetail struct {
 	Attempt   int32     `json:"attempt,omitempty"`
 	StartedAt time.Time `json:"startedAt,omitzero"`
 	Steps     []Step    `json:"steps"`
+	// Retired is true where the Bundle is past the Pipeline's detailLimit, and has no steps, gates or diff to show.
+	Retired bool `json:"retired,omitempty"`
 	// Diff is of the rendered objects. It is there if the promotion had to render.
 	Diff     string             `json:"diff,omitempty"`
 	Findings []v1alpha1.Finding `json:"findings"`
@@ -95,7 +97,7 @@ func (s *Service) Promotion(ctx context.Context, pipeline types.NamespacedName, 
 	detail := PromotionDetail{
 		Namespace: pipeline.Namespace, Pipeline: pipeline.Name, At: t.now.UTC().Truncate(time.Second),
 		Wait: t.wait(snapshot.Lane(env, t.now)), Source: confirmedBundle(snapshot, t.release, t.now), Restores: snapshot.Restores(t.release),
-		Steps: stepsOf(t.step()), Findings: []v1alpha1.Finding{}, Hidden: snapshot.Hidden,
+		Steps: stepsOf(t.step()), Findings: []v1alpha1.Finding{}, Hidden: snapshot.Hidden, Retired: t.release.Retired(),
 	}
 	detail.Actions, detail.UndoneBy = t.possible(detail.Gates), t.undoneBy()
 	if step := t.step(); step != nil {

@@ -230,6 +230,9 @@ func decisions(snapshot *promotion.Snapshot, r *promotion.Release) []Event {
 		var commit, prURL string
 		if pr := r.PullRequest(env); pr != nil {
 			commit, prURL = pr.Status.MergeCommit, pr.Spec.URL
+		} else if r.Retired() {
+			progress, _ := target{release: r, env: env}.progress()
+			commit, prURL = progress.Commit, progress.PRURL
 		}
 		for _, d := range snapshot.Decided(r, env) {
 			// The Bundle's creation tells of a rollback.

@@ -200,6 +200,8 @@ func (t target) mayPromote() error {
 		return access.Conflict("%s has been through %s; to go back to it: %s", t, t.env, t.command("rollback", "--to"))
 	case phase.Finished():
 		return access.Conflict("%s is %s in %s already", t, phase, t.env)
+	case t.release.Retired():
+		return cmp.Or(t.notReplaced(), access.Conflict("%s is older than the Pipeline's detailLimit, and can go no further; release it as a new Bundle", t))
 	}
 	for _, env := range t.before() {
 		if phase := t.release.Steps[env].Phase(); phase.Finished() && phase != v1alpha1.StepVerified {

@@ -50,13 +50,13 @@ func (s *Service) Promotions(ctx context.Context, query Query) (access.List[Prom
 	if err != nil {
 		return access.List[Promotion]{}, err
 	}
-	var graphs v1alpha1.GraphList
-	if err := s.client.List(ctx, &graphs, scope...); err != nil {
-		return access.List[Promotion]{}, fmt.Errorf("listing Graphs: %w", err)
-	}
 	var steps v1alpha1.PromotionStepList
 	if err := s.client.List(ctx, &steps, scope...); err != nil {
 		return access.List[Promotion]{}, fmt.Errorf("listing PromotionSteps: %w", err)
+	}
+	var graphs v1alpha1.GraphList
+	if err := s.client.List(ctx, &graphs, scope...); err != nil {
+		return access.List[Promotion]{}, fmt.Errorf("listing Graphs: %w", err)
 	}
 
 	var views []Promotion

@@ -172,7 +172,7 @@ func (h history) restoresFound() bool {
 
 // stops returns where the release has had its verdict, or for a rollback the release that it restores.
 func (h history) stops() (stops []evidence.Stop) {
-	release := cmp.Or(h.snapshot.Release(h.status.Restores), h.release)
+	release := cmp.Or(h.snapshot.Release(h.status.Restores), h.release).Recalled()
 	for _, env := range h.snapshot.Pipeline.Spec.Environments {
 		if past := release.Steps[env.Name]; past.Phase().Finished() && past.Status.CompletedAt != nil {
 			outcome := condition.Of(past)

@@ -70,7 +70,8 @@ func readMembers(ctx context.Context, reader client.Reader, name types.Namespace
 	if name.Name != "" {
 		options = append(options, client.MatchingFields{v1alpha1.FieldPipeline: name.Name})
 	}
-	return m, list(options, &m.bundles, &m.graphs, &m.steps, &m.instances, &m.pullRequests, &m.actions, &m.ledgers)
+	// A Graph is deleted before its steps, so it is read after them.
+	return m, list(options, &m.bundles, &m.steps, &m.instances, &m.pullRequests, &m.graphs, &m.actions, &m.ledgers)
 }
 
 func (m *members) snapshot(name types.NamespacedName) *promotion.Snapshot {
@@ -152,7 +153,15 @@ func Load(ctx context.Context, reader client.Reader, name types.NamespacedName) 
 		return snapshot, err
 	}
 	snapshot.Policy, err = visiblePolicy(ctx, reader, snapshot.Pipeline)
-	return snapshot, err
+	return recall(snapshot), err
+}
+
+// recall lets retired releases be shown like the others.
+func recall(snapshot *promotion.Snapshot) *promotion.Snapshot {
+	for i, r := range snapshot.Releases {
+		snapshot.Releases[i] = r.Recalled()
+	}
+	return snapshot
 }
 
 // LoadAll is [Load] for every Pipeline of a namespace, or of all. The number of
@@ -180,7 +189,7 @@ func LoadAll(ctx context.Context, reader client.Reader, namespace string) ([]*pr
 		if pipeline.DeletionTimestamp == nil {
 			snapshot := m.snapshot(client.ObjectKeyFromObject(pipeline))
 			snapshot.Pipeline, snapshot.Policy = pipeline, policy
-			snapshots = append(snapshots, snapshot)
+			snapshots = append(snapshots, recall(snapshot))
 		}
 	}
 	return snapshots, nil

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -21,7 +22,6 @@ const ownerIndex = "sluice.dev/owner"
 
 // shelf is the cache's own objects of one kind. A List would copy each of them.
 type shelf struct {
-	list    client.ObjectList
 	indexer toolscache.Indexer
 }
 
@@ -31,29 +31,31 @@ type shelves struct {
 }
 
 // Share has [Store.Load] hand out the objects of the cache behind the store's client,
-// instead of copies. Call it before the cache starts.
+// instead of copies, and keeps one namespace's writes from holding up another's. Call it before the cache starts.
 func (s *Store) Share(ctx context.Context, informers cache.Informers) error {
-	all := &shelves{}
+	all, unseen := &shelves{}, &backlog{shelves: map[reflect.Type]*shelf{}, writes: map[section][]*write{}}
 	for _, kind := range []struct {
 		shelf  *shelf
 		object client.Object
-		list   client.ObjectList
 	}{
-		{&all.pipelines, &v1alpha1.Pipeline{}, &v1alpha1.PipelineList{}},
-		{&all.bundles, &v1alpha1.Bundle{}, &v1alpha1.BundleList{}},
-		{&all.graphs, &v1alpha1.Graph{}, &v1alpha1.GraphList{}},
-		{&all.steps, &v1alpha1.PromotionStep{}, &v1alpha1.PromotionStepList{}},
-		{&all.instances, &v1alpha1.PolicyGateInstance{}, &v1alpha1.PolicyGateInstanceList{}},
-		{&all.pullRequests, &v1alpha1.PRStatus{}, &v1alpha1.PRStatusList{}},
-		{&all.actions, &v1alpha1.PromotionAction{}, &v1alpha1.PromotionActionList{}},
-		{&all.approvals, &v1alpha1.Approval{}, &v1alpha1.ApprovalList{}},
-		{&all.overrides, &v1alpha1.GateOverride{}, &v1alpha1.GateOverrideList{}},
-		{&all.rollbacks, &v1alpha1.RollbackPolicy{}, &v1alpha1.RollbackPolicyList{}},
-		{&all.ledgers, &v1alpha1.Ledger{}, &v1alpha1.LedgerList{}},
+		{&all.pipelines, &v1alpha1.Pipeline{}},
+		{&all.bundles, &v1alpha1.Bundle{}},
+		{&all.graphs, &v1alpha1.Graph{}},
+		{&all.steps, &v1alpha1.PromotionStep{}},
+		{&all.instances, &v1alpha1.PolicyGateInstance{}},
+		{&all.pullRequests, &v1alpha1.PRStatus{}},
+		{&all.actions, &v1alpha1.PromotionAction{}},
+		{&all.approvals, &v1alpha1.Approval{}},
+		{&all.overrides, &v1alpha1.GateOverride{}},
+		{&all.rollbacks, &v1alpha1.RollbackPolicy{}},
+		{&all.ledgers, &v1alpha1.Ledger{}},
 	} {
 		informer, err := informers.GetInformer(ctx, kind.object)
 		if err == nil {
 			err = informer.AddIndexers(toolscache.Indexers{ownerIndex: ownerKey})
+		}
+		if err == nil {
+			_, err = informer.AddEventHandler(unseen.handler())
 		}
 		if err != nil {
 			return fmt.Errorf("indexing %T: %w", kind.object, err)
@@ -62,9 +64,11 @@ func (s *Store) Share(ctx context.Context, informers cache.Informers) error {
 		if !ok {
 			return fmt.Errorf("the cache of %T is split by namespace", kind.object)
 		}
-		*kind.shelf = shelf{kind.list, whole.GetIndexer()}
+		*kind.shelf = shelf{whole.GetIndexer()}
+		unseen.shelves[reflect.TypeOf(kind.object)] = kind.shelf
 	}
-	s.shelves = all
+	s.shelves, s.writer = all, &writer{Client: s.Client.Client, backlog: unseen, tenants: map[string]*turns{}}
+	s.Client.Client = s.writer
 	return nil
 }
 
@@ -112,22 +116,21 @@ func (s *Store) loadShared(ctx context.Context, name types.NamespacedName) (*pro
 	}
 	known, all := entry.(*kept), s.shelves
 	var failure error
-	catchUp := func(from *shelf) *shelf {
-		// A List returns once the cache has this process's own writes. No namespace has this name.
+	catchUp := func(from *shelf, of types.NamespacedName) *shelf {
 		if failure == nil {
-			failure = s.List(ctx, from.list.DeepCopyObject().(client.ObjectList), client.InNamespace("-"))
+			failure = s.writer.backlog.await(ctx, section{from, of})
 		}
 		return from
 	}
 	read := func(from *shelf) reading {
-		return known.read(catchUp(from), "", func() []string { return []string{name.String()} })
+		return known.read(catchUp(from, name), "", func() []string { return []string{name.String()} })
 	}
 
 	// What is written later is read earlier, so a step comes with its Bundle's sequence.
 	steps, instances, pullRequests := read(&all.steps).objects, read(&all.instances).objects, read(&all.pullRequests).objects
 	graphs, bundles, actions := read(&all.graphs).objects, read(&all.bundles), read(&all.actions).objects
 	decisions := func(from *shelf) []any {
-		return known.read(catchUp(from), bundles.version, func() (keys []string) {
+		return known.read(catchUp(from, types.NamespacedName{Namespace: name.Namespace}), bundles.version, func() (keys []string) {
 			for _, bundle := range bundles.objects {
 				keys = append(keys, name.Namespace+"/"+string(promotion.BundleOf(bundle)))
 			}

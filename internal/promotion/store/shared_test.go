@@ -50,14 +50,14 @@ func TestASharedSnapshotHasEveryOwnWriteAndRebuildsNothingElse(t *testing.T) {
 			ObjectMeta: metav1.ObjectMeta{Namespace: tm.Namespace, Name: fmt.Sprint("v", i)},
 			Spec:       v1alpha1.BundleSpec{Pipeline: scenario.App, Images: []v1alpha1.Image{{Repository: scenario.Image, Tag: fmt.Sprint(i)}}},
 		}
-		must(c.Create(ctx, bundle))
+		must(objects.Create(ctx, bundle))
 		now := releases()
 		if len(now) != i+1 || i > 0 && now[i-1] != last[i-1] {
 			t.Fatalf("after Bundle %d there are %d releases, or the one before it was built again", i, len(now))
 		}
 		// Only the approval in the Bundle's own namespace counts.
 		for _, namespace := range []string{"default", tm.Namespace} {
-			must(c.Create(ctx, &v1alpha1.Approval{
+			must(objects.Create(ctx, &v1alpha1.Approval{
 				ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "yes-"},
 				Spec:       v1alpha1.ApprovalSpec{Pipeline: scenario.App, Decision: v1alpha1.Decision{Bundle: bundle.Name, BundleUID: bundle.UID, Environment: "test"}},
 			}))

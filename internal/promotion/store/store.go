@@ -20,8 +20,9 @@ type Store struct {
 	PolicyNamespaces []string
 	Pace             pace.Pace
 
-	// shelves is nil without [Store.Share].
+	// shelves and writer are nil without [Store.Share].
 	shelves *shelves
+	writer  *writer
 	// kept holds a [kept] for each Pipeline's name.
 	kept sync.Map
 

@@ -33,14 +33,21 @@ func Pipeline() handler.EventHandler {
 	})
 }
 
-// NotSwept leaves out the deletion of an object that follows its Bundle, whose own
+// Deleted passes only deletions.
+var Deleted = predicate.Funcs{
+	CreateFunc: func(event.CreateEvent) bool { return false },
+	UpdateFunc: func(event.UpdateEvent) bool { return false },
+}
+
+// NotSwept leaves out the deletion of an object that follows its owner, whose own
 // deletion was the news. An unfinished step's still counts: its lane must let go of it.
 func NotSwept(cache client.Reader) predicate.Predicate {
 	return predicate.Funcs{DeleteFunc: func(e event.DeleteEvent) bool {
 		var of v1alpha1.BundleReference
+		var owner client.Object = &v1alpha1.Graph{}
 		switch object := e.Object.(type) {
 		case *v1alpha1.Graph:
-			of = object.Spec.BundleReference
+			of, owner = object.Spec.BundleReference, &v1alpha1.Bundle{}
 		case *v1alpha1.PolicyGateInstance:
 			of = object.Spec.BundleReference
 		case *v1alpha1.PromotionStep:
@@ -49,7 +56,7 @@ func NotSwept(cache client.Reader) predicate.Predicate {
 			}
 		}
 		key := client.ObjectKey{Namespace: e.Object.GetNamespace(), Name: of.Bundle}
-		return !apierrors.IsNotFound(cache.Get(context.Background(), key, &v1alpha1.Bundle{}, client.UnsafeDisableDeepCopy))
+		return !apierrors.IsNotFound(cache.Get(context.Background(), key, owner, client.UnsafeDisableDeepCopy))
 	}}
 }
 

@@ -99,8 +99,10 @@ func (r *Reconciler) record(ctx context.Context, ledgers []*v1alpha1.Ledger) err
 		return r.Store.WriteLedgers(ctx, ledgers)
 	}
 	l := ledgers[0]
-	return r.api.Put().Namespace(l.Namespace).Resource("ledgers").Name(l.Name).Body(l).
-		SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1").Do(ctx).Error()
+	return r.Store.InTurn(ctx, l.Namespace, func() error {
+		return r.api.Put().Namespace(l.Namespace).Resource("ledgers").Name(l.Name).Body(l).
+			SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1").Do(ctx).Error()
+	})
 }
 
 // compare returns the Ledger as Git leaves it, or else as the promotions do.

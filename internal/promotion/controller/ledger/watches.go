@@ -9,7 +9,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -32,9 +31,9 @@ func (r *Reconciler) Register(mgr manager.Manager) (err error) {
 		Named("ledger").
 		Watches(&v1alpha1.Pipeline{}, tasksOf(owning), builder.WithPredicates(predicate.Or(control.Edited, predicate.AnnotationChangedPredicate{}))).
 		Watches(secrets.Kind, tasksOf(secrets.Pipelines), builder.WithPredicates(secrets.Changes)).
-		Watches(&v1alpha1.Ledger{}, tasksOf(owning), builder.WithPredicates(predicate.Funcs{CreateFunc: never[event.CreateEvent], UpdateFunc: never[event.UpdateEvent]})).
+		Watches(&v1alpha1.Ledger{}, tasksOf(owning), builder.WithPredicates(trigger.Deleted)).
 		Watches(&v1alpha1.PromotionStep{}, tasksOf(owning), builder.WithPredicates(worthRecording)).
-		WithOptions(controller.TypedOptions[task]{MaxConcurrentReconciles: control.CallingOut().MaxConcurrentReconciles}).
+		WithOptions(control.Fair(control.CallingOut().MaxConcurrentReconciles, func(key task) string { return key.pipeline.Namespace })).
 		WithLogConstructor(func(key *task) logr.Logger {
 			if key == nil {
 				return log
@@ -44,11 +43,9 @@ func (r *Reconciler) Register(mgr manager.Manager) (err error) {
 		Complete(r)
 }
 
-func never[E any](E) bool { return false }
-
 // worthRecording passes a promotion as it writes, applies, ends, or goes with no verdict.
 var worthRecording = predicate.Funcs{
-	CreateFunc: never[event.CreateEvent],
+	CreateFunc: func(event.CreateEvent) bool { return false },
 	DeleteFunc: func(e event.DeleteEvent) bool { return e.Object.(*v1alpha1.PromotionStep).Phase().Running() },
 	UpdateFunc: func(e event.UpdateEvent) bool {
 		before, after := &e.ObjectOld.(*v1alpha1.PromotionStep).Status, &e.ObjectNew.(*v1alpha1.PromotionStep).Status

@@ -134,7 +134,7 @@ func TestHookTellsOfEveryEventButNoHistory(t *testing.T) {
 	blocked := w.instance(bad, v1alpha1.BoundGate{Name: "freeze", Namespace: "org", GateRule: v1alpha1.GateRule{Expression: "false"}})
 	blocked.Status.Reason = "not today"
 	condition.Set(blocked, condition.Outcome{State: condition.Waiting, Reason: "GateBlocked"}, w.clock.Now())
-	w.must(w.Cluster.Client.Status().Update(t.Context(), blocked))
+	w.must(w.Cluster.Client.Update(t.Context(), blocked))
 	w.failStep(bad, "timed out")
 	w.progress(bad, v1alpha1.BundleFailed, v1alpha1.StepFailed)
 	// Only its Graph makes a Bundle a rollback.

@@ -12,10 +12,17 @@ import (
 	"github.com/sluice-cd/sluice/internal/promotion"
 )
 
-// expire removes what is beyond the history limit.
+// expire removes what is beyond the limits on history and detail. The garbage collector
+// removes what a Bundle or a Graph owns.
 func (p *pass) expire(ctx context.Context) {
-	for _, release := range p.snapshot.Expired() {
+	expired := p.snapshot.Expired()
+	for _, release := range expired {
 		p.note(p.Store.Remove(ctx, release.Bundle))
+	}
+	for _, release := range p.snapshot.Retirable() {
+		if !slices.Contains(expired, release) {
+			p.note(p.Store.Remove(ctx, release.Graph))
+		}
 	}
 	for _, action := range p.snapshot.ExpiredActions() {
 		p.note(p.Store.Remove(ctx, &action))

@@ -2,6 +2,8 @@ package pipeline
 
 import (
 	"context"
+	"fmt"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -12,41 +14,65 @@ import (
 )
 
 // askGates gives each gate that the release has reached an instance, and each
-// instance its present answer.
+// instance its present answer, in one write.
 func (p *pass) askGates(ctx context.Context, release *promotion.Release) {
 	if !slices.ContainsFunc(release.Graph.Spec.Nodes, func(node v1alpha1.GraphNode) bool { return node.Gate != nil }) {
 		return
 	}
+	wanted := maps.Clone(release.Gates)
 	for _, node := range p.snapshot.Due(release) {
-		if node.Gate != nil {
-			p.instantiate(ctx, release, node)
+		if node.Gate == nil {
+			continue
 		}
+		instance := release.Gates[node.Name].DeepCopy()
+		if instance == nil {
+			instance = release.NewGateInstance(node)
+		}
+		instance.Spec.Gate, wanted[node.Name] = *node.Gate, instance
 	}
-	for _, instance := range release.Gates {
-		if answer, open := p.snapshot.Reconsider(release, instance, p.now); open {
-			p.recheck = promotion.Earliest(p.recheck, answer.Recheck)
-			p.record(ctx, release, instance, answer)
+	for name, instance := range wanted {
+		if err := p.ask(ctx, release, release.Gates[name], instance); err != nil {
+			p.note(fmt.Errorf("node %s of Graph %s: %w", name, release.Graph.Name, err))
 		}
 	}
 }
 
-func (p *pass) instantiate(ctx context.Context, release *promotion.Release, node v1alpha1.GraphNode) {
-	var err error
-	instance := release.Gates[node.Name].DeepCopy()
-	if instance == nil {
-		instance = release.NewGateInstance(node)
-		err = p.Store.Create(ctx, instance)
+// ask stores an instance with its answer, unless it is stored so. before is nil for a new one.
+func (p *pass) ask(ctx context.Context, release *promotion.Release, before, wanted *v1alpha1.PolicyGateInstance) (err error) {
+	answer, asked := p.snapshot.Reconsider(release, wanted, p.now)
+	if !asked && wanted == before {
+		return nil
+	}
+	instance := wanted.DeepCopy()
+	if asked {
+		p.recheck = promotion.Earliest(p.recheck, answer.Recheck)
+		// Values such as the time change all the while. They are stored along with a
+		// new answer, and never cause a write themselves.
+		if p.setAnswer(instance, answer); wanted == before && equality.Semantic.DeepEqual(before.Status, instance.Status) {
+			return nil
+		}
+		// With no status subresource, the write itself makes the next generation.
+		instance.Generation++
+		instance.Status.Values = answer.Values
+		p.setAnswer(instance, answer)
+	}
+	if before == nil {
+		before, err = wanted, p.Store.Create(ctx, instance)
 	} else {
-		instance.Spec.Gate = *node.Gate
 		err = p.Store.Update(ctx, instance)
 	}
-	if p.noteNode(release, node, err) {
-		release.Add(instance)
+	if err != nil {
+		return err
 	}
+	// A gate that has held nothing up is no event.
+	if condition.Of(before).State != condition.Working || condition.Of(instance).Reason != promotion.ReasonGateOpen {
+		p.Store.Announce(before, instance)
+	}
+	release.Add(instance)
+	return nil
 }
 
-func (p *pass) record(ctx context.Context, release *promotion.Release, before *v1alpha1.PolicyGateInstance, answer promotion.Answer) {
-	instance := before.DeepCopy()
+func (p *pass) setAnswer(instance *v1alpha1.PolicyGateInstance, answer promotion.Answer) {
 	status := &instance.Status
 	status.Ready, status.Reason, status.OpensAt = answer.Open, answer.Reason, nil
 	if !answer.OpensAt.IsZero() {
@@ -65,14 +91,4 @@ func (p *pass) record(ctx context.Context, release *promotion.Release, before *v
 		outcome.State, outcome.Reason = condition.Working, promotion.ReasonWaitingForGate
 	}
 	condition.Set(instance, outcome, p.now)
-
-	// Values such as the time change all the while. They are stored along with a
-	// new answer, and never cause a write themselves.
-	if equality.Semantic.DeepEqual(before.Status, instance.Status) {
-		return
-	}
-	status.Values = answer.Values
-	if p.note(p.Store.WriteStatus(ctx, before, instance)) {
-		release.Add(instance)
-	}
 }

@@ -35,7 +35,10 @@ func (p *pass) translate(ctx context.Context, release *promotion.Release) *promo
 	if block == nil && release.Graph == nil {
 		block = p.snapshot.MayStart(release)
 	}
-	if block != nil {
+	if block != nil || release.Graph != nil && promotion.SameGraph(&release.Graph.Spec, &spec) {
+		return block
+	}
+	if block := promotion.CheckGraph(spec); block != nil {
 		return block
 	}
 
@@ -43,16 +46,13 @@ func (p *pass) translate(ctx context.Context, release *promotion.Release) *promo
 	var err error
 	// The client decodes the server's answer into what it is given, and the spec
 	// shares memory with the snapshot.
-	switch {
-	case release.Graph == nil:
+	if release.Graph == nil {
 		graph = release.NewGraph(*spec.DeepCopy())
 		err = p.Store.Create(ctx, graph)
-	case !promotion.SameGraph(&release.Graph.Spec, &spec):
+	} else {
 		graph = release.Graph.DeepCopy()
 		graph.Spec = *spec.DeepCopy()
 		err = p.Store.Update(ctx, graph)
-	default:
-		return nil
 	}
 	if err != nil {
 		err = fmt.Errorf("writing the Graph: %w", err)

@@ -7,7 +7,7 @@
 //     release has reached, and creates the PromotionSteps that may start.
 //  2. It writes the statuses of the Graphs, the Pipeline and the Bundles. So whoever
 //     has waited for a Bundle finds the others up to date.
-//  3. It sets owners, and removes what is beyond the history limit.
+//  3. It sets owners, and removes what is beyond the limits on history and detail.
 package pipeline
 
 import (
@@ -47,6 +47,9 @@ type memory struct {
 	generation int64
 	// invalid is what is wrong with the spec.
 	invalid error
+	// tooLarge is set where a release's Graph would not fit, under the policy in measuredFor.
+	tooLarge    *promotion.Block
+	measuredFor string
 	// resting are the finished releases that need nothing. The store hands out
 	// another Release as soon as one of its objects changes.
 	resting map[*promotion.Release]bool

@@ -127,6 +127,9 @@ func (p *pass) judge(ctx context.Context) (condition.Outcome, error) {
 	if p.invalid != nil {
 		return condition.Outcome{State: condition.Stalled, Reason: promotion.ReasonInvalidPipeline, Message: p.invalid.Error()}, nil
 	}
+	if block := p.oversize(); block != nil {
+		return block.Outcome, nil
+	}
 	if err := p.Repos.Check(ctx, pipeline, pipeline.Spec.Git); err != nil {
 		if reason := halt.Misconfiguration(err); reason != "" {
 			return condition.Outcome{State: condition.Stalled, Reason: reason, Message: err.Error()}, nil
@@ -143,17 +146,17 @@ func (p *pass) judge(ctx context.Context) (condition.Outcome, error) {
 // and only while a release is moving, whose next report may replace them.
 func (p *pass) postpone(outcome condition.Outcome) (wait time.Duration) {
 	pipeline := p.snapshot.Pipeline
-	heaviest, anyMoving := pace.Slight, false
+	var news, anyMoving bool
 	for _, report := range p.reports {
-		heaviest, anyMoving = max(heaviest, pace.Weigh(report.stored, report.release.Bundle)), anyMoving || pace.Moving(report.release.Bundle)
+		news, anyMoving = news || pace.News(report.stored, report.release.Bundle), anyMoving || pace.Moving(report.release.Bundle)
 	}
 	// The work queue's delays go by the wall clock.
 	now := time.Now()
 	if p.heldSince.IsZero() {
 		p.heldSince = now
 	}
-	if anyMoving && heaviest != pace.News && condition.Of(pipeline) == outcome && pipeline.Status.ObservedGeneration == pipeline.Generation {
-		wait = p.Store.Pace.Postpone(p.heldSince, pace.Patience(heaviest, len(pipeline.Spec.Environments)), now)
+	if anyMoving && !news && condition.Of(pipeline) == outcome && pipeline.Status.ObservedGeneration == pipeline.Generation {
+		wait = p.Store.Pace.Postpone(pipeline.Namespace, p.heldSince, pace.Patience(len(pipeline.Spec.Environments)), now)
 	}
 	if wait == 0 {
 		p.heldSince = time.Time{}

@@ -12,6 +12,9 @@ import (
 	"github.com/sluice-cd/sluice/internal/promotion/trigger"
 )
 
+// workers is how many Pipelines are worked on at once.
+const workers = 32
+
 // Register adds the controller to a manager.
 func (r *Reconciler) Register(mgr manager.Manager) error {
 	r.alarms = control.NewAlarms[reconcile.Request](r.Clock)
@@ -23,11 +26,12 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 		Named("pipeline").
 		Watches(&v1alpha1.Bundle{}, trigger.Pipeline(), builder.WithPredicates(predicate.Or(control.Edited, predicate.AnnotationChangedPredicate{}, turned))).
 		Watches(&v1alpha1.Graph{}, trigger.Pipeline(), changed).
-		Watches(&v1alpha1.PolicyGateInstance{}, trigger.Pipeline(), changed).
+		Watches(&v1alpha1.PolicyGateInstance{}, trigger.Pipeline(), builder.WithPredicates(trigger.Deleted, trigger.NotSwept(cache))).
 		Watches(&v1alpha1.PromotionStep{}, trigger.Pipeline(), builder.WithPredicates(notFresh, trigger.NotSwept(cache))).
 		Watches(&v1alpha1.Ledger{}, trigger.Pipeline()).
 		Watches(&v1alpha1.ScheduleClock{}, trigger.Everything(cache).Handler()).
 		WatchesRawSource(r.alarms).
+		WithOptions(control.FairByName(workers)).
 		Complete(r)
 }
 

@@ -75,7 +75,7 @@ func (d *driver) drive(ctx context.Context) (step.Result, error) {
 func (d *driver) claim() {
 	env, status := d.lane.environment, &d.current.Status
 	d.reset()
-	d.Store.Pace.Begin(time.Now())
+	d.Store.Pace.Begin(d.lane.pipeline.Namespace, time.Now())
 	status.StartedAt = condition.Time(d.Clock.Now())
 	if len(status.Inventory) > 0 { // Others may have applied since the earlier attempt.
 		status.Inventory = d.snapshot.Record(env).Applied.Inventory

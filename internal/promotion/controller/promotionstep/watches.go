@@ -10,7 +10,6 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -53,6 +52,8 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 		}
 		b = b.Watches(watch.Kind, lanes, builder.WithPredicates(watch.Changes))
 	}
+	options := control.Fair(workers, func(key lane) string { return key.pipeline.Namespace })
+	options.RateLimiter = workqueue.NewTypedItemExponentialFailureRateLimiter[lane](minRetry, maxRetry)
 	owning, others := trigger.Owning(cache), trigger.Others(cache, r.Store.PolicyNamespaces)
 	return b.
 		Named("promotionstep").
@@ -61,13 +62,10 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 		Watches(&v1alpha1.PromotionStep{}, openLanes(cache, owning, mayYetWrite), builder.WithPredicates(ended)).
 		Watches(&v1alpha1.PolicyGateInstance{}, handler.TypedEnqueueRequestsFromMapFunc(ownLane), builder.WithPredicates(trigger.NotSwept(cache))).
 		Watches(&v1alpha1.Bundle{}, openLanes(cache, owning, anyStep), builder.WithPredicates(predicate.Or(control.Edited, predicate.AnnotationChangedPredicate{}))).
-		Watches(&v1alpha1.Ledger{}, allLanes(owning), builder.WithPredicates(deleted)).
+		Watches(&v1alpha1.Ledger{}, allLanes(owning), builder.WithPredicates(trigger.Deleted)).
 		Watches(&v1alpha1.Ledger{}, openLanes(cache, owning, mayYetWrite), builder.WithPredicates(trigger.Found)).
 		WatchesRawSource(r.alarms).
-		WithOptions(controller.TypedOptions[lane]{
-			MaxConcurrentReconciles: workers,
-			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[lane](minRetry, maxRetry),
-		}).
+		WithOptions(options).
 		WithLogConstructor(func(key *lane) logr.Logger {
 			if key == nil {
 				return log
@@ -92,11 +90,6 @@ var ended = predicate.Funcs{
 	UpdateFunc: func(e event.UpdateEvent) bool {
 		return orderChanged.Update(e) && e.ObjectNew.(*v1alpha1.PromotionStep).Phase().Finished()
 	},
-}
-
-var deleted = predicate.Funcs{
-	CreateFunc: func(event.CreateEvent) bool { return false },
-	UpdateFunc: func(event.UpdateEvent) bool { return false },
 }
 
 func ownLane(_ context.Context, object client.Object) []lane {

@@ -26,6 +26,9 @@ import (
 	"github.com/sluice-cd/sluice/internal/promotion/trigger"
 )
 
+// workers is how many Pipelines are worked on at once.
+const workers = 32
+
 // Reconciler rolls the environments of each Pipeline back.
 type Reconciler struct {
 	Store *store.Store
@@ -41,6 +44,7 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 		Watches(&v1alpha1.RollbackPolicy{}, trigger.Pipeline(), edited).
 		Watches(&v1alpha1.Ledger{}, trigger.Pipeline(), builder.WithPredicates(trigger.Found)).
 		Watches(&v1alpha1.Pipeline{}, trigger.Pipeline(), edited).
+		WithOptions(control.FairByName(workers)).
 		Complete(r)
 }
 

@@ -302,6 +302,7 @@ spec:
               version:
                 type: string
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         type: object

@@ -105,6 +105,7 @@ spec:
             - nodes
             - pipeline
             type: object
+            x-kubernetes-map-type: atomic
           status:
             properties:
               conditions:
@@ -172,6 +173,7 @@ spec:
                 format: int64
                 type: integer
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         type: object

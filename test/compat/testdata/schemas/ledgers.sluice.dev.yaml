@@ -272,6 +272,7 @@ spec:
                     type: string
                 type: object
             type: object
+            x-kubernetes-map-type: atomic
           spec:
             properties:
               destination:
@@ -297,6 +298,7 @@ spec:
             - environment
             - pipeline
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         type: object

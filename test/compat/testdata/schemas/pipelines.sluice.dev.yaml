@@ -41,6 +41,11 @@ spec:
                     maxLength: 255
                     type: string
                 type: object
+              detailLimit:
+                default: 3
+                format: int32
+                minimum: 1
+                type: integer
               environments:
                 items:
                   properties:
@@ -871,6 +876,7 @@ spec:
               summary:
                 type: string
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         type: object

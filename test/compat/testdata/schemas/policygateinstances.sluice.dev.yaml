@@ -74,6 +74,7 @@ spec:
             - gate
             - pipeline
             type: object
+            x-kubernetes-map-type: atomic
           status:
             properties:
               conditions:
@@ -138,6 +139,7 @@ spec:
                   type: object
                 type: array
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         type: object
@@ -145,5 +147,4 @@ spec:
     - jsonPath: .spec.pipeline
     served: true
     storage: true
-    subresources:
-      status: {}
+    subresources: {}

@@ -39,6 +39,7 @@ spec:
             - environment
             - pipeline
             type: object
+            x-kubernetes-map-type: atomic
             x-kubernetes-validations:
             - message: a PromotionStep's spec cannot be changed
               rule: self == oldSelf
@@ -509,6 +510,7 @@ spec:
                   type: object
                 type: array
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         type: object

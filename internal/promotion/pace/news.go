@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// fleeting is how long a promotion may take over its write before anyone is told
-	// that it has begun. Most are done by then, which spares three status writes.
+	// fleeting is how long progress may go untold. A push, and often a rollout, is over by then,
+	// and each report that a later one replaces spares three status writes.
 	fleeting = 3 * time.Second
 
 	// A status costs in proportion to the environments that it lists. So for each
@@ -19,50 +19,31 @@ const (
 	perEnvironment  = 100 * time.Millisecond
 )
 
-// Weight is how much a change of status means to a reader.
-type Weight int
-
-const (
-	// Slight is no change, or a promotion that has begun.
-	Slight Weight = iota
-	// Progress says how far a release has come that nothing holds up.
-	Progress
-	// News is a Bundle's verdict, or an obstacle that comes or goes.
-	News
-)
-
 // Patience is how long a report that is no news may wait outside a burst.
-func Patience(w Weight, environments int) time.Duration {
-	wait := time.Duration(max(0, environments-fewEnvironments)) * perEnvironment
-	if w == Slight {
-		return max(wait, fleeting)
-	}
-	return wait
+func Patience(environments int) time.Duration {
+	return max(fleeting, time.Duration(environments-fewEnvironments)*perEnvironment)
 }
 
-// Weigh compares a Bundle's stored status with its new one.
-func Weigh(before, after *v1alpha1.Bundle) Weight {
+// News reports whether a Bundle's new status has a verdict, or an obstacle that comes or goes.
+// Anything else says only how far a release has come that nothing holds up.
+func News(before, after *v1alpha1.Bundle) bool {
 	was, is := before.Status.Environments, after.Status.Environments
 	switch {
 	case before.Status.Sequence == 0 && Moving(after):
-		return Slight
+		return false
 	case before.Status.Phase != after.Status.Phase || len(was) != len(is):
-		return News
+		return true
 	case (!Moving(before) || !Moving(after)) && condition.Of(before) != condition.Of(after):
-		return News
+		return true
 	}
-	heaviest := Slight
 	for i := range is {
 		old, now := was[i].Progress, is[i].Progress
 		old.CompletedAt, now.CompletedAt = nil, nil
-		switch {
-		case was[i].Name != is[i].Name || old != now && (heldUp(old) || heldUp(now)):
-			return News
-		case old != now && now.Reason != promotion.ReasonPromoting:
-			heaviest = Progress
+		if was[i].Name != is[i].Name || old != now && (heldUp(old) || heldUp(now)) {
+			return true
 		}
 	}
-	return heaviest
+	return false
 }
 
 // Moving reports whether a Bundle's status says that it is on its way.

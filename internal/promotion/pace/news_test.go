@@ -36,29 +36,29 @@ func TestOnlyProgressMayWait(t *testing.T) {
 	}
 	for name, c := range map[string]struct {
 		before, after *v1alpha1.Bundle
-		want          Weight
+		news          bool
 	}{
-		"nothing":                     {beside(gated), beside(gated), Slight},
-		"a write begins":              {beside(starting), beside(writing), Slight},
-		"a new Bundle starts":         {&v1alpha1.Bundle{}, beside(starting), Slight},
-		"a health check begins":       {beside(writing), beside(checking), Progress},
-		"an environment is passed":    {beside(checking), beside(verified), Progress},
-		"a new Bundle is blocked":     {&v1alpha1.Bundle{}, bundleWith(v1alpha1.BundlePromoting, condition.Waiting, gated), News},
-		"a gate is closed":            {beside(starting), beside(gated), News},
-		"a gate opens":                {beside(gated), beside(starting), News},
-		"a pull request awaits merge": {beside(writing), beside(inReview), News},
-		"a stall":                     {beside(writing), beside(stalled), News},
-		"a failure":                   {beside(checking), beside(failed), News},
-		"the verdict":                 {beside(verified), bundleWith(v1alpha1.BundleVerified, condition.Ready, verified, verified), News},
+		"nothing":                     {beside(gated), beside(gated), false},
+		"a write begins":              {beside(starting), beside(writing), false},
+		"a new Bundle starts":         {&v1alpha1.Bundle{}, beside(starting), false},
+		"a health check begins":       {beside(writing), beside(checking), false},
+		"an environment is passed":    {beside(checking), beside(verified), false},
+		"a new Bundle is blocked":     {&v1alpha1.Bundle{}, bundleWith(v1alpha1.BundlePromoting, condition.Waiting, gated), true},
+		"a gate is closed":            {beside(starting), beside(gated), true},
+		"a gate opens":                {beside(gated), beside(starting), true},
+		"a pull request awaits merge": {beside(writing), beside(inReview), true},
+		"a stall":                     {beside(writing), beside(stalled), true},
+		"a failure":                   {beside(checking), beside(failed), true},
+		"the verdict":                 {beside(verified), bundleWith(v1alpha1.BundleVerified, condition.Ready, verified, verified), true},
 	} {
-		if got := Weigh(c.before, c.after); got != c.want {
-			t.Errorf("%s weighs %d, want %d", name, got, c.want)
+		if got := News(c.before, c.after); got != c.news {
+			t.Errorf("%s: news is %v", name, got)
 		}
 	}
 }
 
-func TestProgressWaitsOnlyInALargePipeline(t *testing.T) {
-	if small, large := Patience(Progress, 10), Patience(Progress, 100); small != 0 || large != 9*time.Second {
+func TestProgressWaitsLongerInALargePipeline(t *testing.T) {
+	if small, large := Patience(10), Patience(100); small != 3*time.Second || large != 9*time.Second {
 		t.Errorf("progress waits %v with 10 environments, and %v with 100", small, large)
 	}
 }
