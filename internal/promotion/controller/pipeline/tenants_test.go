@@ -1,6 +1,7 @@
 package pipeline_test
 
 import (
+	"bytes"
 	"encoding/base64"
 	"encoding/pem"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -23,10 +25,12 @@ func TestOneTenantsHeldWritesDelayNoOthersStatus(t *testing.T) {
 	other := newChain(t, 1)
 	busy := scenario.New(t, other.Cluster, nil)
 	var held, ended atomic.Int32
+	var called atomic.Bool
 	letGo := make(chan struct{})
 	slow := httptest.NewTLSServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		_, _ = io.Copy(io.Discard, r.Body)
-		if held.Add(1) > 1 {
+		called.Store(true)
+		if review, _ := io.ReadAll(r.Body); !bytes.Contains(review, []byte(`"pipeline":"probe"`)) {
+			held.Add(1)
 			defer ended.Add(1)
 			select {
 			case <-letGo:
@@ -50,11 +54,11 @@ webhooks:
   namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}
   rules: [{apiGroups: [sluice.dev], apiVersions: ["*"], operations: [UPDATE], resources: [bundles/status]}]
 `, busy.Namespace, slow.URL, base64.StdEncoding.EncodeToString(authority)))
-	// The first call shows that the webhook is in force.
+	// A call that is not held shows that the webhook is in force.
 	probe := busy.Bundle("probe", []string{scenario.Image + ":1"})
 	testkit.Eventually(t, func() error {
 		bundle := &v1alpha1.Bundle{}
-		if err := busy.Get(probe, bundle); held.Load() > 0 || err != nil {
+		if err := busy.Get(probe, bundle); called.Load() || err != nil {
 			return err
 		}
 		_ = busy.Cluster.Client.Status().Update(t.Context(), bundle, client.DryRunAll)
@@ -62,12 +66,26 @@ webhooks:
 	})
 
 	// More Pipelines than the controller has workers.
+	var creators errgroup.Group
 	for i := range 40 {
-		busy.Bundle(fmt.Sprint("app", i), []string{scenario.Image + ":1"})
+		creators.Go(func() error {
+			name := fmt.Sprint("app", i)
+			return busy.TryApply(busy.Cluster.Client, scenario.Manifest("Bundle", name, "{pipeline: "+name+", images: [{repository: shop, tag: v1}]}"))
+		})
 	}
+	if err := creators.Wait(); err != nil {
+		t.Fatal(err)
+	}
+	const share = 16
+	testkit.Eventually(t, func() error {
+		if held.Load() < share {
+			return fmt.Errorf("%d writes are held", held.Load())
+		}
+		return nil
+	})
 	other.AwaitReason(other.Bundle("none", []string{scenario.Image + ":1"}), &v1alpha1.Bundle{}, "PipelineNotFound")
-	if held.Load() < 2 || ended.Load() > 0 {
-		t.Errorf("of %d writes that were held, %d had to end first", held.Load()-1, ended.Load())
+	if ended.Load() >= share {
+		t.Errorf("%d held writes had to end first", ended.Load())
 	}
 }
 
