@@ -49,7 +49,10 @@ func (f *fleet) host() string {
 	return address.Host
 }
 
-var uid = regexp.MustCompile(`"([0-9a-f]{8})(-[0-9a-f]{4}){3}-[0-9a-f]{12}"`)
+var (
+	uid        = regexp.MustCompile(`"([0-9a-f]{8})(-[0-9a-f]{4}){3}-[0-9a-f]{12}"`)
+	seenCommit = regexp.MustCompile(`"seen":\{"branch":"main","commit":"(\w+)"`)
+)
 
 func (f *fleet) readModel(files map[string]string) model {
 	m := model{Objects: map[string]string{}, Files: map[string]string{}, Host: f.host(), Releases: f.version}
@@ -95,8 +98,12 @@ func (f *fleet) grow(size int) {
 		fields := strings.Fields(line)
 		trees[fields[3]] = fields[2]
 	}
-	uids := map[string]bool{}
+	uids, common := map[string]bool{}, []string{f.model.Host, f.host()}
 	for _, object := range f.model.Objects {
+		// A copy's Ledgers have last looked at the commit that adds its files.
+		if seen := seenCommit.FindStringSubmatch(object); seen != nil {
+			common = append(common, seen[1], f.deployed)
+		}
 		for _, id := range uid.FindAllString(object, -1) {
 			uids[id] = true
 		}
@@ -104,7 +111,7 @@ func (f *fleet) grow(size int) {
 
 	f.withEtcd(func(store mvcc.KV, _ backend.Backend) {
 		for i := f.size; i < size; i++ {
-			pairs := append(names(i), f.model.Host, f.host())
+			pairs := append(names(i), common...)
 			for j, env := range environments {
 				pairs = append(pairs, f.model.Trees[j], trees[teamName(i)+"/"+appName(i)+"/"+env])
 			}

@@ -64,7 +64,10 @@ func (f *fleet) measure(b *testing.B, size int) spending {
 	f.grow(size)
 	seeded := time.Now()
 	f.startController()
-	f.rest()
+	// Filling the git cache keeps workers busy, and takes little of the controller's own CPU.
+	for f.rest(); f.controller.Metric(b, "controller_runtime_active_workers") > 0; {
+		f.rest()
+	}
 	b.Logf("seeded in %.0f s; the programs were idle %.0f s later", seeded.Sub(began).Seconds(), time.Since(seeded).Seconds())
 
 	pipelines := make([]v1alpha1.Pipeline, sampled)
