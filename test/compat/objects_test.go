@@ -38,7 +38,7 @@ func TestStoredObjectsOpenWhole(t *testing.T) {
 			stored.SetNamespace(cluster.Namespace(t))
 			must(t, api.Create(t.Context(), stored))
 			// A kind with a status subresource drops the status of a new object.
-			if status, ok := kept.Object["status"]; ok && !cmp.Equal(status, stored.Object["status"]) {
+			if status, ok := kept.Object["status"]; ok && !cmp.Equal(plain(t, status), plain(t, stored.Object["status"])) {
 				stored.Object["status"] = status
 				must(t, api.Status().Update(t.Context(), stored))
 			}
