@@ -135,9 +135,15 @@ func (k Look) head(ctx context.Context, l *v1alpha1.Ledger, branch string, maxAg
 
 // hasNews reports whether the branch must be read, for a change to the destination or to its inputs.
 func (k Look) hasNews(ctx context.Context, l *v1alpha1.Ledger, head *git.View, now v1alpha1.Seen) (bool, error) {
+	if l.Record.Seen == nil {
+		follow(l)
+	}
 	path := l.Spec.Destination.Path
 	if news, err := k.unexplained(ctx, ledger.Record(l.Record), path, now); news || err != nil {
 		return news, err
+	}
+	if missed, err := missedCommits(l, head); missed || err != nil {
+		return missed, err
 	}
 	return k.inputsDiffer(ctx, head, l.Record.Seen.Commit, path)
 }
