@@ -143,7 +143,7 @@ func (tm *team) applyManifests() {
 
 func (a *app) applyPipeline() {
 	tm := a.team
-	spec := fmt.Sprintf("git: {url: $URL, provider: gitea, apiURL: %q, secretRef: {name: git}}\nhistoryLimit: 3\nenvironments:\n", tm.Repo.APIURL)
+	spec := fmt.Sprintf("git: {url: $URL, provider: gitea, apiURL: %q, secretRef: {name: git}}\nhistoryLimit: 5\ndetailLimit: 1\nenvironments:\n", tm.Repo.APIURL)
 	for i, p := range a.places() {
 		fields := strings.NewReplacer("$WORKLOAD", p.workload(), "$NS", tm.Namespace).Replace(tm.stages[i].fields)
 		spec += fmt.Sprintf("- {name: %s, path: %s, update: {strategy: yaml}, %s}\n", a.environments[i], p, fields)
