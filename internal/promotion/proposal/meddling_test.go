@@ -1,12 +1,17 @@
 package proposal_test
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/testkit"
 	"github.com/sluice-cd/sluice/internal/testkit/forgetest"
 	"github.com/sluice-cd/sluice/internal/testkit/gittest"
 	"github.com/sluice-cd/sluice/internal/testkit/scenario"
@@ -71,5 +76,32 @@ func TestPRAutoMergesNothingButItsOwnChange(t *testing.T) {
 	h.WantTag("prod", "2")
 	if got := h.Repo.Git(t, "ls-tree", gittest.Branch, "extra"); got != "" {
 		t.Errorf("the base has %s", got)
+	}
+}
+
+func TestTheBranchGoesWhenADeletedBundlesPullRequestIsMerged(t *testing.T) {
+	h := onGitHub(t)
+	h.Pipeline(unchecked(reviewed))
+	bundle := h.Release("2")
+	pull, merged := h.AwaitPull(bundle, "prod"), make(chan struct{})
+	testkit.Eventually(t, func() error {
+		if len(h.Repo.Statuses(t, pull.HeadSHA)) == 0 {
+			return errors.New("the pull request has no status yet")
+		}
+		return nil
+	})
+	// The merge comes just as Sluice is about to close it.
+	h.Forge.BeforeWrite(func() { defer close(merged); h.Repo.Merge(t, pull.Number, forgetest.Squash) })
+	h.Delete(bundle, &v1alpha1.Bundle{})
+	<-merged
+	testkit.Eventually(t, func() error {
+		var pulls v1alpha1.PRStatusList
+		if err := h.Cluster.Client.List(t.Context(), &pulls, client.InNamespace(h.Namespace)); err != nil || len(pulls.Items) > 0 {
+			return fmt.Errorf("%d PRStatuses are left: %w", len(pulls.Items), err)
+		}
+		return nil
+	})
+	if left := h.Repo.Git(t, "branch", "--list", pull.Head); left != "" {
+		t.Errorf("the branch %s is left", left)
 	}
 }

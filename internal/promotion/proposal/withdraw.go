@@ -36,6 +36,15 @@ func Withdraw(ctx context.Context, opener *repos.Opener, pr *v1alpha1.PRStatus, 
 	return false, deleteBranch(ctx, t.repo, pr.Spec.Branch, t.identity)
 }
 
+// Discard deletes the branch of a merged pull request whose promotion is no longer there to do so.
+func Discard(ctx context.Context, opener *repos.Opener, pr *v1alpha1.PRStatus, pipeline *v1alpha1.Pipeline) error {
+	t, err := Track(ctx, opener, pr, pipeline)
+	if err != nil {
+		return err
+	}
+	return deleteBranch(ctx, t.repo, pr.Spec.Branch, t.identity)
+}
+
 // deleteBranch leaves a branch that has someone else's commits on it.
 func deleteBranch(ctx context.Context, repo *git.Repo, branch string, trailers []git.Trailer) error {
 	if err := repo.DeleteBranch(ctx, branch, trailers); git.KindOf(err) != git.BranchNotOurs {

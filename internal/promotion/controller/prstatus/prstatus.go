@@ -10,6 +10,7 @@ import (
 	"errors"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -60,7 +61,7 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 func (r *Reconciler) Reconcile(ctx context.Context, before *v1alpha1.PRStatus) (reconcile.Result, error) {
 	// A closed pull request may have been opened again and merged.
 	refresh := before.Annotations[v1alpha1.AnnotationRefresh]
-	if before.Status.Merged || before.Status.Closed && (refresh == before.Status.HandledRefresh || before.DeletionTimestamp != nil) {
+	if before.Status.Merged && before.DeletionTimestamp == nil || before.Status.Closed && (refresh == before.Status.HandledRefresh || before.DeletionTimestamp != nil) {
 		return control.Finish(r.letGo(ctx, before))
 	}
 	pipeline := &v1alpha1.Pipeline{}
@@ -80,7 +81,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, before *v1alpha1.PRStatus) (
 	if err := r.Store.WriteStatusQuietly(ctx, before, pr); err != nil {
 		return control.Finish(err)
 	}
-	if pr.Status.Merged || pr.Status.Closed {
+	if pr.Status.Merged && r.orphaned(ctx, pr) {
+		// The garbage collector's deletion is on its way, and takes the branch too.
+		return reconcile.Result{}, nil
+	} else if pr.Status.Merged || pr.Status.Closed {
 		return control.Finish(r.letGo(ctx, pr))
 	}
 	next := wait.Jitter(max(r.PollInterval, state.Rest), 0.1)
@@ -141,15 +145,28 @@ func outcomeOf(state proposal.State, err error) condition.Outcome {
 }
 
 // abandon closes the pull request of a promotion that is being deleted, so that
-// nobody merges a release which nothing follows.
+// nobody merges a release which nothing follows, and deletes its branch.
 func (r *Reconciler) abandon(ctx context.Context, pr *v1alpha1.PRStatus, pipeline *v1alpha1.Pipeline) (reconcile.Result, error) {
-	if _, err := proposal.Withdraw(ctx, r.Repos, pr, pipeline, "Bundle "+pr.Spec.Bundle+" was deleted", r.Clock.Now()); err != nil {
+	var err error
+	merged := pr.Status.Merged
+	if !merged {
+		merged, err = proposal.Withdraw(ctx, r.Repos, pr, pipeline, "Bundle "+pr.Spec.Bundle+" was deleted", r.Clock.Now())
+	}
+	if merged {
+		err = proposal.Discard(ctx, r.Repos, pr, pipeline)
+	}
+	if err != nil {
 		if halt.Misconfiguration(err) != halt.ReasonSecretNotFound && r.Clock.Since(pr.DeletionTimestamp.Time) < closeWithin {
 			return reconcile.Result{}, err
 		}
-		log.FromContext(ctx).Error(err, "Leaving a pull request open", "branch", pr.Spec.Branch)
+		log.FromContext(ctx).Error(err, "Leaving a pull request or its branch behind", "branch", pr.Spec.Branch)
 	}
 	return control.Finish(r.letGo(ctx, pr))
+}
+
+// orphaned reports whether a pull request's Bundle has been deleted.
+func (r *Reconciler) orphaned(ctx context.Context, pr *v1alpha1.PRStatus) bool {
+	return apierrors.IsNotFound(r.Store.Get(ctx, client.ObjectKey{Namespace: pr.Namespace, Name: pr.Spec.Bundle}, &v1alpha1.Bundle{}))
 }
 
 func (r *Reconciler) letGo(ctx context.Context, pr *v1alpha1.PRStatus) error {
