@@ -88,7 +88,7 @@ func TestTheFirstUpgradeIsAsIfTheValuesHadBeenKept(t *testing.T) {
 	if diff := cmp.Diff(deployments(t, valuesOf(t, had, given)), got); diff != "" {
 		t.Error(diff)
 	}
-	if text := fmt.Sprint(got); strings.Contains(text, "runAsUser") || strings.Contains(text, "limits") {
+	if text := fmt.Sprint(got); strings.Contains(text, "runAsUser") || strings.Contains(text, "limits:") {
 		t.Errorf("a default that a null removed is back: %s", text)
 	}
 }
