@@ -67,7 +67,11 @@ func (app *application) delivery(q Inquiry) Delivery {
 	case ours && (last.Phase == "Failed" || last.Phase == "Error"):
 		return app.failure(q)
 	case compared.Status == "Synced":
-		// There is no sync where a commit changes no manifest.
+		// There is no sync where a commit changes no manifest. But Argo CD compares with its own cache of the
+		// cluster. If that has the release and a workload has not, the cache is behind, and a sync will follow.
+		if pods := splitImages(app.Status.Summary.Images); !ours && !q.Config && len(RunBy(q.Images, pods)) > 0 && len(Behind(q.Images, pods)) == 0 {
+			done.Stage = NotBegun
+		}
 		return done
 	case app.automated():
 		return Delivery{Verdict: verdict(Undelivered, "is %s, and has not begun to sync", compared.Status)}
