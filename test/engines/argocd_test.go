@@ -102,7 +102,8 @@ func TestArgoCDImageThatOnlyACronJobUses(t *testing.T) {
 func TestArgoCDHookRanTheImageAndTheDeploymentDidNot(t *testing.T) {
 	tm := newTeam(t, enginetest.ArgoCD)
 	tm.useArgoCD(overlay(deployment(), hook(shop(first), "BeforeHookCreation")), application(app.name, prodSource,
-		autoSync,
+		// A sync that Argo CD starts itself must leave the template alone too.
+		"syncPolicy: {automated: {prune: true}, syncOptions: [RespectIgnoreDifferences=true]}",
 		"ignoreDifferences: [{group: apps, kind: Deployment, jsonPointers: [/spec/template]}]"))
 	tm.awaitRunning(shop(first))
 	tm.await(app, "{.status.operationState.phase}", "Succeeded")

@@ -47,8 +47,8 @@ var ClusterAPI = &Engine{name: "Cluster API", start: func(t testing.TB, cluster 
 		})
 	}
 	cluster.Apply(t, kubevirtMachines)
-	runWithWebhooks(t, cluster, "core", 7500)
-	runWithWebhooks(t, cluster, "kubeadm", 7501)
+	runWithWebhooks(t, cluster, "core", 7600)
+	runWithWebhooks(t, cluster, "kubeadm", 7601)
 }}
 
 // runWithWebhooks starts one of Cluster API's programs, and has the API server call it.
