@@ -102,11 +102,11 @@ func TestArgoCDImageThatOnlyACronJobUses(t *testing.T) {
 func TestArgoCDHookRanTheImageAndTheDeploymentDidNot(t *testing.T) {
 	tm := newTeam(t, enginetest.ArgoCD)
 	tm.useArgoCD(overlay(deployment(), hook(shop(first), "BeforeHookCreation")), application(app.name, prodSource,
-		// A sync that Argo CD starts itself must leave the template alone too.
-		"syncPolicy: {automated: {prune: true}, syncOptions: [RespectIgnoreDifferences=true]}",
+		autoSync,
 		"ignoreDifferences: [{group: apps, kind: Deployment, jsonPointers: [/spec/template]}]"))
 	tm.awaitRunning(shop(first))
-	tm.await(app, "{.status.operationState.phase}", "Succeeded")
+	// Until Argo CD has seen the Deployment, it would sync the next commit whole.
+	tm.await(app, "{.status.operationState.phase} {.status.sync.status}", "Succeeded Synced")
 	tm.pipeline("health: {" + argoCDHealth + "}")
 
 	// Argo CD sees no difference to sync, so a person does, before Sluice is let in.

@@ -35,6 +35,12 @@ spec:
 // ClusterAPI is Cluster API's core and kubeadm bootstrap controllers, with their
 // webhooks. Kamaji's and KubeVirt's providers have only their kinds, so a test plays their parts.
 var ClusterAPI = &Engine{name: "Cluster API", start: func(t testing.TB, cluster *testkit.Cluster) {
+	runWithWebhooks(t, cluster, "core", 7600)
+	runWithWebhooks(t, cluster, "kubeadm", 7601)
+}}
+
+func applyClusterAPIKinds(t testing.TB, cluster *testkit.Cluster) {
+	t.Helper()
 	// By such a label, which each project adds when it releases, Cluster API finds a kind's version.
 	for _, kinds := range []struct{ folder, contract, version string }{
 		{built("clusterapi", "core", "crds"), "v1beta2", "v1beta2"},
@@ -47,9 +53,7 @@ var ClusterAPI = &Engine{name: "Cluster API", start: func(t testing.TB, cluster 
 		})
 	}
 	cluster.Apply(t, kubevirtMachines)
-	runWithWebhooks(t, cluster, "core", 7600)
-	runWithWebhooks(t, cluster, "kubeadm", 7601)
-}}
+}
 
 // runWithWebhooks starts one of Cluster API's programs, and has the API server call it.
 func runWithWebhooks(t testing.TB, cluster *testkit.Cluster, name string, port int) {

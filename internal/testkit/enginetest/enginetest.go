@@ -80,7 +80,9 @@ func applyCRDs(t testing.TB, cluster *testkit.Cluster, modules string) {
 
 var base = &Engine{name: "Sluice", start: func(t testing.TB, cluster *testkit.Cluster) {
 	wantOnlyLoopback(t)
+	// Each CRD that comes later holds up Argo CD's view of the cluster.
 	applyCRDs(t, cluster, "*")
+	applyClusterAPIKinds(t, cluster)
 	record(t, cluster)
 	program{
 		name: "sluice-controller", path: testkit.Binary(t, "sluice-controller"), port: 7000,
