@@ -2,6 +2,7 @@ package health_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -13,6 +14,8 @@ import (
 
 // Argo CD compares Git with its own cache of the cluster, which may not have its last sync yet.
 func TestSyncedWithNoSyncMayBeArgoCDsStaleView(t *testing.T) {
+	broken, rollback := strings.Repeat("a", 40), strings.Repeat("b", 40)
+	relations := map[string]health.Relation{broken: health.Lacks, rollback: health.Carries}
 	for why, c := range map[string]struct {
 		pods string
 		want health.Stage
@@ -23,11 +26,13 @@ func TestSyncedWithNoSyncMayBeArgoCDsStaleView(t *testing.T) {
 	} {
 		live := &unstructured.Unstructured{}
 		manifest := `{apiVersion: argoproj.io/v1alpha1, kind: Application, spec: {source: {path: prod}}, status: {
-  sync: {status: Synced, comparedTo: {source: {path: prod}}}, summary: {images: [%s]}}}`
-		if err := yaml.Unmarshal(fmt.Appendf(nil, manifest, c.pods), live); err != nil {
+  sync: {status: Synced, revision: %s, comparedTo: {source: {path: prod}}}, summary: {images: [%s]},
+  operationState: {phase: Succeeded, syncResult: {revision: %s, source: {path: prod}}}}}`
+		if err := yaml.Unmarshal(fmt.Appendf(nil, manifest, rollback, c.pods, broken), live); err != nil {
 			t.Fatal(err)
 		}
-		var q health.Inquiry
+		q := health.Inquiry{ByCommit: true}
+		q.Commit, q.Relate = rollback, func(commit string) health.Relation { return relations[commit] }
 		q.Images = []image.Ref{{Repository: "shop", Tag: "1.1"}}
 		if got := health.Application(live, q); got.Stage != c.want || got.State != health.Healthy {
 			t.Errorf("%s: got %+v", why, got)
