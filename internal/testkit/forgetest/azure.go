@@ -119,7 +119,12 @@ func azurePull(r *project, p *pull) object {
 	for verdict, vote := range map[Verdict]int{Approve: 10, RequestChanges: -5} {
 		for _, name := range p.reviewers(verdict) {
 			// A member's vote is also shown as that of the team.
-			reviewers = append(reviewers, object{"uniqueName": name, "vote": vote}, object{"uniqueName": "team of " + name, "vote": vote, "isContainer": true})
+			team := object{"id": azureContributors, "uniqueName": "team of " + name, "vote": vote, "isContainer": true}
+			if name == Stranger {
+				// Whoever can vote can add a group of their own, and mark it as required.
+				team["id"], team["isRequired"] = "readers", true
+			}
+			reviewers = append(reviewers, object{"id": name, "uniqueName": name, "vote": vote, "votedFor": []object{team}}, team)
 		}
 	}
 	o := object{

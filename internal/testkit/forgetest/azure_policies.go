@@ -9,6 +9,9 @@ import (
 	"github.com/sluice-cd/sluice/internal/testkit/gittest"
 )
 
+// azureContributors is the ID of the group of all who can write.
+const azureContributors = "contributors"
+
 // azurePolicies lists a branch's, and one that holds for the whole repository.
 func azurePolicies(c *call) (int, any) {
 	ref := c.URL.Query().Get("refName")
@@ -18,6 +21,8 @@ func azurePolicies(c *call) (int, any) {
 	}
 	onBranch := object{"refName": ref, "matchKind": "Exact"}
 	items := []object{policy("2e26e725-8201-4edd-8bf5-978563c34a80", object{"repositoryId": nil}, object{"maximumGitBlobSizeInBytes": 1 << 20})}
+	optional := policy("fd2167ab-b0be-447a-8ec8-39368250530e", onBranch, object{"requiredReviewerIds": []string{azureContributors}})
+	optional["isBlocking"], items = false, append(items, optional)
 	if rules, protected := c.protected[strings.TrimPrefix(ref, heads)]; protected {
 		items = append(items, policy("fa4e907d-c16b-4a4c-9dfa-4906e5d171dd", onBranch, object{"minimumApproverCount": rules.Approvals}))
 	}

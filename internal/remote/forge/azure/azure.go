@@ -9,7 +9,10 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/sluice-cd/sluice/internal/remote/forge"
 )
@@ -33,8 +36,11 @@ type pullRequest struct {
 	ClosedDate string
 	Reviewers  []struct {
 		identity
+		ID          string
 		Vote        int
 		IsContainer bool
+		// VotedFor are the groups among the reviewers that this one is a member of.
+		VotedFor []struct{ ID string }
 	}
 }
 
@@ -92,21 +98,42 @@ func (d *driver) Get(ctx context.Context, number int64) (forge.PullRequest, erro
 		Open: p.Status == "active", Merged: p.Status == "completed", Conflicted: p.MergeStatus == "conflicts",
 		MergeCommit: p.LastMergeCommit.CommitID, MergedBy: p.ClosedBy.name(), MergedAt: closed,
 	}
-	for _, r := range p.Reviewers {
-		// A team's vote is that of a member, who is listed too. 5 approves with suggestions, and -5 waits for the author.
-		if !r.IsContainer {
-			pull.Verdicts = append(pull.Verdicts, forge.Review{Reviewer: r.name(), Approves: r.Vote > 0, Objects: r.Vote < 0})
-		}
+	if err == nil {
+		pull.Verdicts, err = d.verdicts(ctx, &p)
 	}
 	return pull, err
+}
+
+// verdicts marks as official the votes of those whom the base branch's policies name.
+func (d *driver) verdicts(ctx context.Context, p *pullRequest) (verdicts []forge.Review, _ error) {
+	named := sync.OnceValues(func() (sets.Set[string], error) { return d.namedReviewers(ctx, p.TargetRefName) })
+	for _, r := range p.Reviewers {
+		// A group's vote is that of a member, who is listed too.
+		if r.IsContainer || r.Vote == 0 {
+			continue
+		}
+		ids, err := named()
+		if err != nil {
+			return nil, err
+		}
+		official := ids.Has(strings.ToLower(r.ID))
+		for _, group := range r.VotedFor {
+			official = official || ids.Has(strings.ToLower(group.ID))
+		}
+		// 5 approves with suggestions, and -5 waits for the author.
+		verdicts = append(verdicts, forge.Review{Reviewer: r.name(), Official: official, Approves: r.Vote > 0, Objects: r.Vote < 0})
+	}
+	return verdicts, nil
 }
 
 // Reviews has nothing to add to Get.
 func (*driver) Reviews(context.Context, int64) ([]forge.Review, error) { return nil, nil }
 
-// MayWrite takes a vote for its own proof: only a member of the project can cast one, who
-// may contribute to pull requests. Reading further rights needs a token that can change them.
-func (*driver) MayWrite(context.Context, forge.Review) (bool, error) { return true, nil }
+// MayWrite goes by the branch's policies. A project's readers can vote too, and reading
+// someone's permissions needs a token that can change them.
+func (*driver) MayWrite(_ context.Context, review forge.Review) (bool, error) {
+	return review.Official, nil
+}
 
 func (d *driver) Update(ctx context.Context, number int64, title, body string) error {
 	return d.call(ctx, http.MethodPatch, d.pull(number), object{"title": title, "description": body}, nil)

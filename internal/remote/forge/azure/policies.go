@@ -5,12 +5,18 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/sluice-cd/sluice/internal/remote/forge"
 )
 
-// limitMergeTypes is the ID of the kind of policy that allows only some ways to merge.
-const limitMergeTypes = "fa4e907d-c16b-4a4c-9dfa-4916e5d171ab"
+// The IDs of the kinds of policy that allow only some ways to merge, and that add reviewers to every pull request.
+const (
+	limitMergeTypes   = "fa4e907d-c16b-4a4c-9dfa-4916e5d171ab"
+	includedReviewers = "fd2167ab-b0be-447a-8ec8-39368250530e"
+)
 
 type policy struct {
 	IsEnabled, IsBlocking, IsDeleted bool
@@ -19,11 +25,12 @@ type policy struct {
 		Scope                                                          []struct{ MatchKind string }
 		AllowNoFastForward, AllowSquash, AllowRebase, AllowRebaseMerge bool
 		// UseSquashMerge is how older policies allow only that.
-		UseSquashMerge bool
+		UseSquashMerge      bool
+		RequiredReviewerIDs []string
 	}
 }
 
-// policies lists those that a merge into a branch must meet.
+// policies lists a branch's, with those that are optional.
 func (d *driver) policies(ctx context.Context, ref string) ([]*policy, error) {
 	var repository struct{ ID string }
 	if err := d.call(ctx, http.MethodGet, d.repository, nil, &repository); err != nil {
@@ -33,13 +40,33 @@ func (d *driver) policies(ctx context.Context, ref string) ([]*policy, error) {
 	return slices.DeleteFunc(all, func(p *policy) bool {
 		// One for the whole repository, such as a limit on files' size, matches no branch.
 		onBranch := slices.ContainsFunc(p.Settings.Scope, func(s struct{ MatchKind string }) bool { return s.MatchKind != "" })
-		return !p.IsEnabled || !p.IsBlocking || p.IsDeleted || !onBranch
+		return !p.IsEnabled || p.IsDeleted || !onBranch
 	}), err
+}
+
+// blocking lists the policies that a merge into a branch must meet.
+func (d *driver) blocking(ctx context.Context, ref string) ([]*policy, error) {
+	all, err := d.policies(ctx, ref)
+	return slices.DeleteFunc(all, func(p *policy) bool { return !p.IsBlocking }), err
+}
+
+// namedReviewers returns the IDs, in lower case, of the people and groups whom a branch's policies ask to review.
+func (d *driver) namedReviewers(ctx context.Context, ref string) (sets.Set[string], error) {
+	policies, err := d.policies(ctx, ref)
+	ids := sets.New[string]()
+	for _, p := range policies {
+		if p.Type.ID == includedReviewers {
+			for _, id := range p.Settings.RequiredReviewerIDs {
+				ids.Insert(strings.ToLower(id))
+			}
+		}
+	}
+	return ids, err
 }
 
 // strategy returns the first way to merge that all of a branch's policies allow.
 func (d *driver) strategy(ctx context.Context, ref string) (string, error) {
-	policies, err := d.policies(ctx, ref)
+	policies, err := d.blocking(ctx, ref)
 	if err != nil {
 		return "", err
 	}
@@ -62,6 +89,6 @@ func (d *driver) Protected(ctx context.Context, branch string) (bool, error) {
 	if tips[branch] == "" {
 		return false, forge.Errorf(forge.NotFound, "there is no branch %q", branch)
 	}
-	policies, err := d.policies(ctx, heads+branch)
+	policies, err := d.blocking(ctx, heads+branch)
 	return len(policies) > 0, err
 }

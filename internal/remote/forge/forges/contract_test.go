@@ -25,10 +25,6 @@ func TestContract(t *testing.T) {
 			"adoption": testAdoption, "reviews": testReviews, "faults": testFaults, "merges": testMerges,
 			"protection": testProtection, "conflict": testConflict, "heads": testHeads, "strangers": testStrangers,
 		} {
-			// Only a member of the project can vote there.
-			if provider == "azuredevops" && name == "strangers" {
-				continue
-			}
 			t.Run(provider+"/"+name, func(t *testing.T) {
 				t.Parallel()
 				test(newFixture(t, start(t)))
