@@ -73,14 +73,14 @@ func (h *Handler) Link(ctx context.Context) (string, error) {
 }
 
 // redeem trades a code for a session, once. The session is empty for any other code.
-func (l *links) redeem(code string) (session string, err error) {
+func (l *links) redeem(r *http.Request, code string) (session string, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if _, ok := l.codes.Get(hash(code)); !ok {
 		return "", nil
 	}
 	session = rand.Text()
-	l.sessions[sessionID(session)] = l.clock.Now().Add(sessionLife)
+	l.sessions[sessionID(heldBy(r, session))] = l.clock.Now().Add(sessionLife)
 	if err := l.save(); err != nil {
 		return "", err
 	}

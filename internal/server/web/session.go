@@ -54,7 +54,7 @@ func setCookie(w http.ResponseWriter, r *http.Request, purpose, value string) {
 // startSession replaces whatever session the browser had, and goes on to a page. A token stays
 // in the browser and not here, so that every replica knows it and a restart loses nothing.
 func (h *Handler) startSession(w http.ResponseWriter, r *http.Request, session, token, next string) {
-	ended := h.links.end(cookie(r, "session"))
+	ended := h.links.end(heldBy(r, cookie(r, "session")))
 	setCookie(w, r, "session", session)
 	setCookie(w, r, "namespace", "")
 	for part := range cookieParts {
@@ -83,7 +83,7 @@ func (h *Handler) signedIn(r *http.Request) (*caller, error) {
 	if key := h.signOnKey(r); key != "" {
 		return h.byKey(r, key)
 	}
-	if who := h.links.owner(cookie(r, "session")); who != nil {
+	if who := h.links.owner(heldBy(r, cookie(r, "session"))); who != nil {
 		return who, nil
 	}
 	var token string
@@ -104,7 +104,7 @@ func (h *Handler) followLink(w http.ResponseWriter, r *http.Request) {
 	code := r.URL.Query().Get("code")
 	// A link checker's HEAD must not use the link up.
 	if r.Method == http.MethodGet {
-		if session, err := h.links.redeem(code); err != nil {
+		if session, err := h.links.redeem(r, code); err != nil {
 			h.failPage(w, r, err)
 			return
 		} else if session != "" {
