@@ -58,9 +58,12 @@ type LedgerRecord struct {
 	// Live is the version that was last seen running, or found in Git.
 	// +optional
 	Live string `json:"live,omitempty"`
-	// Entries run from the oldest to the newest.
+	// Entries are the last three promotions and what was found since the first of them, the oldest first.
 	// +optional
 	Entries []LedgerEntry `json:"entries,omitempty"`
+	// Older has the entries before those, as a JSON list that gzip has compressed.
+	// +optional
+	Older []byte `json:"older,omitempty"`
 	// Holds are the releases that were rolled back here.
 	// +optional
 	Holds []Hold `json:"holds,omitempty"`

@@ -2230,6 +2230,11 @@ func (in *LedgerRecord) DeepCopyInto(out *LedgerRecord) {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
 	}
+	if in.Older != nil {
+		in, out := &in.Older, &out.Older
+		*out = make([]byte, len(*in))
+		copy(*out, *in)
+	}
 	if in.Holds != nil {
 		in, out := &in.Holds, &out.Holds
 		*out = make([]Hold, len(*in))

@@ -95,11 +95,11 @@ func (h webhook) vouchedFor(ctx context.Context, hint forges.Hint, header http.H
 // refresh marks a Pipeline's pull request of that number, or with zero all that are open.
 func (h webhook) refresh(ctx context.Context, pipeline *v1alpha1.Pipeline, number int64) error {
 	var list v1alpha1.PRStatusList
-	if err := h.Store.List(ctx, &list, client.InNamespace(pipeline.Namespace), client.MatchingFields{v1alpha1.FieldPipeline: pipeline.Name}); err != nil {
+	if err := h.Store.List(ctx, &list, client.InNamespace(pipeline.Namespace)); err != nil {
 		return err
 	}
 	for _, pr := range list.Items {
-		if pr.Status.Merged || pr.Status.Closed || number != 0 && number != pr.Spec.Number {
+		if pr.Spec.Pipeline != pipeline.Name || pr.Status.Merged || pr.Status.Closed || number != 0 && number != pr.Spec.Number {
 			continue
 		}
 		if err := askAgain(ctx, h.Store, &pr); err != nil {

@@ -17,6 +17,8 @@ import (
 	"go.etcd.io/etcd/server/v3/lease"
 	"go.etcd.io/etcd/server/v3/storage/backend"
 	"go.etcd.io/etcd/server/v3/storage/mvcc"
+
+	"github.com/sluice-cd/sluice/api/v1alpha1"
 )
 
 // model is what its releases have left of the first Pipeline, in etcd and in Git.
@@ -51,6 +53,7 @@ func (f *fleet) host() string {
 
 var (
 	uid        = regexp.MustCompile(`"([0-9a-f]{8})(-[0-9a-f]{4}){3}-[0-9a-f]{12}"`)
+	commit     = regexp.MustCompile(`"commit":"(\w{40})"`)
 	seenCommit = regexp.MustCompile(`"seen":\{"branch":"main","commit":"(\w+)"`)
 )
 
@@ -69,7 +72,8 @@ func (f *fleet) readModel(files map[string]string) model {
 		for _, object := range all.KVs {
 			if key := string(object.Key); strings.Contains(key, appName(0)) {
 				kind := strings.Split(key, "/")[3]
-				m.Objects[key], counts[kind], sizes[kind] = string(object.Value), counts[kind]+1, sizes[kind]+len(object.Value)
+				counts[kind], sizes[kind] = counts[kind]+1, sizes[kind]+len(object.Value)
+				m.Objects[key] = string(f.ifLedger(key, object.Value, (*v1alpha1.Ledger).Unpacked))
 			}
 		}
 		f.b.Logf("after %d releases a Pipeline has the objects %v, with the bytes %v", *pastReleases, counts, sizes)
@@ -81,7 +85,23 @@ func (f *fleet) readModel(files map[string]string) model {
 	return m
 }
 
-// grow adds copies of the model with their own names, UIDs and folders, and starts the cluster.
+// ifLedger converts an object's JSON if it is a Ledger's. Names can be replaced only in one that is unpacked.
+func (f *fleet) ifLedger(key string, text []byte, convert func(*v1alpha1.Ledger) (*v1alpha1.Ledger, error)) []byte {
+	if !strings.HasPrefix(key, "/registry/sluice.dev/ledgers/") {
+		return text
+	}
+	l := &v1alpha1.Ledger{}
+	must(f.b, json.Unmarshal(text, l))
+	l, err := convert(l)
+	must(f.b, err)
+	text, err = json.Marshal(l)
+	must(f.b, err)
+	return text
+}
+
+func packed(l *v1alpha1.Ledger) (*v1alpha1.Ledger, error) { return l.Packed(), nil }
+
+// grow adds copies of the model with their own names, UIDs, commits and folders, and starts the cluster.
 // It writes etcd's file, since the API server would take hours.
 func (f *fleet) grow(size int) {
 	names := func(i int) []string { return []string{appName(0), appName(i), teamName(0), teamName(i)} }
@@ -98,14 +118,17 @@ func (f *fleet) grow(size int) {
 		fields := strings.Fields(line)
 		trees[fields[3]] = fields[2]
 	}
-	uids, common := map[string]bool{}, []string{f.model.Host, f.host()}
+	uids, commits, common := map[string]bool{}, map[string]bool{}, []string{f.model.Host, f.host()}
 	for _, object := range f.model.Objects {
 		// A copy's Ledgers have last looked at the commit that adds its files.
 		if seen := seenCommit.FindStringSubmatch(object); seen != nil {
-			common = append(common, seen[1], f.deployed)
+			common = append(common, seen[0], strings.Replace(seen[0], seen[1], f.deployed, 1))
 		}
 		for _, id := range uid.FindAllString(object, -1) {
 			uids[id] = true
+		}
+		for _, id := range commit.FindAllStringSubmatch(object, -1) {
+			commits[id[1]] = true
 		}
 	}
 
@@ -118,9 +141,12 @@ func (f *fleet) grow(size int) {
 			for id := range uids {
 				pairs = append(pairs, id, fmt.Sprintf(`"%08x%s`, i, id[9:]))
 			}
+			for id := range commits {
+				pairs = append(pairs, `"commit":"`+id, fmt.Sprintf(`"commit":"%08x%s`, i, id[8:]))
+			}
 			rename := strings.NewReplacer(pairs...)
 			for key, object := range f.model.Objects {
-				store.Put([]byte(rename.Replace(key)), []byte(rename.Replace(object)), lease.NoLease)
+				store.Put([]byte(rename.Replace(key)), f.ifLedger(key, []byte(rename.Replace(object)), packed), lease.NoLease)
 			}
 		}
 	})

@@ -135,6 +135,10 @@ func (o *observer) seeStep(step *v1alpha1.PromotionStep, at revision, _ bool) {
 }
 
 func (o *observer) seeLedger(l *v1alpha1.Ledger, at revision, gone bool) {
+	l, err := l.Unpacked()
+	if err != nil {
+		panic(err)
+	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.ledgers[l.UID] = l; gone {

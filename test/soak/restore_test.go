@@ -23,7 +23,7 @@ func (s *soak) restore(tm *team) {
 	s.wipe(tm.Namespace)
 
 	for _, l := range tm.backup {
-		l = l.DeepCopy()
+		l = l.Packed().DeepCopy()
 		l.ObjectMeta = metav1.ObjectMeta{Namespace: l.Namespace, Name: l.Name, Labels: l.Labels, Annotations: l.Annotations}
 		s.must(s.client.Create(s.t.Context(), l))
 	}

@@ -124,7 +124,8 @@ spec:
                     type: string
                 type: object
               entries:
-                description: Entries run from the oldest to the newest.
+                description: Entries are the last three promotions and what was found
+                  since the first of them, the oldest first.
                 items:
                   description: 'LedgerEntry is one change to a destination: a promotion,
                     or a commit found in Git.'
@@ -403,6 +404,11 @@ spec:
               live:
                 description: Live is the version that was last seen running, or found
                   in Git.
+                type: string
+              older:
+                description: Older has the entries before those, as a JSON list that
+                  gzip has compressed.
+                format: byte
                 type: string
               seen:
                 description: Seen is how far the Ledger has been compared with Git.

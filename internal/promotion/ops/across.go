@@ -15,6 +15,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/promotion/artifact"
 	"github.com/sluice-cd/sluice/internal/promotion/ledger"
+	"github.com/sluice-cd/sluice/internal/promotion/store"
 )
 
 // Deployed is what one Pipeline has in an environment.
@@ -180,6 +181,9 @@ func (s *Service) ledgers(ctx context.Context, namespace string) (map[types.Name
 	var list v1alpha1.LedgerList
 	if err := s.client.List(ctx, &list, client.InNamespace(namespace)); err != nil {
 		return nil, fmt.Errorf("listing Ledgers: %w", err)
+	}
+	if err := store.Unpack(&list); err != nil {
+		return nil, err
 	}
 	ledgers := map[types.NamespacedName][]*v1alpha1.Ledger{}
 	for i := range list.Items {

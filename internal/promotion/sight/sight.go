@@ -81,7 +81,7 @@ func (k Look) Compare(ctx context.Context) (l *v1alpha1.Ledger, news bool, err e
 		news = news || len(record.Entries) > before
 	}
 
-	if unknown := k.Coming.Where(artifact.Versioned).Fill(k.releasedCharts()).Without(record.State(), artifact.SameSlot); len(unknown) > 0 && head != nil {
+	if unknown := k.unknown(record); len(unknown) > 0 && head != nil {
 		pinned, err := replacedIn(ctx, k.Env, head, unknown)
 		if err != nil {
 			return l, false, err
@@ -103,6 +103,27 @@ func (k Look) Compare(ctx context.Context) (l *v1alpha1.Ledger, news bool, err e
 		l.Record = v1alpha1.LedgerRecord(record)
 	}
 	return l, news, nil
+}
+
+// Quiet reports whether [Look.Compare] would leave the Ledger as it is. Where
+// the Ledger lacks its older entries it may say no in vain, and never yes.
+func (k Look) Quiet(ctx context.Context) bool {
+	l := k.Snapshot.Ledger(k.Env.Plan)
+	was := l.Record.Seen
+	if was == nil || was.Turn != l.Record.Turn || k.MaxAge == 0 || len(k.unknown(ledger.Record(l.Record))) > 0 {
+		return false
+	}
+	head, seen, err := k.head(ctx, l, cmp.Or(k.Env.Branch(), k.Default, was.Branch), k.MaxAge)
+	if err != nil {
+		return false
+	}
+	news, err := k.hasNews(ctx, l, head, seen)
+	return err == nil && !news && seen.Branch != ""
+}
+
+// unknown returns the artifacts whose present versions a record has yet to learn.
+func (k Look) unknown(record ledger.Record) artifact.Set {
+	return k.Coming.Where(artifact.Versioned).Fill(k.releasedCharts()).Without(record.State(), artifact.SameSlot)
 }
 
 // maySetMore reports whether a record ends in a promotion that is new since the last look,

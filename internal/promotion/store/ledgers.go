@@ -15,7 +15,7 @@ import (
 func (s *Store) WriteLedgers(ctx context.Context, ledgers []*v1alpha1.Ledger) (err error) {
 	for _, shared := range ledgers {
 		// The client decodes the server's answer into what it is given.
-		if l := shared.DeepCopy(); l.UID == "" {
+		if l := shared.Packed().DeepCopy(); l.UID == "" {
 			err = s.Create(ctx, l)
 		} else {
 			err = s.Update(ctx, l)
@@ -26,6 +26,18 @@ func (s *Store) WriteLedgers(ctx context.Context, ledgers []*v1alpha1.Ledger) (e
 		if err != nil && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 			return fmt.Errorf("writing Ledger %s: %w", shared.Name, err)
 		}
+	}
+	return nil
+}
+
+// Unpack makes each Ledger of a list whole.
+func Unpack(list *v1alpha1.LedgerList) error {
+	for i := range list.Items {
+		whole, err := list.Items[i].Unpacked()
+		if err != nil {
+			return err
+		}
+		list.Items[i] = *whole
 	}
 	return nil
 }

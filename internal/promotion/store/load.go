@@ -21,22 +21,6 @@ type Member interface {
 	PipelineName() string
 }
 
-// Index lets a cache select the objects of one Pipeline, as the server can.
-func Index(ctx context.Context, indexer client.FieldIndexer) error {
-	for _, kind := range []Member{
-		&v1alpha1.Bundle{}, &v1alpha1.Graph{}, &v1alpha1.PromotionStep{}, &v1alpha1.PolicyGateInstance{},
-		&v1alpha1.PRStatus{}, &v1alpha1.PromotionAction{}, &v1alpha1.Ledger{},
-	} {
-		err := indexer.IndexField(ctx, kind, v1alpha1.FieldPipeline, func(object client.Object) []string {
-			return []string{object.(Member).PipelineName()}
-		})
-		if err != nil {
-			return fmt.Errorf("indexing %T: %w", kind, err)
-		}
-	}
-	return nil
-}
-
 // members are the objects of one Pipeline, or of many.
 type members struct {
 	bundles      v1alpha1.BundleList
@@ -71,7 +55,10 @@ func readMembers(ctx context.Context, reader client.Reader, name types.Namespace
 		options = append(options, client.MatchingFields{v1alpha1.FieldPipeline: name.Name})
 	}
 	// A Graph is deleted before its steps, so it is read after them.
-	return m, list(options, &m.bundles, &m.steps, &m.instances, &m.pullRequests, &m.graphs, &m.actions, &m.ledgers)
+	if err := list(options, &m.bundles, &m.steps, &m.instances, &m.pullRequests, &m.graphs, &m.actions, &m.ledgers); err != nil {
+		return nil, err
+	}
+	return m, Unpack(&m.ledgers)
 }
 
 func (m *members) snapshot(name types.NamespacedName) *promotion.Snapshot {

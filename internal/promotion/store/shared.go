@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -68,7 +69,7 @@ func (s *Store) Share(ctx context.Context, informers cache.Informers) error {
 		unseen.shelves[reflect.TypeOf(kind.object)] = kind.shelf
 	}
 	s.shelves, s.writer = all, &writer{Client: s.Client.Client, backlog: unseen, tenants: map[string]*turns{}}
-	s.Client.Client = s.writer
+	s.Client.Client, s.unpacked = s.writer, &unpacked{idle: lru.New(idleUnpacked)}
 	return nil
 }
 
@@ -108,7 +109,7 @@ func (k *kept) read(from *shelf, keysVersion string, keys func() []string) readi
 	return next
 }
 
-// loadShared reads all of a snapshot but the policy.
+// loadShared reads all of a snapshot but the policy, and leaves the Ledgers packed.
 func (s *Store) loadShared(ctx context.Context, name types.NamespacedName) (*promotion.Snapshot, error) {
 	entry, ok := s.kept.Load(name)
 	if !ok {

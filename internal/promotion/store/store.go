@@ -20,9 +20,10 @@ type Store struct {
 	PolicyNamespaces []string
 	Pace             pace.Pace
 
-	// shelves and writer are nil without [Store.Share].
-	shelves *shelves
-	writer  *writer
+	// shelves, writer and unpacked are nil without [Store.Share].
+	shelves  *shelves
+	writer   *writer
+	unpacked *unpacked
 	// kept holds a [kept] for each Pipeline's name.
 	kept sync.Map
 
@@ -33,7 +34,17 @@ type Store struct {
 // Load reads a Pipeline and all that belongs to it from the cache. A Pipeline that
 // does not exist is no error, since its Bundles may. The snapshot and its own slices
 // are the caller's. The releases and the objects are shared, and must not be changed.
-func (s *Store) Load(ctx context.Context, pipeline types.NamespacedName) (snapshot *promotion.Snapshot, err error) {
+func (s *Store) Load(ctx context.Context, pipeline types.NamespacedName) (*promotion.Snapshot, error) {
+	snapshot, err := s.Glance(ctx, pipeline)
+	if err != nil || s.shelves == nil {
+		return snapshot, err
+	}
+	return snapshot, s.unpacked.unpack(snapshot)
+}
+
+// Glance is a cheaper [Store.Load], whose Ledgers may lack all but their last entries.
+// It can show that there is nothing to do. Nothing may be written on the strength of it.
+func (s *Store) Glance(ctx context.Context, pipeline types.NamespacedName) (snapshot *promotion.Snapshot, err error) {
 	if s.shelves != nil {
 		snapshot, err = s.loadShared(ctx, pipeline)
 	} else {

@@ -55,7 +55,7 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) (err err
 	restConfig = rest.CopyConfig(restConfig)
 	restConfig.QPS = -1
 
-	mgr, err := newManager(ctx, restConfig, options)
+	mgr, err := newManager(restConfig, options)
 	if err != nil {
 		return err
 	}
@@ -116,7 +116,7 @@ type everyReplica func()
 func (f everyReplica) Start(context.Context) error { f(); return nil }
 func (everyReplica) NeedLeaderElection() bool      { return false }
 
-func newManager(ctx context.Context, restConfig *rest.Config, options Options) (manager.Manager, error) {
+func newManager(restConfig *rest.Config, options Options) (manager.Manager, error) {
 	lease := "sluice-controller"
 	if options.Shard != "" {
 		lease += "-" + options.Shard
@@ -141,5 +141,5 @@ func newManager(ctx context.Context, restConfig *rest.Config, options Options) (
 	if err != nil {
 		return nil, fmt.Errorf("connecting to %s: %w", restConfig.Host, err)
 	}
-	return mgr, store.Index(ctx, mgr.GetFieldIndexer())
+	return mgr, nil
 }

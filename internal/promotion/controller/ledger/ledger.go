@@ -6,12 +6,12 @@ package ledger
 
 import (
 	"context"
+	"hash/crc32"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -19,6 +19,7 @@ import (
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/kube/control"
+	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/promotion/change"
 	"github.com/sluice-cd/sluice/internal/promotion/sight"
 	"github.com/sluice-cd/sluice/internal/promotion/store"
@@ -57,48 +58,81 @@ type task struct {
 
 // Reconcile brings one environment's Ledger up to date.
 func (r *Reconciler) Reconcile(ctx context.Context, key task) (reconcile.Result, error) {
-	snapshot, err := r.Store.Load(ctx, key.pipeline)
+	// Most tasks find nothing new, and the last entries are enough to see that.
+	look, err := r.look(ctx, key, r.Store.Glance)
+	if look != nil && key.poll && quiet(ctx, *look) {
+		return reconcile.Result{RequeueAfter: untilPoll(key.pipeline, time.Now())}, nil
+	}
+	if look != nil && (key.poll || len(look.Snapshot.Unstored(look.Snapshot.Ledger(look.Env.Plan))) > 0) {
+		if look, err = r.look(ctx, key, r.Store.Load); look != nil {
+			return r.update(ctx, key, *look)
+		}
+	}
+	return control.Finish(err)
+}
+
+// look returns nil if the task's environment is gone, or is another shard's.
+func (r *Reconciler) look(ctx context.Context, key task, load func(context.Context, types.NamespacedName) (*promotion.Snapshot, error)) (*sight.Look, error) {
+	snapshot, err := load(ctx, key.pipeline)
 	if err != nil {
-		return control.Finish(err)
+		return nil, err
 	}
 	plan := snapshot.Plan(key.environment)
 	if plan == nil || plan.Environment.Shard != r.Shard {
 		r.refreshed.Delete(key)
-		return reconcile.Result{}, nil
+		return nil, nil
 	}
-	look := sight.Look{Snapshot: snapshot, Env: r.Services.Environment(snapshot.Pipeline, plan), MaxAge: interval / 3, Now: r.Clock.Now()}
+	look := &sight.Look{Snapshot: snapshot, Env: r.Services.Environment(snapshot.Pipeline, plan), MaxAge: interval / 3, Now: r.Clock.Now()}
 	if !key.poll {
-		if len(snapshot.Unstored(snapshot.Ledger(plan))) == 0 {
-			return reconcile.Result{}, nil
-		}
 		// The promotion has just read the branch.
 		look.MaxAge = time.Hour
-		l, _ := compare(ctx, look, recordTimeout)
-		return control.Finish(r.record(ctx, snapshot.Unstored(l)))
-	}
-
-	refresh := snapshot.Pipeline.Annotations[v1alpha1.AnnotationRefresh]
-	if handled, _ := r.refreshed.LoadOrStore(key, ""); refresh != handled {
+	} else if handled, _ := r.refreshed.LoadOrStore(key, ""); refreshOf(*look) != handled {
 		look.MaxAge = 0
+	}
+	return look, nil
+}
+
+func refreshOf(look sight.Look) string {
+	return look.Snapshot.Pipeline.Annotations[v1alpha1.AnnotationRefresh]
+}
+
+// quiet reports whether a poll has nothing to store.
+func quiet(ctx context.Context, look sight.Look) bool {
+	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
+	defer cancel()
+	return look.Quiet(ctx) && len(look.Snapshot.Unstored(withUses(ctx, look, look.Snapshot.Ledger(look.Env.Plan)))) == 0
+}
+
+func (r *Reconciler) update(ctx context.Context, key task, look sight.Look) (reconcile.Result, error) {
+	if !key.poll {
+		l, _ := compare(ctx, look, recordTimeout)
+		return control.Finish(r.record(ctx, look.Snapshot.Unstored(l)))
 	}
 	l, compared := compare(ctx, look, lookTimeout)
 	if compared {
-		l = withUses(ctx, look, l, refresh)
+		l = withUses(ctx, look, l)
 	}
-	if err = r.Store.WriteLedgers(ctx, snapshot.Unstored(l)); err == nil && compared {
-		r.refreshed.Store(key, refresh)
+	err := r.Store.WriteLedgers(ctx, look.Snapshot.Unstored(l))
+	if err == nil && compared {
+		r.refreshed.Store(key, refreshOf(look))
 	}
-	return control.FinishAndReturn(err, wait.Jitter(interval, 0.1))
+	return control.FinishAndReturn(err, untilPoll(key.pipeline, time.Now()))
+}
+
+// untilPoll spreads the Pipelines over the interval. One Pipeline's environments are
+// read at the same moment, so they can share a fetch.
+func untilPoll(pipeline types.NamespacedName, now time.Time) time.Duration {
+	offset := time.Duration(crc32.ChecksumIEEE([]byte(pipeline.String()))) * time.Millisecond
+	return interval - (time.Duration(now.UnixNano())+offset)%interval
 }
 
 // record stores what a promotion has done. For the usual single update it asks for no copy
-// in return, since decoding that would cost more with each release. So the cache may lag,
-// which the rules allow for.
+// in return, which nobody would read. So the cache may lag, which the rules allow for.
 func (r *Reconciler) record(ctx context.Context, ledgers []*v1alpha1.Ledger) error {
 	if len(ledgers) != 1 || ledgers[0].UID == "" {
 		return r.Store.WriteLedgers(ctx, ledgers)
 	}
-	l := ledgers[0]
+	l := ledgers[0].Packed()
 	return r.Store.InTurn(ctx, l.Namespace, func() error {
 		return r.api.Put().Namespace(l.Namespace).Resource("ledgers").Name(l.Name).Body(l).
 			SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1").Do(ctx).Error()
@@ -119,7 +153,7 @@ func compare(ctx context.Context, look sight.Look, timeout time.Duration) (_ *v1
 }
 
 // withUses returns the Ledger with the images that its environment uses, or itself if it has them.
-func withUses(ctx context.Context, look sight.Look, l *v1alpha1.Ledger, refresh string) *v1alpha1.Ledger {
+func withUses(ctx context.Context, look sight.Look, l *v1alpha1.Ledger) *v1alpha1.Ledger {
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
 	uses, err := look.Uses(ctx, l)
@@ -127,7 +161,7 @@ func withUses(ctx context.Context, look sight.Look, l *v1alpha1.Ledger, refresh 
 		log.FromContext(ctx).V(1).Info("The environment's files cannot be read", "cause", err.Error())
 		return l
 	}
-	if uses.Refresh = refresh; !equality.Semantic.DeepEqual(uses, l.Record.Uses) {
+	if uses.Refresh = refreshOf(look); !equality.Semantic.DeepEqual(uses, l.Record.Uses) {
 		l = new(*l)
 		l.Record.Uses = uses
 	}

@@ -136,9 +136,15 @@ func (n *news) whyRolledBack(b *v1alpha1.Bundle) condition.Outcome {
 	return why
 }
 
+// ledgerEvents tells of what was found lately. An entry is packed only after three more promotions.
 func (n *news) ledgerEvents(l *v1alpha1.Ledger) (events []occurrence) {
+	if !slices.ContainsFunc(l.Record.Entries, func(e ledger.Entry) bool { return e.FoundAt != nil }) {
+		return nil
+	}
+	recent := len(l.Record.Entries)
+	l = unpacked(l)
 	record := ledger.Record(l.Record)
-	for i := range record.Entries {
+	for i := len(record.Entries) - recent; i < len(record.Entries); i++ {
 		entry := &record.Entries[i]
 		if entry.FoundAt == nil {
 			continue

@@ -134,7 +134,7 @@ func (n *news) describe(e occurrence) v1alpha1.Notification {
 			}
 		}
 		if l := n.ledgers[place{e.Pipeline, e.Environment}]; l != nil {
-			record := ledger.Record(l.Record)
+			record := ledger.Record(unpacked(l).Record)
 			own := cmp.Or(record.Of(bundle), record.Last(func(found *ledger.Entry) bool { return found.Commit == told.Commit }))
 			if own != nil {
 				record = record.Before(own)
@@ -154,6 +154,15 @@ func (n *news) describe(e occurrence) v1alpha1.Notification {
 		}
 	}
 	return told
+}
+
+// unpacked is called only for a Ledger with something to tell, since a namespace may have
+// thousands. One that is damaged stops its Pipeline, and must not silence the others.
+func unpacked(l *v1alpha1.Ledger) *v1alpha1.Ledger {
+	if whole, err := l.Unpacked(); err == nil {
+		return whole
+	}
+	return l
 }
 
 // held returns the version that a record leaves its destination with, or "".

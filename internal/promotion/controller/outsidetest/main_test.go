@@ -87,8 +87,13 @@ func (w *world) start() {
 	})
 	w.must(err)
 	ctx, cancel := context.WithCancel(w.T.Context())
-	w.must(store.Index(ctx, mgr.GetFieldIndexer()))
 	objects := &store.Store{Client: &control.Client{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Events: mgr.GetEventRecorder("sluice.dev/controller")}}
+	// A cache of one namespace cannot be shared with the store, which then selects by Pipeline as it would from the server.
+	for _, kind := range []store.Member{
+		&v1alpha1.Bundle{}, &v1alpha1.Graph{}, &v1alpha1.PromotionStep{}, &v1alpha1.PolicyGateInstance{}, &v1alpha1.PRStatus{}, &v1alpha1.PromotionAction{}, &v1alpha1.Ledger{},
+	} {
+		w.must(mgr.GetFieldIndexer().IndexField(ctx, kind, v1alpha1.FieldPipeline, func(o client.Object) []string { return []string{o.(store.Member).PipelineName()} }))
+	}
 	w.must(w.build(objects, control.NewSecrets(mgr.GetCache(), mgr.GetAPIReader())).Register(mgr))
 	done := make(chan struct{})
 	go func() {

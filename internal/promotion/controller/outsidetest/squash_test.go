@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/testkit/gittest"
 )
 
@@ -25,7 +26,7 @@ func TestASquashOfSluicesPullRequestIsNoRelease(t *testing.T) {
 	old := repo.Commit(t, "Promote shop 2", map[string]string{"prod.yaml": "tag: 2\n"})
 	w.must(w.Cluster.Client.Create(t.Context(), &v1alpha1.Ledger{
 		ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, Name: "prod"},
-		Spec:       v1alpha1.LedgerSpec{Pipeline: "shop", Environment: "prod"},
+		Spec:       v1alpha1.LedgerSpec{Pipeline: "shop", Environment: "prod", Destination: promotion.DestinationOf(&v1alpha1.Plan{Git: v1alpha1.Git{URL: repo.URL}})},
 		Record:     v1alpha1.LedgerRecord{Entries: []v1alpha1.LedgerEntry{{Name: "shop-2", Commit: old, PRURL: "https://git.example/1", WrittenAt: metav1.Now()}}},
 	}))
 	// The merge of another has not been noticed yet.

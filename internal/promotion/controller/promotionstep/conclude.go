@@ -7,6 +7,7 @@ import (
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/kube/condition"
 	"github.com/sluice-cd/sluice/internal/promotion/halt"
+	"github.com/sluice-cd/sluice/internal/promotion/pace"
 	"github.com/sluice-cd/sluice/internal/promotion/proposal"
 	"github.com/sluice-cd/sluice/internal/promotion/step"
 )
@@ -48,6 +49,9 @@ func (d *driver) conclude(ctx context.Context, result step.Result) (step.Result,
 		d.reset()
 	}
 	d.settle(result.Phase, result.Outcome)
+	if pace.OnlyRollout(d.stored, d.current) && d.hushes.keep(d.lane) {
+		return result, nil
+	}
 	return result, d.Checkpoint(ctx)
 }
 

@@ -122,6 +122,7 @@ func (d *driver) found(ctx context.Context, l *v1alpha1.Ledger) (newer *v1alpha1
 	if d.Store.Live.Get(ctx, client.ObjectKeyFromObject(l), newer) != nil || newer.ResourceVersion == l.ResourceVersion {
 		return nil
 	}
+	newer, _ = newer.Unpacked() // The next load says what is wrong with it.
 	return newer
 }
 
@@ -162,6 +163,9 @@ func (d *driver) Checkpoint(ctx context.Context) error {
 	}
 	if err != nil {
 		return err
+	}
+	if next.ResourceVersion != d.stored.ResourceVersion && next.Phase() == v1alpha1.StepHealthChecking {
+		d.hushes.begin(d.lane, d.alarms.Wake)
 	}
 	observe(d.stored, next, d.Clock.Now())
 	d.stored = next

@@ -36,6 +36,7 @@ type Reconciler struct {
 
 	alarms  *control.Alarms[lane]
 	backoff workqueue.TypedRateLimiter[lane]
+	hushes  hushes
 }
 
 // lane is one environment of one Pipeline.

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/promotion/change"
+	"github.com/sluice-cd/sluice/internal/promotion/store"
 	"github.com/sluice-cd/sluice/internal/remote/git"
 	"github.com/sluice-cd/sluice/internal/remote/giturl"
 )
@@ -40,6 +42,11 @@ func (r *Reconciler) ownWork(ctx context.Context, s *v1alpha1.Subscription, repo
 		case !pull.Status.Closed && pull.Spec.Commit != "" && pull.Spec.Base == branch && giturl.Same(pull.Spec.Git.URL, s.Spec.Git.RepoURL):
 			own.open = append(own.open, pull.Spec.PullRequest)
 		}
+	}
+	repository := giturl.Parse(s.Spec.Git.RepoURL).Repository().String()
+	ledgers.Items = slices.DeleteFunc(ledgers.Items, func(l v1alpha1.Ledger) bool { return l.Spec.Destination.Repository != repository })
+	if err := store.Unpack(&ledgers); err != nil {
+		return own, err
 	}
 	for _, ledger := range ledgers.Items {
 		for _, entry := range ledger.Record.Entries {
