@@ -94,6 +94,29 @@ func TestTheBranchGoesWhenADeletedBundlesPullRequestIsMerged(t *testing.T) {
 	h.Forge.BeforeWrite(func() { defer close(merged); h.Repo.Merge(t, pull.Number, forgetest.Squash) })
 	h.Delete(bundle, &v1alpha1.Bundle{})
 	<-merged
+	wantNoBranch(t, h, pull.Head)
+}
+
+func TestTheBranchGoesWhenABundleIsDeletedBeforeItHearsOfItsMerge(t *testing.T) {
+	h := onGitHub(t)
+	h.Pipeline(unchecked(reviewed))
+	bundle := h.Release("2")
+	pull := h.AwaitPull(bundle, "prod")
+	// No controller serves this shard, so the promotion stands still.
+	testkit.Eventually(t, func() error {
+		step := h.Step(bundle, "prod")
+		step.Status.Plan.Environment.Shard = "away"
+		return h.Cluster.Client.Status().Update(t.Context(), step)
+	})
+	h.Repo.Merge(t, pull.Number, forgetest.Squash)
+	h.AwaitReason(h.Snapshot().Release(bundle).PullRequest("prod").Name, &v1alpha1.PRStatus{}, "Merged")
+	h.Delete(bundle, &v1alpha1.Bundle{})
+	wantNoBranch(t, h, pull.Head)
+}
+
+// wantNoBranch looks once the PRStatuses have gone.
+func wantNoBranch(t *testing.T, h *scenario.Hosted, branch string) {
+	t.Helper()
 	testkit.Eventually(t, func() error {
 		var pulls v1alpha1.PRStatusList
 		if err := h.Cluster.Client.List(t.Context(), &pulls, client.InNamespace(h.Namespace)); err != nil || len(pulls.Items) > 0 {
@@ -101,7 +124,7 @@ func TestTheBranchGoesWhenADeletedBundlesPullRequestIsMerged(t *testing.T) {
 		}
 		return nil
 	})
-	if left := h.Repo.Git(t, "branch", "--list", pull.Head); left != "" {
+	if left := h.Repo.Git(t, "branch", "--list", branch); left != "" {
 		t.Errorf("the branch %s is left", left)
 	}
 }

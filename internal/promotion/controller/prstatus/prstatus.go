@@ -10,7 +10,6 @@ import (
 	"errors"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -38,6 +37,9 @@ const closeWithin = time.Minute
 // forgeLag is how long a forge gets to call merged what Git shows to have landed.
 const forgeLag = 5 * time.Second
 
+// handOver is how often a merged pull request looks whether its promotion has heard of that.
+const handOver = time.Second
+
 const maxReviewers, maxComment = 20, 256
 
 // Reconciler reads pull requests.
@@ -62,7 +64,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, before *v1alpha1.PRStatus) (
 	// A closed pull request may have been opened again and merged.
 	refresh := before.Annotations[v1alpha1.AnnotationRefresh]
 	if before.Status.Merged && before.DeletionTimestamp == nil || before.Status.Closed && (refresh == before.Status.HandledRefresh || before.DeletionTimestamp != nil) {
-		return control.Finish(r.letGo(ctx, before))
+		return r.finish(ctx, before)
 	}
 	pipeline := &v1alpha1.Pipeline{}
 	if err := r.Store.Get(ctx, trigger.PipelineOf(before), pipeline); client.IgnoreNotFound(err) != nil {
@@ -81,11 +83,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, before *v1alpha1.PRStatus) (
 	if err := r.Store.WriteStatusQuietly(ctx, before, pr); err != nil {
 		return control.Finish(err)
 	}
-	if pr.Status.Merged && r.orphaned(ctx, pr) {
-		// The garbage collector's deletion is on its way, and takes the branch too.
-		return reconcile.Result{}, nil
-	} else if pr.Status.Merged || pr.Status.Closed {
-		return control.Finish(r.letGo(ctx, pr))
+	if pr.Status.Merged || pr.Status.Closed {
+		return r.finish(ctx, pr)
 	}
 	next := wait.Jitter(max(r.PollInterval, state.Rest), 0.1)
 	if readErr == nil && pr.Status.MergeCommit != "" {
@@ -164,9 +163,20 @@ func (r *Reconciler) abandon(ctx context.Context, pr *v1alpha1.PRStatus, pipelin
 	return control.Finish(r.letGo(ctx, pr))
 }
 
-// orphaned reports whether a pull request's Bundle has been deleted.
-func (r *Reconciler) orphaned(ctx context.Context, pr *v1alpha1.PRStatus) bool {
-	return apierrors.IsNotFound(r.Store.Get(ctx, client.ObjectKey{Namespace: pr.Namespace, Name: pr.Spec.Bundle}, &v1alpha1.Bundle{}))
+// finish lets go of a pull request that is over. The branch of a merged one is its promotion's to delete.
+// Until that has happened the finalizer stays, so that a deletion of the Bundle takes the branch too.
+func (r *Reconciler) finish(ctx context.Context, pr *v1alpha1.PRStatus) (reconcile.Result, error) {
+	if pr.Status.Merged && controllerutil.ContainsFinalizer(pr, v1alpha1.FinalizerPullRequest) {
+		snapshot, err := r.Store.Glance(ctx, trigger.PipelineOf(pr))
+		if err != nil {
+			return control.Finish(err)
+		}
+		release := snapshot.Release(pr.Spec.Bundle)
+		if release == nil || release.Steps[pr.Spec.Environment].Phase().Running() && !release.Steps[pr.Spec.Environment].Written() {
+			return reconcile.Result{RequeueAfter: handOver}, nil
+		}
+	}
+	return control.Finish(r.letGo(ctx, pr))
 }
 
 func (r *Reconciler) letGo(ctx context.Context, pr *v1alpha1.PRStatus) error {
