@@ -32,7 +32,7 @@ type Snapshot struct {
 	Actions []v1alpha1.PromotionAction
 	// Releases run from the oldest to the newest.
 	Releases []*Release
-	// Ledgers are as they are stored, in no order. [Snapshot.Ledger] has them up to date.
+	// Ledgers are the stored ones, unpacked and in no order. [Snapshot.Ledger] has them up to date.
 	Ledgers []*v1alpha1.Ledger
 
 	known *knownRoute
@@ -69,7 +69,7 @@ func Group(bundles []v1alpha1.Bundle, graphs []v1alpha1.Graph, steps []v1alpha1.
 func group(objects []any) (releases []*Release) {
 	for _, object := range objects {
 		if bundle, ok := object.(*v1alpha1.Bundle); ok && bundle.DeletionTimestamp == nil {
-			releases = append(releases, NewRelease(bundle))
+			releases = append(releases, &Release{Bundle: bundle})
 		}
 	}
 	distribute(objects, releases)
@@ -131,9 +131,9 @@ func (r *Release) Add(object any) {
 	case *v1alpha1.Graph:
 		r.Graph = o
 	case *v1alpha1.PromotionStep:
-		r.Steps[o.Spec.Environment] = o
+		put(&r.Steps, o.Spec.Environment, o)
 	case *v1alpha1.PolicyGateInstance:
-		r.Gates[gateNodeName(o.Spec.Environment, &o.Spec.Gate)] = o
+		put(&r.Gates, gateNodeName(o.Spec.Environment, &o.Spec.Gate), o)
 	case *v1alpha1.PRStatus:
 		r.PullRequests = append(r.PullRequests, o)
 	case *v1alpha1.Approval:
@@ -146,6 +146,14 @@ func (r *Release) Add(object any) {
 	}
 }
 
+// put makes a map when it gets its first object, since most releases are retired and have none.
+func put[T any](objects *map[string]T, key string, object T) {
+	if *objects == nil {
+		*objects = map[string]T{}
+	}
+	(*objects)[key] = object
+}
+
 // Edit replaces one of the snapshot's releases with a copy, and returns that. The
 // caller may change the copy's fields and maps, and its step and pull requests at
 // one environment. All other objects stay shared. Use only the copy from then on:
@@ -153,7 +161,8 @@ func (r *Release) Add(object any) {
 func (s *Snapshot) Edit(r *Release, env string) *Release {
 	i := slices.IndexFunc(s.Releases, func(other *Release) bool { return other.Bundle.UID == r.Bundle.UID })
 	own := *s.Releases[i]
-	own.Steps, own.Gates, own.PullRequests = maps.Clone(own.Steps), maps.Clone(own.Gates), slices.Clone(own.PullRequests)
+	own.Steps, own.Gates = maps.Collect(maps.All(own.Steps)), maps.Collect(maps.All(own.Gates))
+	own.PullRequests = slices.Clone(own.PullRequests)
 	if step := own.Steps[env]; step != nil {
 		own.Steps[env] = step.DeepCopy()
 	}

@@ -27,6 +27,22 @@ var (
 func BenchmarkCost(b *testing.B) {
 	b.Run("history", func(b *testing.B) { compareCost(b, len(environments), *pastReleases, youngReleases) })
 	b.Run("environments", func(b *testing.B) { compareCost(b, *manyEnvironments, 1, 1) })
+	b.Run("gates", costOfGates)
+}
+
+// costOfGates takes one release through a long Pipeline with many gates at each environment.
+func costOfGates(b *testing.B) {
+	const gates = 25
+	w := newChains(b, map[string]int{"subject": *manyEnvironments})
+	for i := range gates {
+		w.Object("PolicyGate", fmt.Sprint("release-policy-", i), fmt.Sprintf(`{expression: '!("hold-%d" in bundle.labels)'}`, i))
+	}
+	began := time.Now()
+	spent := w.cost(w.named("subject"), 1)
+	b.ReportMetric(time.Since(began).Seconds(), "s/release")
+	b.ReportMetric(spent.milliseconds, "cpu-ms/promotion")
+	b.ReportMetric(spent.writes, "writes/promotion")
+	b.ReportMetric(peakMB(b, w.controller), "peak-MB")
 }
 
 // youngReleases is how many releases of a new Pipeline are measured. They follow its

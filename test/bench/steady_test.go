@@ -51,10 +51,10 @@ func BenchmarkSteady(b *testing.B) {
 	}
 }
 
-// spending is CPU seconds, and requests that write by their verb and resource.
+// spending is CPU seconds, and requests by their verb and resource.
 type spending struct {
 	controller, server float64
-	writes             map[string]float64
+	requests           map[string]float64
 }
 
 // measure grows the fleet, starts a controller, and releases some of the Pipelines.
@@ -82,23 +82,27 @@ func (f *fleet) measure(b *testing.B, size int) spending {
 	// The first also creates the Deployments, and fills the controller's caches.
 	round()
 	f.rest()
-	before := spending{writes: f.writes(), controller: cpu(b, f.controller.PID()), server: cpu(b, f.Cluster.PID())}
+	before := spending{requests: f.requests(), controller: cpu(b, f.controller.PID()), server: cpu(b, f.Cluster.PID())}
 	began = time.Now()
 	for range *rounds {
 		round()
 	}
 	f.rest()
-	spent := spending{controller: cpu(b, f.controller.PID()) - before.controller, server: cpu(b, f.Cluster.PID()) - before.server, writes: f.writes()}
+	spent := spending{controller: cpu(b, f.controller.PID()) - before.controller, server: cpu(b, f.Cluster.PID()) - before.server, requests: f.requests()}
 
 	promotions := float64(*rounds * sampled * len(environments))
 	var writes float64
 	var kinds []string
-	for _, kind := range slices.Sorted(maps.Keys(spent.writes)) {
-		if each := (spent.writes[kind] - before.writes[kind]) / promotions; each > 0 {
-			writes, kinds = writes+each, append(kinds, fmt.Sprintf("%s %.2f", kind, each))
+	for _, kind := range slices.Sorted(maps.Keys(spent.requests)) {
+		each := (spent.requests[kind] - before.requests[kind]) / promotions
+		if each > 0 {
+			kinds = append(kinds, fmt.Sprintf("%s %.2f", kind, each))
+		}
+		if verb, _, _ := strings.Cut(kind, " "); verb != "GET" && verb != "LIST" {
+			writes += each
 		}
 	}
-	b.Logf("%.0f promotions from %s to %s wrote, each: %s", promotions, began.Format(time.TimeOnly), time.Now().Format(time.TimeOnly), strings.Join(kinds, ", "))
+	b.Logf("%.0f promotions from %s to %s asked for, each: %s", promotions, began.Format(time.TimeOnly), time.Now().Format(time.TimeOnly), strings.Join(kinds, ", "))
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(writes, "writes/promotion")
 	b.ReportMetric(1000*spent.controller/promotions, "controller-ms/promotion")
@@ -138,18 +142,18 @@ func (f *fleet) rest() {
 
 var requestSeries = regexp.MustCompile(`(?m)^apiserver_request_total\{.*[{,]resource="(\w+)".*subresource="(\w*)",verb="(\w+)".*\} (\S+)$`)
 
-// writes counts every request of any client that writes or tries to, but for the API server's own Lease.
-func (f *fleet) writes() map[string]float64 {
+// requests counts those of every client, but for watches and the API server's own Lease.
+func (f *fleet) requests() map[string]float64 {
 	page, err := kubernetes.NewForConfigOrDie(f.Cluster.Config).RESTClient().Get().AbsPath("/metrics").DoRaw(f.b.Context())
 	must(f.b, err)
-	writes := map[string]float64{}
+	requests := map[string]float64{}
 	for _, series := range requestSeries.FindAllStringSubmatch(string(page), -1) {
 		resource, verb := strings.TrimSuffix(series[1]+"/"+series[2], "/"), series[3]
-		if count, _ := strconv.ParseFloat(series[4], 64); resource != "leases" && !slices.Contains([]string{"GET", "LIST", "WATCH"}, verb) {
-			writes[verb+" "+resource] += count
+		if count, _ := strconv.ParseFloat(series[4], 64); resource != "leases" && verb != "WATCH" {
+			requests[verb+" "+resource] += count
 		}
 	}
-	return writes
+	return requests
 }
 
 // cpu returns the seconds that a process has run, without its children.

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 )
 
 var packTypes = map[string]byte{commitObject: 1, treeObject: 2, blobObject: 3}
@@ -36,14 +37,18 @@ func (r *Repo) writePack(objects []*object) error {
 	})
 }
 
+// A writer takes a megabyte to make.
+var deflaters = sync.Pool{New: func() any {
+	deflater, _ := zlib.NewWriterLevel(nil, zlib.BestSpeed) // The level is valid.
+	return deflater
+}}
+
 func encodePack(objects []*object) (pack, index []byte, err error) {
 	slices.SortFunc(objects, func(a, b *object) int { return strings.Compare(a.id, b.id) })
 	be := binary.BigEndian
 	body := bytes.NewBuffer(be.AppendUint32([]byte("PACK\x00\x00\x00\x02"), uint32(len(objects))))
-	deflater, err := zlib.NewWriterLevel(body, zlib.BestSpeed)
-	if err != nil {
-		return nil, nil, err
-	}
+	deflater := deflaters.Get().(*zlib.Writer)
+	defer deflaters.Put(deflater)
 	var ids, checksums, offsets []byte
 	var fanout [256]uint32
 	for _, o := range objects {

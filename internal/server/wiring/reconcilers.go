@@ -57,6 +57,6 @@ func (p parts) reconcilers() []reconciler {
 		&signatures.Reconciler{Store: p.store, Secrets: p.runner.Repos.Secrets, Outbound: p.outbound(), Clock: p.Clock},
 		&notificationhook.Reconciler{ExternalURL: p.ExternalURL, Store: p.store, Secrets: p.runner.Repos.Secrets, Outbound: p.outbound(), Clock: p.Clock},
 		&subscription.Reconciler{Store: p.store, Repos: p.runner.Repos, Outbound: p.outbound(), Clock: p.Clock},
-		&census.Collector{Cache: p.store, Registry: p.Metrics, Log: p.Log},
+		&census.Collector{Registry: p.Metrics, Log: p.Log},
 	)
 }

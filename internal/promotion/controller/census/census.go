@@ -13,7 +13,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
 
@@ -22,10 +22,11 @@ const scrapeTimeout = 5 * time.Second
 
 // Collector reports the gauges.
 type Collector struct {
-	Cache client.Reader
 	// Registry may be nil, and then nothing is reported.
 	Registry prometheus.Registerer
 	Log      logr.Logger
+
+	cache cache.Informers
 }
 
 // Register makes a manager offer the gauges for as long as it leads.
@@ -33,6 +34,7 @@ func (c *Collector) Register(mgr manager.Manager) error {
 	if c.Registry == nil {
 		return nil
 	}
+	c.cache = mgr.GetCache()
 	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 		// Managers that share a process and its registry report once between them.
 		if err := c.Registry.Register(c); errors.As(err, &prometheus.AlreadyRegisteredError{}) {
@@ -58,7 +60,7 @@ func (c *Collector) Collect(to chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
 	for _, g := range gauges {
-		counts, err := g.count(ctx, c.Cache)
+		counts, err := g.count(ctx, c.cache)
 		if err != nil {
 			c.Log.Error(err, "Counting objects for a gauge")
 			continue
