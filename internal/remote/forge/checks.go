@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/sluice-cd/sluice/internal/remote/words"
 )
 
 func (c client) SetStatus(ctx context.Context, head Head, status Status) error {
@@ -14,7 +16,7 @@ func (c client) SetStatus(ctx context.Context, head Head, status Status) error {
 	if status.Context == "" || !slices.Contains([]State{Pending, Success, Failure}, status.State) {
 		return Errorf(RequestRejected, "a commit status needs a context, and pending, success or failure as its state")
 	}
-	status.Description = cut(oneLine(status.Description), maxDescription)
+	status.Description = cut(words.OneLine(status.Description), maxDescription)
 	return explain(ctx, c.driver.SetStatus(ctx, head, status))
 }
 

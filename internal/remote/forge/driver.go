@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/sluice-cd/sluice/internal/remote/words"
 )
 
 // The forges' limits, in bytes, but for a [Provider.MaxBody].
@@ -94,7 +96,7 @@ func (c client) Rest(creating bool) time.Duration { return c.rest(creating) }
 var commitID = regexp.MustCompile(`^[0-9a-f]{40}$`)
 
 func (c client) Ensure(ctx context.Context, request Request) (PullRequest, error) {
-	request.Title, request.Body = cut(oneLine(request.Title), maxTitle), cutLines(request.Body, c.maxBody)
+	request.Title, request.Body = cut(words.OneLine(request.Title), maxTitle), cutLines(request.Body, c.maxBody)
 	if request.Head == "" || request.Base == "" || request.Title == "" {
 		return PullRequest{}, Errorf(RequestRejected, "a pull request needs a head, a base and a title")
 	}
@@ -192,7 +194,7 @@ func (c client) state(ctx context.Context, number int64) (PullRequest, error) {
 }
 
 func (c client) Update(ctx context.Context, number int64, title, body string) error {
-	if title = cut(oneLine(title), maxTitle); title == "" {
+	if title = cut(words.OneLine(title), maxTitle); title == "" {
 		return Errorf(RequestRejected, "a pull request needs a title")
 	}
 	return explain(ctx, c.driver.Update(ctx, number, title, cutLines(body, c.maxBody)))
@@ -223,7 +225,7 @@ func (c client) Merge(ctx context.Context, number int64, headSHA, subject string
 	if err := checkCommit(headSHA); err != nil {
 		return err
 	}
-	refusal := c.driver.Merge(ctx, number, headSHA, cut(oneLine(subject), maxTitle))
+	refusal := c.driver.Merge(ctx, number, headSHA, cut(words.OneLine(subject), maxTitle))
 	code := StatusOf(refusal)
 	if !slices.Contains([]int{http.StatusMethodNotAllowed, http.StatusNotAcceptable, http.StatusConflict, http.StatusUnprocessableEntity}, code) {
 		return explain(ctx, refusal)

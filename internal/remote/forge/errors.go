@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
-	"unicode"
+
+	"github.com/sluice-cd/sluice/internal/remote/words"
 )
 
 // The reasons of an Error, fit to be a condition's.
@@ -59,7 +60,7 @@ const maxMessage = 500
 
 // Errorf returns an Error whose message is one short line.
 func Errorf(reason, format string, args ...any) *Error {
-	return &Error{Reason: reason, Message: cut(oneLine(fmt.Sprintf(format, args...)), maxMessage)}
+	return &Error{Reason: reason, Message: cut(words.OneLine(fmt.Sprintf(format, args...)), maxMessage)}
 }
 
 // Error returns the message.
@@ -87,12 +88,6 @@ func StatusOf(err error) int {
 		return e.StatusCode
 	}
 	return 0
-}
-
-func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, "?"), func(r rune) bool {
-		return unicode.IsSpace(r) || unicode.IsControl(r)
-	}), " ")
 }
 
 // cut shortens text to limit bytes, between characters, and shows that it did.

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/rogpeppe/go-internal/diff"
+
+	"github.com/sluice-cd/sluice/internal/remote/words"
 )
 
 // maxBetween bounds the commits that [Repo.Between] reads.
@@ -89,7 +91,7 @@ func parseSides(log string, keep func(string) bool) (left, right []Patch, _ erro
 		} else if head == "" || !objectID.MatchString(head[1:]) {
 			return nil, nil, errors.New("a commit's message cannot be read")
 		}
-		patch := Patch{ID: head[1:], Author: oneLine(fields[1]), Subject: oneLine(fields[2])}
+		patch := Patch{ID: head[1:], Author: words.OneLine(fields[1]), Subject: words.OneLine(fields[2])}
 		for fields = fields[3:]; len(fields) >= 2; fields = fields[2:] {
 			raw, isFile := strings.CutPrefix(strings.TrimSpace(fields[0]), ":")
 			words := strings.Fields(raw)

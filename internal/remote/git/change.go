@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/sluice-cd/sluice/internal/remote/words"
 )
 
 const (
@@ -65,7 +67,7 @@ func (c Change) validate() error {
 	switch {
 	case c.Edit == nil:
 		return fail(InvalidChange, "the change has no edit")
-	case oneLine(c.Subject) == "":
+	case words.OneLine(c.Subject) == "":
 		return fail(InvalidChange, "the commit has no subject")
 	case len(c.Subject) > maxSubject || len(c.Body) > maxBody:
 		return fail(InvalidChange, "the commit's subject is over 1 KiB or its body over 64 KiB")
@@ -94,7 +96,7 @@ func trailerLines(trailers []Trailer) []string {
 	lines := make([]string, len(trailers))
 	for i, t := range trailers {
 		value := t.Value
-		if value != oneLine(value) || value == "" || value[0] == '"' {
+		if value != words.OneLine(value) || value == "" || value[0] == '"' {
 			value = strconv.Quote(value)
 		}
 		lines[i] = t.Key + ": " + value
@@ -105,7 +107,7 @@ func trailerLines(trailers []Trailer) []string {
 // message ends in a paragraph of nothing but the trailers, and only the last
 // paragraph counts as trailers.
 func (c Change) message() string {
-	text := oneLine(c.Subject) + "\n\n" + strings.Trim(strings.Map(func(r rune) rune {
+	text := words.OneLine(c.Subject) + "\n\n" + strings.Trim(strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) && r != '\n' && r != '\t' {
 			return -1
 		}

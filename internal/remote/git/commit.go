@@ -13,6 +13,8 @@ import (
 
 	"github.com/hiddeco/sshsig"
 	"golang.org/x/crypto/ssh"
+
+	"github.com/sluice-cd/sluice/internal/remote/words"
 )
 
 func signingKey(text string) (ssh.Signer, error) {
@@ -28,7 +30,7 @@ func signingKey(text string) (ssh.Signer, error) {
 
 // newCommit encodes a commit, signed if the credentials have a key. A root has no parent.
 func (r *Repo) newCommit(tree, parent string, author Author, message string, now time.Time) (*object, error) {
-	clean := func(text string) string { return oneLine(strings.NewReplacer("<", "", ">", "").Replace(text)) }
+	clean := func(text string) string { return words.OneLine(strings.NewReplacer("<", "", ">", "").Replace(text)) }
 	who := fmt.Sprintf("%s <%s> %d +0000", cmp.Or(clean(author.Name), "Sluice"), cmp.Or(clean(author.Email), "sluice@localhost"), now.Unix())
 	headers := "tree " + tree + "\n"
 	if parent != "" {

@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-	"unicode"
+
+	"github.com/sluice-cd/sluice/internal/remote/words"
 )
 
 // Kind is the cause of an Error, fit to be a condition's reason.
@@ -81,7 +82,7 @@ func KindOf(err error) Kind {
 const maxMessage = 500
 
 func fail(kind Kind, format string, args ...any) error {
-	message := oneLine(fmt.Sprintf(format, args...))
+	message := words.OneLine(fmt.Sprintf(format, args...))
 	if len(message) > maxMessage {
 		message = strings.ToValidUTF8(message[:maxMessage], "") + "..."
 	}
@@ -92,12 +93,6 @@ func refusedHost(refusal error) error {
 	return &Error{Kind: AddressRefused, Message: "the git URL's host is refused: " + refusal.Error(), Cause: refusal}
 }
 
-func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, "?"), func(r rune) bool {
-		return unicode.IsSpace(r) || unicode.IsControl(r)
-	}), " ")
-}
-
 // volatile matches what differs between two reports of one problem: object
 // IDs, durations and temporary names.
 var volatile = regexp.MustCompile(`\b[0-9a-f]{7,64}\b|\b[0-9.]+ ?(ms|s|seconds)\b|\btmp_\w+`)
@@ -105,5 +100,5 @@ var volatile = regexp.MustCompile(`\b[0-9a-f]{7,64}\b|\b[0-9.]+ ?(ms|s|seconds)\
 // quote makes the words of git or of a remote fit for an Error.
 func (r *Repo) quote(text string) string {
 	text = strings.ReplaceAll(r.redact(text), r.engine.options.CacheDir, "<cache>")
-	return volatile.ReplaceAllString(oneLine(text), "...")
+	return volatile.ReplaceAllString(words.OneLine(text), "...")
 }

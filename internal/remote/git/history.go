@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/sluice-cd/sluice/internal/remote/words"
 )
 
 var abbreviation = regexp.MustCompile(`^[0-9a-f]{7,40}$`)
@@ -146,7 +148,7 @@ func (v *View) describe() (LogEntry, error) {
 		return LogEntry{}, err
 	}
 	subject, _, _ := strings.Cut(strings.TrimSpace(commit.message()), "\n\n")
-	e := LogEntry{ID: v.Commit, Subject: oneLine(subject), Trailers: parseTrailers(commit.message())}
+	e := LogEntry{ID: v.Commit, Subject: words.OneLine(subject), Trailers: parseTrailers(commit.message())}
 	e.Author, _ = commit.person("author")
 	_, e.Time = commit.person("committer")
 	e.Paths, err = changedPaths(parent, v)

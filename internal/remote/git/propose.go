@@ -6,6 +6,8 @@ import (
 	"errors"
 	"strings"
 	"time"
+
+	"github.com/sluice-cd/sluice/internal/remote/words"
 )
 
 // Proposal is a Change on a branch of its own, waiting to be merged.
@@ -157,7 +159,7 @@ func (p *proposer) check(ctx context.Context) error {
 
 // startBase gives a pull request something to be merged into.
 func (p *proposer) startBase(ctx context.Context) error {
-	root, err := p.repo.newCommit(emptyTree.id, "", p.Author, cmp.Or(oneLine(p.StartSubject), "Start "+p.base)+"\n", time.Now())
+	root, err := p.repo.newCommit(emptyTree.id, "", p.Author, cmp.Or(words.OneLine(p.StartSubject), "Start "+p.base)+"\n", time.Now())
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/sluice-cd/sluice/internal/remote/words"
 )
 
 // ContentID returns Git's ID for what is at a path, with links followed. It is empty
@@ -74,7 +76,7 @@ func (v *View) Note(prefix string) (Note, error) {
 		return Note{}, err
 	}
 	subject, _, _ := strings.Cut(strings.TrimSpace(commit.message()), "\n\n")
-	note := Note{Subject: oneLine(subject), Trailers: trailersAnywhere(commit.message(), prefix)}
+	note := Note{Subject: words.OneLine(subject), Trailers: trailersAnywhere(commit.message(), prefix)}
 	note.Author, _ = commit.person("author")
 	_, note.Time = commit.person("committer")
 

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
-	"unicode"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/kube/condition"
 	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/promotion/artifact"
+	"github.com/sluice-cd/sluice/internal/remote/words"
 )
 
 // maxLink lets two links fit into one of Slack's sections.
@@ -65,9 +65,9 @@ func happened(n *v1alpha1.Notification) string {
 // headline is short enough for a title.
 func headline(n *v1alpha1.Notification) string {
 	if n.Bundle == "" {
-		return oneLine(n.Pipeline + " " + happened(n))
+		return words.OneLine(n.Pipeline + " " + happened(n))
 	}
-	return oneLine(n.Pipeline + " " + n.Version + " " + happened(n))
+	return words.OneLine(n.Pipeline + " " + n.Version + " " + happened(n))
 }
 
 // sentence tells an event on one line.
@@ -79,11 +79,7 @@ func sentence(n *v1alpha1.Notification) string {
 	if text += " " + happened(n); n.Message != "" {
 		text += ": " + n.Message
 	}
-	return oneLine(text)
-}
-
-func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+	return words.OneLine(text)
 }
 
 // labelled is a fact or a link.
@@ -102,7 +98,7 @@ func facts(n *v1alpha1.Notification) (all []labelled) {
 		{"Pipeline", n.Namespace + "/" + n.Pipeline}, {"Environment", n.Environment}, {"Version", version}, {"Bundle", n.Bundle},
 		{"Reason", n.Reason}, {"Commit", fmt.Sprintf("%.7s", n.Commit)}, {"Versions", carried},
 	} {
-		if fact.value = oneLine(fact.value); fact.value != "" {
+		if fact.value = words.OneLine(fact.value); fact.value != "" {
 			all = append(all, fact)
 		}
 	}
@@ -116,7 +112,7 @@ func changes(n *v1alpha1.Notification) (lines []string) {
 			lines = append(lines, title)
 		}
 		for _, c := range commits {
-			lines = append(lines, oneLine(fmt.Sprintf("• %.7s %s (%s)", c.SHA, condition.Clip(c.Subject, maxSubject), condition.Clip(c.Author, maxSubject/2))))
+			lines = append(lines, words.OneLine(fmt.Sprintf("• %.7s %s (%s)", c.SHA, condition.Clip(c.Subject, maxSubject), condition.Clip(c.Author, maxSubject/2))))
 		}
 		if more > 0 {
 			lines = append(lines, fmt.Sprintf("• and %d more", more))
@@ -124,7 +120,7 @@ func changes(n *v1alpha1.Notification) (lines []string) {
 	}
 	for _, source := range n.Changes {
 		if source.Unknown != "" {
-			lines = append(lines, oneLine("Changes unknown: "+source.Unknown))
+			lines = append(lines, words.OneLine("Changes unknown: "+source.Unknown))
 		}
 		images := condition.Clip(strings.Join(source.Images, ", "), maxSubject)
 		list("Taken out of "+images+":", source.Dropped, source.MoreDropped)

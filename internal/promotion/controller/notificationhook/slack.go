@@ -5,6 +5,7 @@ import (
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/kube/condition"
+	"github.com/sluice-cd/sluice/internal/remote/words"
 )
 
 // Block Kit's limits. Slack refuses a whole message that is over one.
@@ -19,7 +20,7 @@ var slackText = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", " @"
 func slackMessage(n *v1alpha1.Notification) object {
 	text := slackText.Replace(sentence(n))
 	blocks := []object{{"type": "header", "text": slackPlain(headline(n), slackHeader)}}
-	if message := oneLine(n.Message); message != "" {
+	if message := words.OneLine(n.Message); message != "" {
 		blocks = append(blocks, object{"type": "section", "text": slackPlain(message, slackSection)})
 	}
 	var fields []object

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/kube/condition"
+	"github.com/sluice-cd/sluice/internal/remote/words"
 )
 
 // teamsRun bounds one text, which keeps a card well under the 28 KB that Teams takes.
@@ -19,7 +20,7 @@ func teamsMessage(n *v1alpha1.Notification) object {
 	title := teamsPlain(headline(n))
 	title["size"], title["weight"] = "Medium", "Bolder"
 	body := []object{{"type": "RichTextBlock", "inlines": []object{title}}}
-	if message := oneLine(n.Message); message != "" {
+	if message := words.OneLine(n.Message); message != "" {
 		body = append(body, object{"type": "RichTextBlock", "inlines": []object{teamsPlain(message)}})
 	}
 	for i, fact := range facts(n) {
