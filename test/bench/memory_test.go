@@ -5,9 +5,10 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"regexp"
 	"strconv"
 	"testing"
+
+	"github.com/prometheus/procfs"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/server/install"
@@ -77,9 +78,9 @@ func BenchmarkMemory(b *testing.B) {
 
 // peakMB returns the most memory that the controller has had resident. It needs Linux.
 func peakMB(b *testing.B, controller *testkit.Controller) float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", controller.PID()))
+	process, err := procfs.NewProc(controller.PID())
 	must(b, err)
-	kB, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
+	status, err := process.NewStatus()
 	must(b, err)
-	return kB / 1024
+	return float64(status.VmHWM) / (1 << 20)
 }

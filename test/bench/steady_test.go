@@ -1,13 +1,10 @@
 package bench_test
 
 import (
-	"bytes"
-	"cmp"
 	"flag"
 	"fmt"
 	"maps"
 	"net/http"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -15,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
@@ -158,12 +156,9 @@ func (f *fleet) requests() map[string]float64 {
 
 // cpu returns the seconds that a process has run, without its children.
 func cpu(b *testing.B, pid int) float64 {
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	process, err := procfs.NewProc(pid)
 	must(b, err)
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	user, userErr := strconv.ParseFloat(fields[11], 64)
-	system, systemErr := strconv.ParseFloat(fields[12], 64)
-	must(b, cmp.Or(userErr, systemErr))
-	const ticks = 100
-	return (user + system) / ticks
+	stat, err := process.Stat()
+	must(b, err)
+	return stat.CPUTime()
 }
