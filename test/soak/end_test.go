@@ -3,7 +3,6 @@ package soak_test
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -99,8 +98,8 @@ func (s *soak) checkLeaks() {
 				leaks = append(leaks, fmt.Errorf("%s is %v, and %v in a fresh controller", metric, got, base))
 			}
 		}
-		if children := childrenOf(s.controller.PID()); len(children) > 0 {
-			leaks = append(leaks, fmt.Errorf("the processes %v are left", children))
+		for _, child := range readProcesses()[s.controller.PID()] {
+			leaks = append(leaks, fmt.Errorf("the process %d (%s) is left", child.PID, child.Comm))
 		}
 		if entries, _ := filepath.Glob(filepath.Join(s.cache, "*")); len(entries) > 2*len(s.teams) {
 			leaks = append(leaks, fmt.Errorf("the cache of %d repositories holds %v", len(s.teams), entries))
@@ -113,14 +112,4 @@ func (s *soak) checkLeaks() {
 		}
 		return errors.Join(leaks...)
 	})
-}
-
-// childrenOf finds none where there is no /proc.
-func childrenOf(pid any) (children []string) {
-	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%v/task/*/children", pid))
-	for _, thread := range threads {
-		list, _ := os.ReadFile(thread)
-		children = append(children, strings.Fields(string(list))...)
-	}
-	return children
 }

@@ -2,8 +2,6 @@ package soak_test
 
 import (
 	"fmt"
-	"os"
-	"strconv"
 	"strings"
 	"time"
 
@@ -17,22 +15,7 @@ type meter struct {
 	cpu             time.Duration
 }
 
-func newMeter() *meter { return &meter{time.Now(), time.Now(), cpuOf(os.Getpid())} }
-
-// cpuOf returns the CPU time of a process and of all that it has started, or zero where there is no /proc.
-func cpuOf(pid any) (cpu time.Duration) {
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%v/stat", pid))
-	if fields := strings.Fields(string(stat[strings.LastIndex(string(stat), ")")+1:])); len(fields) > 14 {
-		for _, field := range fields[11:15] {
-			ticks, _ := strconv.Atoi(field)
-			cpu += time.Duration(ticks) * 10 * time.Millisecond
-		}
-	}
-	for _, child := range childrenOf(pid) {
-		cpu += cpuOf(child)
-	}
-	return cpu
-}
+func newMeter() *meter { return &meter{time.Now(), time.Now(), cpuUsed()} }
 
 func (m *meter) progress(s *soak) {
 	if time.Since(m.reported) < 20*time.Second {
@@ -41,7 +24,7 @@ func (m *meter) progress(s *soak) {
 	m.reported = time.Now()
 	merged, _ := s.reviewer.totals()
 	s.t.Logf("%v: %d of %d promotions, %d merges, %d faults, %v of CPU", time.Since(m.start).Round(time.Second),
-		s.seen.landed(""), *promotions, merged, s.strikes, (cpuOf(os.Getpid()) - m.cpu).Round(time.Second))
+		s.seen.landed(""), *promotions, merged, s.strikes, (cpuUsed() - m.cpu).Round(time.Second))
 }
 
 // counts are of commits in Git, but ran is of verdicts that pods bore out.
@@ -78,7 +61,7 @@ func (s *soak) count(h *history) (n counts) {
 func (m *meter) table(s *soak, h *history) {
 	var table strings.Builder
 	row := func(name string, value any) { fmt.Fprintf(&table, "\n%-44s %8v", name, value) }
-	n, took, cpu := s.count(h), time.Since(m.start), cpuOf(os.Getpid())-m.cpu
+	n, took, cpu := s.count(h), time.Since(m.start), cpuUsed()-m.cpu
 	row("Promotions", n.promotions)
 	row("  by pull request", n.byPull)
 	row("  under Flux", n.underFlux)
