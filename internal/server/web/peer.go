@@ -29,7 +29,7 @@ func peerUser(r *http.Request) string {
 	if local == nil || err != nil || procErr != nil {
 		return ""
 	}
-	for _, table := range []func() (procfs.NetTCP, error){proc.NetTCP, proc.NetTCP6} {
+	for _, table := range []func() (procfs.NetTCP, error){proc.NetTCP, proc.NetTCP6} { //nolint:staticcheck // Netlink pays only on a host with very many sockets.
 		sockets, _ := table() // A machine may lack IPv6.
 		for _, s := range sockets {
 			if s.St == established && s.LocalPort == uint64(peer.Port()) && s.RemPort == uint64(local.Port) && s.LocalAddr.Equal(peer.Addr().AsSlice()) && s.RemAddr.Equal(local.IP) {
