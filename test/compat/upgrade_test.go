@@ -15,6 +15,7 @@ import (
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/promotion/ledger"
+	"github.com/sluice-cd/sluice/internal/promotion/store"
 	"github.com/sluice-cd/sluice/internal/testkit"
 	"github.com/sluice-cd/sluice/internal/testkit/locate"
 	"github.com/sluice-cd/sluice/internal/testkit/scenario"
@@ -125,6 +126,9 @@ func upgrade(t *testing.T, cluster *testkit.Cluster, old string, replace func())
 		var ledgers v1alpha1.LedgerList
 		if err := cluster.Client.List(t.Context(), &ledgers); err != nil || len(ledgers.Items) != len(want) {
 			return fmt.Errorf("%d Ledgers: %w", len(ledgers.Items), err)
+		}
+		if err := store.Unpack(&ledgers); err != nil {
+			return err
 		}
 		for _, l := range ledgers.Items {
 			var got []string
