@@ -245,6 +245,9 @@ spec:
                 type: array
               live:
                 type: string
+              older:
+                format: byte
+                type: string
               seen:
                 properties:
                   branch:
