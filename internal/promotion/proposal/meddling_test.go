@@ -114,6 +114,55 @@ func TestTheBranchGoesWhenABundleIsDeletedBeforeItHearsOfItsMerge(t *testing.T) 
 	wantNoBranch(t, h, pull.Head)
 }
 
+func TestAReleaseThatGaveWayDoesNotTakeAnUnrecordedMergeForItsOwn(t *testing.T) {
+	h := onGitHub(t)
+	h.Pipeline(unchecked(reviewed))
+	merge := func(bundle string) { h.Repo.Merge(t, h.AwaitPull(bundle, "prod").Number, forgetest.Squash) }
+	first := h.Release("1")
+	merge(first)
+	h.Await(first, v1alpha1.BundleVerified)
+
+	bundle := h.Release("2")
+	pull := h.AwaitPull(bundle, "prod")
+	edit := func(change func(*v1alpha1.PromotionStepStatus)) {
+		testkit.Eventually(t, func() error {
+			step := h.Step(bundle, "prod")
+			change(&step.Status)
+			return h.Cluster.Client.Status().Update(t.Context(), step)
+		})
+	}
+	// This is what a crash leaves just after the pull request is opened. No controller serves the shard.
+	edit(func(status *v1alpha1.PromotionStepStatus) {
+		status.Phase, status.Plan.Environment.Shard = v1alpha1.StepPromoting, "away"
+		status.PullRequest = &v1alpha1.PullRequest{Branch: status.PullRequest.Branch, Base: status.PullRequest.Base}
+	})
+	h.Repo.Merge(t, pull.Number, forgetest.Squash)
+	rollback := h.Release("0.1", "provenance: {rollbackOf: "+first+"}", "intent: {targetEnvironment: prod}")
+	testkit.Eventually(t, func() error {
+		if h.Step(rollback, "prod") == nil {
+			return errors.New("the rollback has not reached prod")
+		}
+		return nil
+	})
+	edit(func(status *v1alpha1.PromotionStepStatus) { status.Plan.Environment.Shard = "" })
+	merge(rollback)
+	h.Await(rollback, v1alpha1.BundleVerified)
+
+	var step *v1alpha1.PromotionStep
+	testkit.Eventually(t, func() error {
+		if step = h.Step(bundle, "prod"); !step.Written() && step.Phase() != v1alpha1.StepWaitingForMerge {
+			return fmt.Errorf("the release is %s", step.Phase())
+		}
+		return nil
+	})
+	if step.Written() || step.Status.PullRequest.Number == pull.Number {
+		t.Fatalf("the release goes on with a merge that the rollback has replaced: %+v", step.Status.PullRequest)
+	}
+	merge(bundle)
+	h.Await(bundle, v1alpha1.BundleVerified)
+	h.WantTag("prod", "2")
+}
+
 // wantNoBranch looks once the PRStatuses have gone.
 func wantNoBranch(t *testing.T, h *scenario.Hosted, branch string) {
 	t.Helper()

@@ -69,7 +69,7 @@ func (d *driver) reset() {
 		status.Bypassed = old.Bypassed
 	}
 	// The next attempt must not take this one's commit or pull request for its own.
-	if old.Phase == v1alpha1.StepFailed || old.Commit != "" || old.PullRequest != nil && old.PullRequest.Commit != "" {
+	if old.Phase == v1alpha1.StepFailed || old.Commit != "" || old.PullRequest != nil && (d.announced || old.PullRequest.Commit != "") {
 		status.Attempt++
 	}
 	d.current.Status = status

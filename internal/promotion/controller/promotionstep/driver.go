@@ -30,12 +30,18 @@ type driver struct {
 	stored, current *v1alpha1.PromotionStep
 	// landedAnyway is set when a change that was to be dropped is on its branch.
 	landedAnyway bool
+	// announced says that an earlier pass named a pull request's branch. It may have pushed
+	// that, and opened the pull request, without recording either.
+	announced bool
 }
 
 func (r *Reconciler) newDriver(key lane, snapshot *promotion.Snapshot, release *promotion.Release) *driver {
 	release = snapshot.Edit(release, key.environment)
 	current := release.Steps[key.environment]
-	return &driver{Reconciler: r, lane: key, snapshot: snapshot, release: release, stored: current.DeepCopy(), current: current}
+	return &driver{
+		Reconciler: r, lane: key, snapshot: snapshot, release: release,
+		stored: current.DeepCopy(), current: current, announced: current.Status.PullRequest != nil,
+	}
 }
 
 // drive makes one pass for the release that holds the lane.
