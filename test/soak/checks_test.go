@@ -54,12 +54,32 @@ func (h *history) check() findings {
 	}
 	proposed := map[promotionID]bool{}
 	for _, id := range h.proposed {
-		if proposed[id] {
+		if proposed[id] && !h.metRollback(id) {
 			f.add(id.place, "%s has a second pull request", id.bundle)
 		}
 		proposed[id] = true
 	}
 	return f
+}
+
+// metRollback reports whether a release was under way together with a rollback by hand of the same
+// environment. It then closes its pull request to give way, and opens another afterwards.
+func (h *history) metRollback(id promotionID) bool {
+	p := placeOf(id.place.app, id.place.stage)
+	endedBefore := func(first, second string) bool {
+		for v, at := range h.verdicts {
+			if v.promotionID == (promotionID{first, p}) && at < h.bundles[second].created {
+				return true
+			}
+		}
+		return false
+	}
+	for name, b := range h.bundles {
+		if b.byHand && name != id.bundle && placeOf(b.app, b.target) == p && !endedBefore(name, id.bundle) && !endedBefore(id.bundle, name) {
+			return true
+		}
+	}
+	return false
 }
 
 // checkCommits holds each of Sluice's commits to a place against those before it.
