@@ -103,11 +103,7 @@ func TestTheBranchGoesWhenABundleIsDeletedBeforeItHearsOfItsMerge(t *testing.T) 
 	bundle := h.Release("2")
 	pull := h.AwaitPull(bundle, "prod")
 	// No controller serves this shard, so the promotion stands still.
-	testkit.Eventually(t, func() error {
-		step := h.Step(bundle, "prod")
-		step.Status.Plan.Environment.Shard = "away"
-		return h.Cluster.Client.Status().Update(t.Context(), step)
-	})
+	editStep(h, bundle, func(status *v1alpha1.PromotionStepStatus) { status.Plan.Environment.Shard = "away" })
 	h.Repo.Merge(t, pull.Number, forgetest.Squash)
 	h.AwaitReason(h.Snapshot().Release(bundle).PullRequest("prod").Name, &v1alpha1.PRStatus{}, "Merged")
 	h.Delete(bundle, &v1alpha1.Bundle{})
@@ -124,15 +120,8 @@ func TestAReleaseThatGaveWayDoesNotTakeAnUnrecordedMergeForItsOwn(t *testing.T) 
 
 	bundle := h.Release("2")
 	pull := h.AwaitPull(bundle, "prod")
-	edit := func(change func(*v1alpha1.PromotionStepStatus)) {
-		testkit.Eventually(t, func() error {
-			step := h.Step(bundle, "prod")
-			change(&step.Status)
-			return h.Cluster.Client.Status().Update(t.Context(), step)
-		})
-	}
 	// This is what a crash leaves just after the pull request is opened. No controller serves the shard.
-	edit(func(status *v1alpha1.PromotionStepStatus) {
+	editStep(h, bundle, func(status *v1alpha1.PromotionStepStatus) {
 		status.Phase, status.Plan.Environment.Shard = v1alpha1.StepPromoting, "away"
 		status.PullRequest = &v1alpha1.PullRequest{Branch: status.PullRequest.Branch, Base: status.PullRequest.Base}
 	})
@@ -144,7 +133,7 @@ func TestAReleaseThatGaveWayDoesNotTakeAnUnrecordedMergeForItsOwn(t *testing.T) 
 		}
 		return nil
 	})
-	edit(func(status *v1alpha1.PromotionStepStatus) { status.Plan.Environment.Shard = "" })
+	editStep(h, bundle, func(status *v1alpha1.PromotionStepStatus) { status.Plan.Environment.Shard = "" })
 	merge(rollback)
 	h.Await(rollback, v1alpha1.BundleVerified)
 
@@ -161,6 +150,16 @@ func TestAReleaseThatGaveWayDoesNotTakeAnUnrecordedMergeForItsOwn(t *testing.T) 
 	merge(bundle)
 	h.Await(bundle, v1alpha1.BundleVerified)
 	h.WantTag("prod", "2")
+}
+
+// editStep changes the status of a Bundle's promotion to prod, which the controller may be writing too.
+func editStep(h *scenario.Hosted, bundle string, change func(*v1alpha1.PromotionStepStatus)) {
+	h.T.Helper()
+	testkit.Eventually(h.T, func() error {
+		step := h.Step(bundle, "prod")
+		change(&step.Status)
+		return h.Cluster.Client.Status().Update(h.T.Context(), step)
+	})
 }
 
 // wantNoBranch looks once the PRStatuses have gone.
