@@ -41,8 +41,13 @@ func withStrippedEnd(file *yamldoc.File) string {
 	return file.Text[:last.Content] + strings.ReplaceAll(file.Text[last.Content:end], "+", "") + "-" + file.Text[end:]
 }
 
+func startsWithWord(text, word string) bool {
+	rest, found := strings.CutPrefix(text, word)
+	return found && (rest == "" || rest[0] <= ' ')
+}
+
 func separator(text, newline string) string {
-	if rest, marked := strings.CutPrefix(text, "---"); marked && (rest == "" || rest[0] <= ' ') {
+	if startsWithWord(text, "---") {
 		return ""
 	}
 	for text != "" {

@@ -56,7 +56,7 @@ func (p *printer) document(doc yamldoc.Document, plan *plan) {
 	p.pos, p.plan, p.opts, p.absorbing = doc.Start, plan, plan.options[root], false
 	if root.Style == yamldoc.Block {
 		p.linesUpTo(p.headerEnd(root), 0)
-		p.collection(root, column{root.Indent, 0}, -1)
+		p.collection(root, column{root.Indent, p.margin(root)}, -1)
 	} else {
 		p.linesUpTo(root.Content, 0)
 		p.write(p.text[p.pos:root.Content])
@@ -66,6 +66,17 @@ func (p *printer) document(doc yamldoc.Document, plan *plan) {
 	if p.pos < doc.End {
 		p.looseLine(0)
 	}
+}
+
+// margin returns the column of a document's block. That is the first, unless
+// a key would there be read as the start or the end of a document.
+func (p *printer) margin(root *yamldoc.Node) int {
+	for i := 0; root.Indent > 0 && root.Kind == yamldoc.Mapping && i < len(root.Children); i += 2 {
+		if key := root.Children[i]; key.Indicator < 0 && (startsWithWord(p.text[key.Start:], "---") || startsWithWord(p.text[key.Start:], "...")) {
+			return root.Indent
+		}
+	}
+	return 0
 }
 
 // collection prints a block collection, and the comments at its end that stand
