@@ -128,7 +128,7 @@ func (f *File) beginsLine(i int) bool {
 
 // commaAfter returns the offset of the comma that follows a flow entry, or -1.
 func (f *File) commaAfter(n *Node) int {
-	p := parser{text: f.Text, cursor: cursor{pos: n.End}}
+	p := parser{file: f, text: f.Text, cursor: cursor{pos: n.End}}
 	if p.skip(); p.peek() == ',' {
 		return p.pos
 	}
