@@ -110,6 +110,23 @@ func TestTheBranchGoesWhenABundleIsDeletedBeforeItHearsOfItsMerge(t *testing.T) 
 	wantNoBranch(t, h, pull.Head)
 }
 
+func TestAMergedBranchGoesOnceTheRemoteLetsIt(t *testing.T) {
+	h := onGitHub(t)
+	h.Pipeline(unchecked(reviewed))
+	bundle := h.Release("2")
+	pull := h.AwaitPull(bundle, "prod")
+	h.Repo.Git(t, "config", "receive.denyDeletes", "true")
+	h.Repo.Merge(t, pull.Number, forgetest.Squash)
+	h.Await(bundle, v1alpha1.BundleVerified)
+	h.Repo.Git(t, "config", "receive.denyDeletes", "false")
+	testkit.Eventually(t, func() error {
+		if h.Repo.Git(t, "branch", "--list", pull.Head) != "" {
+			return errors.New("the branch is left")
+		}
+		return nil
+	})
+}
+
 func TestAReleaseThatGaveWayDoesNotTakeAnUnrecordedMergeForItsOwn(t *testing.T) {
 	h := onGitHub(t)
 	h.Pipeline(unchecked(reviewed))

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/promotion/proposal/evidence"
-	"github.com/sluice-cd/sluice/internal/promotion/repos"
 	"github.com/sluice-cd/sluice/internal/remote/git"
 )
 
@@ -16,14 +14,10 @@ const baseHasRelease = "Closed by Sluice: the base branch has this release."
 // Withdraw closes the pull request of a promotion that will not go on, and deletes
 // its branch. If it has been merged meanwhile it is left alone, and the promotion
 // must go on after all.
-func Withdraw(ctx context.Context, opener *repos.Opener, pr *v1alpha1.PRStatus, pipeline *v1alpha1.Pipeline, why string, now time.Time) (merged bool, err error) {
-	t, err := Track(ctx, opener, pr, pipeline)
-	if err != nil {
-		return false, err
-	}
+func (t *Tracked) Withdraw(ctx context.Context, why string, now time.Time) (merged bool, err error) {
 	var closeErr error
 	if t.host != nil {
-		closeErr = t.host.Close(ctx, pr.Spec.Number, "Closed by Sluice: "+evidence.Code(why))
+		closeErr = t.host.Close(ctx, t.spec.Number, "Closed by Sluice: "+evidence.Code(why))
 	}
 	// Only the state after closing counts, since someone may merge at any moment before.
 	state, err := t.Read(ctx, now)
@@ -33,16 +27,12 @@ func Withdraw(ctx context.Context, opener *repos.Opener, pr *v1alpha1.PRStatus, 
 	if err := errors.Join(closeErr, err); err != nil {
 		return false, err
 	}
-	return false, deleteBranch(ctx, t.repo, pr.Spec.Branch, t.identity)
+	return false, t.Discard(ctx)
 }
 
-// Discard deletes the branch of a merged pull request whose promotion is no longer there to do so.
-func Discard(ctx context.Context, opener *repos.Opener, pr *v1alpha1.PRStatus, pipeline *v1alpha1.Pipeline) error {
-	t, err := Track(ctx, opener, pr, pipeline)
-	if err != nil {
-		return err
-	}
-	return deleteBranch(ctx, t.repo, pr.Spec.Branch, t.identity)
+// Discard deletes the pull request's branch, if it is still there.
+func (t *Tracked) Discard(ctx context.Context) error {
+	return deleteBranch(ctx, t.repo, t.spec.Branch, t.identity)
 }
 
 // deleteBranch leaves a branch that has someone else's commits on it.

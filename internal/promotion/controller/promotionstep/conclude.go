@@ -28,7 +28,7 @@ func (d *driver) stop(ctx context.Context, phase v1alpha1.StepPhase, outcome con
 // of its environment only once its pull request is closed.
 func (d *driver) conclude(ctx context.Context, result step.Result) (step.Result, error) {
 	if d.current.Phase().Running() && !result.Phase.Running() && !d.current.Written() && d.current.Status.PullRequest != nil {
-		merged, err := proposal.Withdraw(ctx, d.Runner.Repos, d.release.NewPRStatus(d.current), d.snapshot.Pipeline, result.Message, d.Clock.Now())
+		merged, err := d.withdraw(ctx, result.Message)
 		switch {
 		case err != nil:
 			result = step.Result{Phase: d.current.Phase(), Retry: true, Outcome: condition.Outcome{
@@ -53,6 +53,14 @@ func (d *driver) conclude(ctx context.Context, result step.Result) (step.Result,
 		return result, nil
 	}
 	return result, d.Checkpoint(ctx)
+}
+
+func (d *driver) withdraw(ctx context.Context, why string) (merged bool, err error) {
+	tracked, err := proposal.Track(ctx, d.Runner.Repos, d.release.NewPRStatus(d.current), d.snapshot.Pipeline)
+	if err != nil {
+		return false, err
+	}
+	return tracked.Withdraw(ctx, why, d.Clock.Now())
 }
 
 // reset forgets all but what must outlast an attempt.

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -31,7 +32,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/remote/forge"
 )
 
-// closeWithin is how long a deletion waits for a forge that does not answer.
+// closeWithin is how long tidying up waits for a forge that does not answer.
 const closeWithin = time.Minute
 
 // forgeLag is how long a forge gets to call merged what Git shows to have landed.
@@ -146,35 +147,49 @@ func outcomeOf(state proposal.State, err error) condition.Outcome {
 // abandon closes the pull request of a promotion that is being deleted, so that
 // nobody merges a release which nothing follows, and deletes its branch.
 func (r *Reconciler) abandon(ctx context.Context, pr *v1alpha1.PRStatus, pipeline *v1alpha1.Pipeline) (reconcile.Result, error) {
-	var err error
-	merged := pr.Status.Merged
-	if !merged {
-		merged, err = proposal.Withdraw(ctx, r.Repos, pr, pipeline, "Bundle "+pr.Spec.Bundle+" was deleted", r.Clock.Now())
+	return r.tidy(ctx, pr, pipeline, pr.DeletionTimestamp.Time, func(tracked *proposal.Tracked) error {
+		if !pr.Status.Merged {
+			if merged, err := tracked.Withdraw(ctx, "Bundle "+pr.Spec.Bundle+" was deleted", r.Clock.Now()); !merged {
+				return err
+			}
+		}
+		return tracked.Discard(ctx)
+	})
+}
+
+// finish lets go of a pull request that is over. A merged one's promotion reads the branch and
+// then deletes it, but does not wait for a remote that fails. So the finalizer stays until it has gone.
+func (r *Reconciler) finish(ctx context.Context, pr *v1alpha1.PRStatus) (reconcile.Result, error) {
+	if !pr.Status.Merged || !controllerutil.ContainsFinalizer(pr, v1alpha1.FinalizerPullRequest) {
+		return control.Finish(r.letGo(ctx, pr))
 	}
-	if merged {
-		err = proposal.Discard(ctx, r.Repos, pr, pipeline)
+	snapshot, err := r.Store.Glance(ctx, trigger.PipelineOf(pr))
+	if err != nil {
+		return control.Finish(err)
+	}
+	release := snapshot.Release(pr.Spec.Bundle)
+	if release == nil || release.Steps[pr.Spec.Environment].Phase().Running() && !release.Steps[pr.Spec.Environment].Written() {
+		return reconcile.Result{RequeueAfter: handOver}, nil
+	}
+	var since time.Time
+	if ready := meta.FindStatusCondition(pr.Status.Conditions, v1alpha1.ConditionReady); ready != nil {
+		since = ready.LastTransitionTime.Time
+	}
+	pipeline := cmp.Or(snapshot.Pipeline, &v1alpha1.Pipeline{})
+	return r.tidy(ctx, pr, pipeline, since, func(tracked *proposal.Tracked) error { return tracked.Discard(ctx) })
+}
+
+// tidy lets go of a pull request once work on it has succeeded, or has failed for long enough since a time.
+func (r *Reconciler) tidy(ctx context.Context, pr *v1alpha1.PRStatus, pipeline *v1alpha1.Pipeline, since time.Time, work func(*proposal.Tracked) error) (reconcile.Result, error) {
+	tracked, err := proposal.Track(ctx, r.Repos, pr, pipeline)
+	if err == nil {
+		err = work(tracked)
 	}
 	if err != nil {
-		if halt.Misconfiguration(err) != halt.ReasonSecretNotFound && r.Clock.Since(pr.DeletionTimestamp.Time) < closeWithin {
+		if halt.Misconfiguration(err) != halt.ReasonSecretNotFound && r.Clock.Since(since) < closeWithin {
 			return reconcile.Result{}, err
 		}
 		log.FromContext(ctx).Error(err, "Leaving a pull request or its branch behind", "branch", pr.Spec.Branch)
-	}
-	return control.Finish(r.letGo(ctx, pr))
-}
-
-// finish lets go of a pull request that is over. The branch of a merged one is its promotion's to delete.
-// Until that has happened the finalizer stays, so that a deletion of the Bundle takes the branch too.
-func (r *Reconciler) finish(ctx context.Context, pr *v1alpha1.PRStatus) (reconcile.Result, error) {
-	if pr.Status.Merged && controllerutil.ContainsFinalizer(pr, v1alpha1.FinalizerPullRequest) {
-		snapshot, err := r.Store.Glance(ctx, trigger.PipelineOf(pr))
-		if err != nil {
-			return control.Finish(err)
-		}
-		release := snapshot.Release(pr.Spec.Bundle)
-		if release == nil || release.Steps[pr.Spec.Environment].Phase().Running() && !release.Steps[pr.Spec.Environment].Written() {
-			return reconcile.Result{RequeueAfter: handOver}, nil
-		}
 	}
 	return control.Finish(r.letGo(ctx, pr))
 }
