@@ -119,8 +119,10 @@ func (s *Snapshot) unready(r *Release, env string, now time.Time) *Block {
 	if block := s.Admit(r, env, now); block != nil {
 		return block
 	}
-	if open := s.Record(env).Undecided(); open != nil && open.Environment != env {
-		return waiting(ReasonWaitingForTurn, fmt.Sprintf("waiting for the verdict on Bundle %s, which came when this was %s", open.Name, open.Environment))
+	if plan := s.planOf(env, nil); plan != nil {
+		if ahead, former := s.lingering(s.Ledger(plan)); ahead != nil {
+			return waiting(ReasonWaitingForTurn, fmt.Sprintf("waiting for the verdict on Bundle %s, which came when this was %s", ahead.Bundle.Name, former))
+		}
 	}
 	return s.awaitRollback(r, env, now)
 }

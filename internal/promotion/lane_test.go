@@ -81,7 +81,7 @@ func TestLaneNeverGoesBack(t *testing.T) {
 				}
 				step.Status.Phase, step.Status.Overtaken = v1alpha1.StepPromoting, s.Overtaken(lane.Holder, env)
 			case !step.Written():
-				step.Status.Commit, step.Status.Turn = "landed", s.NextTurn(env)
+				step.Status.Commit, step.Status.Turn = "landed", s.NextTurn(s.Plan(env))
 				for _, img := range lane.Holder.Carried(env).Images() {
 					if img.Tag < written[img.Repository] {
 						t.Fatalf("seed %d: %s overwrote version %s", seed, img, written[img.Repository])

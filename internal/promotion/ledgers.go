@@ -92,12 +92,14 @@ func (s *Snapshot) Ledger(plan *v1alpha1.Plan) *v1alpha1.Ledger {
 	env, destination := plan.Environment.Name, DestinationOf(plan)
 	l := s.stored(env, destination)
 	if l == nil {
-		l = s.newLedger(env, destination)
+		if heir := s.renamed(plan); heir != nil {
+			return s.Ledger(heir)
+		}
+		l = s.handedTo(env, s.newLedger(env, destination))
 	} else if l.Spec.Environment != env {
-		l = new(*l)
-		l.Spec.Environment = env
+		l = s.handedTo(env, l)
 	}
-	for _, former := range s.former(env, l) {
+	for _, former := range s.former(l.Spec.Environment, l) {
 		if holds := s.upToDate(former).Record.Holds; len(holds) > 0 {
 			l = new(*l)
 			l.Record = v1alpha1.LedgerRecord(ledger.Record(l.Record).WithHolds(holds))

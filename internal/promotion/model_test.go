@@ -189,7 +189,7 @@ func (w *world) promote() {
 	if undone := w.undoes[r.Bundle.Name]; restores != "" && undone != version {
 		w.held[undone] = true
 	}
-	step.Status = v1alpha1.PromotionStepStatus{Plan: w.Plan(env), Restores: restores, Images: []string{shop(version).String()}, StartedAt: w.tick(), Turn: w.NextTurn(env)}
+	step.Status = v1alpha1.PromotionStepStatus{Plan: w.Plan(env), Restores: restores, Images: []string{shop(version).String()}, StartedAt: w.tick(), Turn: w.NextTurn(w.Plan(env))}
 	if step.Status.Commit = w.commits[len(w.commits)-1].Commit; w.current() != version {
 		step.Status.Commit, step.Status.Paths = w.push(version, w.Claim(r, env)), []string{"live/app.yaml"}
 		w.changes = w.changes[:len(w.changes)-1]

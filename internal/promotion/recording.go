@@ -140,9 +140,10 @@ func (s *Snapshot) releaseOf(e *ledger.Entry) *Release {
 	return nil
 }
 
-// NextTurn returns the turn of the next promotion to write to an environment.
-func (s *Snapshot) NextTurn(env string) int64 {
-	last := s.Record(env).Turn
+// NextTurn returns the turn of the next promotion to write by a plan.
+func (s *Snapshot) NextTurn(plan *v1alpha1.Plan) int64 {
+	env := plan.Environment.Name
+	last := max(s.recordOf(plan).Turn, s.Record(env).Turn)
 	for _, r := range s.Releases {
 		if step := r.Steps[env]; step != nil {
 			last = max(last, step.Status.Turn)

@@ -76,7 +76,7 @@ func (p *past) claim(r *promotion.Release, env string) *v1alpha1.PromotionStepSt
 	}
 	p.store()
 	r.Steps[env] = &v1alpha1.PromotionStep{Status: v1alpha1.PromotionStepStatus{
-		Attempt: attempt, Phase: v1alpha1.StepWaitingForMerge, Plan: p.Plan(env), Turn: p.NextTurn(env), Restores: p.Restores(r), StartedAt: p.tick(),
+		Attempt: attempt, Phase: v1alpha1.StepWaitingForMerge, Plan: p.Plan(env), Turn: p.NextTurn(p.Plan(env)), Restores: p.Restores(r), StartedAt: p.tick(),
 	}}
 	return &r.Steps[env].Status
 }

@@ -82,11 +82,11 @@ var orderChanged = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 	return before.Phase() != after.Phase() && !after.Phase().Running() || promotion.StuckUndelivered(after) && !promotion.StuckUndelivered(before)
 }}
 
-// ended passes a PromotionStep as it gets its verdict, which other environments
-// may be waiting for.
+// ended passes a PromotionStep as it gets its verdict, or goes with none. Other
+// environments may be waiting for that.
 var ended = predicate.Funcs{
 	CreateFunc: func(event.CreateEvent) bool { return false },
-	DeleteFunc: func(event.DeleteEvent) bool { return false },
+	DeleteFunc: func(e event.DeleteEvent) bool { return e.Object.(*v1alpha1.PromotionStep).Phase().Running() },
 	UpdateFunc: func(e event.UpdateEvent) bool {
 		return orderChanged.Update(e) && e.ObjectNew.(*v1alpha1.PromotionStep).Phase().Finished()
 	},
