@@ -54,6 +54,8 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) (err err
 	// The API server's priority and fairness does the limiting.
 	restConfig = rest.CopyConfig(restConfig)
 	restConfig.QPS = -1
+	// It would otherwise compress each event of a watch, which costs more than a cluster's network does.
+	restConfig.DisableCompression = true
 
 	mgr, err := newManager(restConfig, options)
 	if err != nil {
