@@ -61,7 +61,15 @@ func decode(data []byte) (string, encoding, error) {
 	return string(text), enc, nil
 }
 
+// encode adds a mark where the text has come to begin with a character that does not show the encoding.
 func (e encoding) encode(text string) []byte {
+	if out := e.spell(text); text == "" || detectEncoding(out) == e {
+		return out
+	}
+	return e.spell("\ufeff" + text)
+}
+
+func (e encoding) spell(text string) []byte {
 	out := append(make([]byte, 0, len(e.bom)+len(text)), e.bom...)
 	if e.utf16 == nil {
 		return append(out, text...)
