@@ -100,6 +100,18 @@ func TestChecksFindEachWrongHistory(t *testing.T) {
 	}
 }
 
+func TestOnlyARollbackUnderWayExcusesASecondPullRequest(t *testing.T) {
+	// The release has its verdict at 20.
+	for created, excused := range map[revision]bool{15: true, 25: false} {
+		h := sound()
+		h.proposed = []promotionID{{"v2", inProd}, {"v2", inProd}}
+		h.bundles["back"] = bundle{name: "back", app: "shop", target: "prod", byHand: true, created: created}
+		if found := h.check(); (len(found) == 0) != excused {
+			t.Errorf("with a rollback from %d, the checks find %q", created, found)
+		}
+	}
+}
+
 func TestLedgerAtRestMustAgree(t *testing.T) {
 	v2 := []v1alpha1.Artifact{{Version: "v2"}}
 	changes := []change{{tag: "v2"}, {tag: "v3"}, {tag: "v2", holds: "v3"}}
