@@ -75,6 +75,9 @@ func parseURL(raw string, allowLocal bool) (remote, error) {
 	if _, has := u.User.Password(); has {
 		return remote{}, badURL("holds a password: put it in the Secret")
 	}
+	if u.OmitHost {
+		return remote{}, badURL("must have two slashes after " + u.Scheme + ":")
+	}
 	if strings.ContainsAny(raw, "?#") {
 		return remote{}, badURL("must have no query or fragment")
 	}
