@@ -265,6 +265,9 @@ func (k Look) read(ctx context.Context, record ledger.Record, path string, head 
 		}
 		kept = append(kept, s)
 	}
+	if kept, err = k.withUnwritten(ctx, record, seen.Branch, kept); err != nil {
+		return record, err
+	}
 	slices.Reverse(kept)
 	record = record.See(kept, seen, k.Now)
 	return k.afterRewind(ctx, record, path, head, known)

@@ -260,3 +260,26 @@ func TestHotfixInABaseIsFound(t *testing.T) {
 	tm.refresh()
 	tm.awaitLive("prod", "0.2 Unchecked found")
 }
+
+func TestPromotionWithNothingLeftToWriteComesAfterTheCommitThatWroteIt(t *testing.T) {
+	tm := newTeam(t, scenario.Overlays("prod"))
+	tm.Pipeline("environments: [{name: prod, health: {type: none}}]")
+	tm.verify("v1")
+	hold := tm.Server.HoldPush(t)
+	release := tm.Release("v2")
+	hold.Wait(t)
+	overlay := tm.Repo.File(t, gittest.Branch, scenario.Overlay("prod"))
+	byHand := tm.Repo.Commit(t, "Set it by hand", map[string]string{scenario.Overlay("prod"): strings.Replace(overlay, "v1", "v2", 1)})
+	tm.Repo.Commit(t, "Take a note", map[string]string{"note": "later"})
+	hold.Release()
+	tm.Await(release, v1alpha1.BundleVerified)
+	testkit.Eventually(t, func() error {
+		if !tm.Snapshot().Record("prod").Knows(byHand) {
+			return errors.New("the Ledger lacks the commit")
+		}
+		return nil
+	})
+	if entries := tm.Snapshot().Record("prod").Entries; entries[len(entries)-1].Name != release {
+		t.Errorf("the Ledger ends in %s", entries[len(entries)-1].Name)
+	}
+}
