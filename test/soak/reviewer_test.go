@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"os/exec"
 	"path"
 	"slices"
 	"strings"
@@ -23,6 +24,8 @@ var methods = []forgetest.Method{forgetest.MergeCommit, forgetest.Squash, forget
 // reviewer merges or closes each pull request of a repository, a random time after it opens.
 // It asks only Gitea, so it acts also while the controller is down.
 type reviewer struct {
+	t      *testing.T
+	repo   *forgetest.Repo
 	pulls  forgetest.GiteaPulls
 	random *rand.Rand
 
@@ -32,13 +35,15 @@ type reviewer struct {
 	// closed has the URLs of those that it has tried to close.
 	closed  map[string]bool
 	lenient bool
+	// refused has the time from which Gitea has refused to merge each.
+	refused map[int64]time.Time
 	// orphans are the Bundles that a restore has lost. Nobody else would close their pull requests.
 	orphans []types.UID
 }
 
 func review(t *testing.T, repo *forgetest.Repo) *reviewer {
 	r := &reviewer{
-		pulls: forgetest.PullsOnGitea(repo), random: rand.New(rand.NewPCG(*seed, 1)),
+		t: t, repo: repo, refused: map[int64]time.Time{}, pulls: forgetest.PullsOnGitea(repo), random: rand.New(rand.NewPCG(*seed, 1)),
 		open: map[int64]time.Time{}, merged: map[forgetest.Method]int{}, closed: map[string]bool{},
 	}
 	var running sync.WaitGroup
@@ -94,13 +99,34 @@ func (r *reviewer) decide(number int64) (ended bool) {
 		return true
 	case closes:
 		return r.pulls.Close(number) == nil
-	case r.pulls.Merge(number, method) != nil:
+	}
+	if err := r.pulls.Merge(number, method); err != nil {
+		r.bear(pull, err)
 		return false
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.merged[method]++
 	return true
+}
+
+// bear gives up on a pull request that Gitea has long refused, if git finds no fault with it: a race in
+// Gitea's queue can leave one being checked for ever. One that conflicts stays open, for Sluice to rebuild.
+func (r *reviewer) bear(pull forgetest.Pull, refusal error) {
+	since, known := r.refused[pull.Number]
+	if known && time.Since(since) < patience/3 {
+		return
+	}
+	if r.refused[pull.Number] = time.Now(); !known {
+		return
+	}
+	conflict := exec.CommandContext(r.t.Context(), "git", "-C", r.repo.Dir, "merge-tree", "--write-tree", pull.Base, pull.Head).Run()
+	r.t.Logf("%v, since %s; git's own merge ends with the error %v", refusal, since.Format(time.TimeOnly), conflict)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if conflict == nil {
+		r.closed[pull.URL] = true
+	}
 }
 
 // choose closes the first and one in twelve, and tries each method once before any twice.
