@@ -2,6 +2,7 @@ package controller_test
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/kube/condition"
 	"github.com/sluice-cd/sluice/internal/testkit"
 	"github.com/sluice-cd/sluice/internal/testkit/gittest"
 	"github.com/sluice-cd/sluice/internal/testkit/scenario"
@@ -232,4 +234,27 @@ func TestConflictWithAReleaseMissingFromTheSourceBranchStalls(t *testing.T) {
 	if got := tm.Repo.File(t, gittest.Branch, flagsFile); !strings.Contains(got, "flag: new") {
 		t.Errorf("the source branch has:\n%s", got)
 	}
+}
+
+func TestAPushThatCannotBeSeenDoesNotGiveWayToARollback(t *testing.T) {
+	tm := newTeam(t, scenario.Overlays("prod"))
+	tm.Pipeline(unchecked("prod"))
+	first := tm.Await(tm.Release("1"), v1alpha1.BundleVerified).Name
+	hold := tm.Server.HoldAnswer(t)
+	bundle := tm.Release("2")
+	hold.Wait(t)
+	tm.Server.Down()
+	hold.Release()
+	tm.AwaitAt(bundle, "prod", "RemoteUnreachable")
+
+	rollback := tm.Release("0.1", "provenance: {rollbackOf: "+first+"}", "intent: {targetEnvironment: prod}")
+	testkit.Eventually(t, func() error {
+		if message := condition.Of(tm.Step(bundle, "prod")).Message; !strings.Contains(message, rollback) {
+			return fmt.Errorf("the release has not heard of the rollback: %s", message)
+		}
+		return nil
+	})
+	tm.Server.Up()
+	tm.Await(bundle, v1alpha1.BundleVerified)
+	tm.WantPromotions("1 to prod", "2 to prod")
 }

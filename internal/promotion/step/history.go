@@ -120,7 +120,9 @@ func (h history) identity(attempt int32) []git.Trailer {
 func (h history) wroteBefore() bool { return h.status.EarlierCommit != "" }
 
 // takeTurn is called as the release lands, and has the Ledger take it in.
-func (h history) takeTurn() { h.status.Turn, h.status.SourceCommit = h.snapshot.NextTurn(h.status.Plan), "" }
+func (h history) takeTurn() {
+	h.status.Turn, h.status.SourceCommit = h.snapshot.NextTurn(h.status.Plan), ""
+}
 
 // unsourced returns the live releases that never reached the source branch, oldest first.
 func (h history) unsourced() (releases []change.Release) {

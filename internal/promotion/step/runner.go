@@ -123,11 +123,11 @@ func (r *Runner) Run(ctx context.Context, promo *Promotion) Result {
 
 // Landed reports whether a promotion that has recorded no commit has made one all
 // the same, as after a crash between its push and its status.
-func (r *Runner) Landed(ctx context.Context, promo *Promotion) bool {
+func (r *Runner) Landed(ctx context.Context, promo *Promotion) (bool, error) {
 	c := newChange(r.Environment(promo.Snapshot.Pipeline, promo.Status.Plan), historyOf(promo.Snapshot, promo.Release, promo.Status), promo.Status)
 	// The look may have to fill an empty cache, so it has only git's own limits.
 	landed, err := c.FindPush(ctx, c.Branch(), 0)
-	return err == nil && landed != nil
+	return err == nil && landed != nil, err
 }
 
 // Preview builds a release's change to one of the Pipeline's environments by the

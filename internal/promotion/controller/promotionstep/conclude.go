@@ -10,16 +10,26 @@ import (
 	"github.com/sluice-cd/sluice/internal/promotion/pace"
 	"github.com/sluice-cd/sluice/internal/promotion/proposal"
 	"github.com/sluice-cd/sluice/internal/promotion/step"
+	"github.com/sluice-cd/sluice/internal/remote/git"
 )
 
 // stop ends an attempt from outside, unless its change turns out to have landed.
-// Where the remote cannot say, it is ended: a bad URL must not make it endless.
+// Where the remote cannot say, it is ended: a bad URL must not make it endless. But one that would
+// start again, and so could write twice, waits for a remote that the next release needs as well.
 func (d *driver) stop(ctx context.Context, phase v1alpha1.StepPhase, outcome condition.Outcome) (step.Result, error) {
 	// With no pull request, the push follows the wait for approval in the same pass.
 	pushes := d.current.Phase() == v1alpha1.StepPromoting || d.current.Phase().Running() && d.current.Status.PullRequest == nil
-	if pushes && !d.current.Written() && d.current.Status.Plan != nil && d.Runner.Landed(ctx, d.promotion(true)) {
-		d.landedAnyway = true
-		return step.Result{Phase: d.current.Phase()}, nil
+	if plan := d.current.Status.Plan; pushes && !d.current.Written() && plan != nil {
+		landed, err := d.Runner.Landed(ctx, d.promotion(true))
+		if landed {
+			d.landedAnyway = true
+			return step.Result{Phase: d.current.Phase()}, nil
+		}
+		if now := d.snapshot.Plan(d.lane.environment); git.KindOf(err) == git.RemoteUnreachable && phase == v1alpha1.StepPending && now != nil && now.Git.URL == plan.Git.URL {
+			return d.conclude(ctx, step.Result{Phase: d.current.Phase(), Retry: true, Outcome: condition.Outcome{
+				State: condition.Stalled, Reason: halt.Misconfiguration(err), Message: outcome.Message + ", but its own push may have landed: " + err.Error(),
+			}})
+		}
 	}
 	return d.conclude(ctx, step.Result{Phase: phase, Outcome: outcome})
 }
