@@ -120,13 +120,23 @@ func (r *reviewer) bear(pull forgetest.Pull, refusal error) {
 	if r.refused[pull.Number] = time.Now(); !known {
 		return
 	}
-	conflict := exec.CommandContext(r.t.Context(), "git", "-C", r.repo.Dir, "merge-tree", "--write-tree", pull.Base, pull.Head).Run()
+	conflict := tryMerge(r.t, r.repo, pull.Base, pull.Head)
 	r.t.Logf("%v, since %s; git's own merge ends with the error %v", refusal, since.Format(time.TimeOnly), conflict)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if conflict == nil {
 		r.closed[pull.URL] = true
 	}
+}
+
+// tryMerge leaves the repository as it is, since that belongs to Gitea's user.
+func tryMerge(t *testing.T, repo *forgetest.Repo, base, head string) error {
+	cmd := exec.CommandContext(t.Context(), "git", "--git-dir", repo.Dir, "merge-tree", "--write-tree", base, head)
+	cmd.Env = append(cmd.Environ(), "GIT_OBJECT_DIRECTORY="+t.TempDir(), "GIT_ALTERNATE_OBJECT_DIRECTORIES="+path.Join(repo.Dir, "objects"))
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, out)
+	}
+	return nil
 }
 
 // choose closes the first and one in twelve, and tries each method once before any twice.

@@ -1,11 +1,14 @@
 package soak_test
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
+	"github.com/sluice-cd/sluice/internal/testkit/forgetest"
 )
 
 var inTest, inProd = place{"shop", "test"}, place{"shop", "prod"}
@@ -108,6 +111,20 @@ func TestOnlyARollbackUnderWayExcusesASecondPullRequest(t *testing.T) {
 		h.bundles["back"] = bundle{name: "back", app: "shop", target: "prod", byHand: true, created: created}
 		if found := h.check(); (len(found) == 0) != excused {
 			t.Errorf("with a rollback from %d, the checks find %q", created, found)
+		}
+	}
+}
+
+func TestReviewerTellsAConflictFromGiteasOwnRefusal(t *testing.T) {
+	repo := forgetest.Gitea(t).Repo(t, "refusals", map[string]string{"a": "1", "b": "1"})
+	repo.CommitTo(t, "clean", "Change b", map[string]string{"b": "2"})
+	repo.CommitTo(t, "conflicting", "Change a", map[string]string{"a": "2"})
+	repo.Commit(t, "Change a too", map[string]string{"a": "3"})
+	r := &reviewer{t: t, repo: repo, closed: map[string]bool{}, refused: map[int64]time.Time{}}
+	for head, closes := range map[string]bool{"clean": true, "conflicting": false} {
+		r.refused[1] = time.Now().Add(-patience)
+		if r.bear(forgetest.Pull{Number: 1, URL: head, Base: "main", Head: head}, errors.New("refused")); r.closed[head] != closes {
+			t.Errorf("closing %s: got %t", head, r.closed[head])
 		}
 	}
 }
