@@ -108,16 +108,23 @@ func TestStepTimeoutKeepsAPushThatLanded(t *testing.T) {
 	}
 }
 
+// releaseIntoAnOutage has the remote take a release's push to prod, and go down before it answers.
+func releaseIntoAnOutage(tm *scenario.Team, tag string) (bundle string) {
+	tm.T.Helper()
+	hold := tm.Server.HoldAnswer(tm.T)
+	bundle = tm.Release(tag)
+	hold.Wait(tm.T)
+	tm.Server.Down()
+	hold.Release()
+	tm.AwaitAt(bundle, "prod", "RemoteUnreachable")
+	return bundle
+}
+
 func TestPushFoundByItsTrailersKeepsItsPaths(t *testing.T) {
 	tm := newTeam(t, scenario.Overlays("prod"))
 	// The review makes each pass start from the branch as it is.
 	tm.Pipeline(unchecked("prod, review: {failOn: P0}"))
-	hold := tm.Server.HoldAnswer(t)
-	bundle := tm.Release("2")
-	hold.Wait(t)
-	tm.Server.Down()
-	hold.Release()
-	tm.AwaitAt(bundle, "prod", "RemoteUnreachable")
+	bundle := releaseIntoAnOutage(tm, "2")
 	tm.Server.Up()
 	tm.Await(bundle, v1alpha1.BundleVerified)
 	if paths := tm.Step(bundle, "prod").Status.Paths; !slices.Equal(paths, []string{scenario.Overlay("prod")}) {
@@ -240,12 +247,7 @@ func TestAPushThatCannotBeSeenDoesNotGiveWayToARollback(t *testing.T) {
 	tm := newTeam(t, scenario.Overlays("prod"))
 	tm.Pipeline(unchecked("prod"))
 	first := tm.Await(tm.Release("1"), v1alpha1.BundleVerified).Name
-	hold := tm.Server.HoldAnswer(t)
-	bundle := tm.Release("2")
-	hold.Wait(t)
-	tm.Server.Down()
-	hold.Release()
-	tm.AwaitAt(bundle, "prod", "RemoteUnreachable")
+	bundle := releaseIntoAnOutage(tm, "2")
 
 	rollback := tm.Release("0.1", "provenance: {rollbackOf: "+first+"}", "intent: {targetEnvironment: prod}")
 	testkit.Eventually(t, func() error {

@@ -263,7 +263,7 @@ func TestHotfixInABaseIsFound(t *testing.T) {
 
 func TestPromotionWithNothingLeftToWriteComesAfterTheCommitThatWroteIt(t *testing.T) {
 	tm := newTeam(t, scenario.Overlays("prod"))
-	tm.Pipeline("environments: [{name: prod, health: {type: none}}]")
+	tm.Pipeline(prodOnly)
 	tm.verify("v1")
 	hold := tm.Server.HoldPush(t)
 	release := tm.Release("v2")
