@@ -140,7 +140,8 @@ func (s *Snapshot) releaseOf(e *ledger.Entry) *Release {
 	return nil
 }
 
-// NextTurn returns the turn of the next promotion to write by a plan.
+// NextTurn returns the turn of the next promotion to write by a plan. It counts the
+// environment's present Ledger too, which is another if the environment has moved meanwhile.
 func (s *Snapshot) NextTurn(plan *v1alpha1.Plan) int64 {
 	env := plan.Environment.Name
 	last := max(s.recordOf(plan).Turn, s.Record(env).Turn)

@@ -1,8 +1,6 @@
 package promotion
 
 import (
-	"slices"
-
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
@@ -50,11 +48,11 @@ func (s *Snapshot) renamed(plan *v1alpha1.Plan) *v1alpha1.Plan {
 	if now := s.planOf(plan.Environment.Name, nil); now != nil && DestinationOf(now) == destination {
 		return nil
 	}
-	environments := s.Pipeline.Spec.Environments
-	if i := slices.IndexFunc(environments, func(env v1alpha1.Environment) bool {
-		return DestinationOf(s.planOf(env.Name, nil)) == destination && equality.Semantic.DeepEqual(env.Apply, plan.Environment.Apply)
-	}); i >= 0 {
-		return s.planOf(environments[i].Name, nil)
+	for i := range s.Pipeline.Spec.Environments {
+		heir := s.planOf(s.Pipeline.Spec.Environments[i].Name, nil)
+		if DestinationOf(heir) == destination && equality.Semantic.DeepEqual(heir.Environment.Apply, plan.Environment.Apply) {
+			return heir
+		}
 	}
 	return nil
 }
