@@ -70,9 +70,8 @@ func TestFaults(t *testing.T) {
 	s.reviewer.stopClosing()
 	s.awaitRest()
 	s.awaitLedgers()
-	for first := true; first || !s.enough(); first = false {
-		s.releaseLast()
-		s.awaitRest()
+	for !s.releaseLast() || !s.enough() {
+		t.Log("every app gets another last release")
 	}
 	s.awaitLedgers()
 	s.reviewer.awaitNoneOpen(t)
@@ -120,8 +119,10 @@ func (s *soak) releaseWaves() {
 	}
 }
 
-// releaseLast gives every app a good release, which must reach its last environment.
-func (s *soak) releaseLast() {
+// releaseLast gives every app a good release and waits for it. Each must reach its last
+// environment, unless the reviewer had to give up on a pull request.
+func (s *soak) releaseLast() (undisturbed bool) {
+	_, closedBefore := s.reviewer.totals()
 	for _, a := range s.apps() {
 		for gated(tag(a.version+1)) || broken(tag(a.version+1)) {
 			a.version++
@@ -129,6 +130,9 @@ func (s *soak) releaseLast() {
 		a.disturbed = false
 		s.release(a)
 	}
+	s.awaitRest()
+	_, closed := s.reviewer.totals()
+	return closed == closedBefore
 }
 
 func (s *soak) awaitRest() {
