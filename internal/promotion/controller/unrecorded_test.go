@@ -244,19 +244,54 @@ func TestConflictWithAReleaseMissingFromTheSourceBranchStalls(t *testing.T) {
 }
 
 func TestAPushThatCannotBeSeenDoesNotGiveWayToARollback(t *testing.T) {
-	tm := newTeam(t, scenario.Overlays("prod"))
-	tm.Pipeline(unchecked("prod"))
-	first := tm.Await(tm.Release("1"), v1alpha1.BundleVerified).Name
-	bundle := releaseIntoAnOutage(tm, "2")
+	for name, restore := range map[string]func(*scenario.Team){
+		"the remote comes back": func(tm *scenario.Team) { tm.Server.Up() },
+		"the repository moves": func(tm *scenario.Team) {
+			moved := gittest.NewServer(tm.T).Repo(tm.T, "deploy", nil)
+			moved.Git(tm.T, "fetch", tm.Repo.Dir, "+refs/heads/*:refs/heads/*")
+			tm.Repo = moved
+			tm.Pipeline(unchecked("prod"))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			tm := newTeam(t, scenario.Overlays("prod"))
+			tm.Pipeline(unchecked("prod"))
+			first := tm.Await(tm.Release("1"), v1alpha1.BundleVerified).Name
+			bundle := releaseIntoAnOutage(tm, "2")
 
-	rollback := tm.Release("0.1", "provenance: {rollbackOf: "+first+"}", "intent: {targetEnvironment: prod}")
-	testkit.Eventually(t, func() error {
-		if message := condition.Of(tm.Step(bundle, "prod")).Message; !strings.Contains(message, rollback) {
-			return fmt.Errorf("the release has not heard of the rollback: %s", message)
-		}
-		return nil
-	})
-	tm.Server.Up()
-	tm.Await(bundle, v1alpha1.BundleVerified)
-	tm.WantPromotions("1 to prod", "2 to prod")
+			rollback := tm.Release("0.1", "provenance: {rollbackOf: "+first+"}", "intent: {targetEnvironment: prod}")
+			testkit.Eventually(t, func() error {
+				if message := condition.Of(tm.Step(bundle, "prod")).Message; !strings.Contains(message, rollback) {
+					return fmt.Errorf("the release has not heard of the rollback: %s", message)
+				}
+				return nil
+			})
+			restore(tm)
+			tm.Await(bundle, v1alpha1.BundleVerified)
+			tm.WantPromotions("1 to prod", "2 to prod")
+		})
+	}
+}
+
+func TestAPromotionThatEndsInAnOutageSaysThatItMayHavePushed(t *testing.T) {
+	for reason, end := range map[string]func(tm *scenario.Team, bundle string){
+		"Aborted":    func(tm *scenario.Team, bundle string) { tm.Act(v1alpha1.ActionAbort, bundle, "prod") },
+		"Superseded": func(tm *scenario.Team, _ string) { tm.Release("3") },
+	} {
+		t.Run(reason, func(t *testing.T) {
+			tm := newTeam(t, scenario.Overlays("prod"))
+			tm.Pipeline(unchecked("prod"))
+			bundle := releaseIntoAnOutage(tm, "2")
+			end(tm, bundle)
+			tm.AwaitAt(bundle, "prod", reason, "the remote cannot say whether a push has landed")
+
+			tm.Server.Up()
+			tm.Await(tm.Release("4"), v1alpha1.BundleVerified)
+			if entries := tm.Snapshot().Record("prod").Entries; !slices.ContainsFunc(entries, func(e v1alpha1.LedgerEntry) bool {
+				return len(e.Artifacts) > 0 && e.Artifacts[0].Version == "2"
+			}) {
+				t.Errorf("the Ledger lacks the push: %+v", entries)
+			}
+		})
+	}
 }

@@ -35,6 +35,9 @@ const (
 	ReasonGateFailed = "GateFailed"
 )
 
+// MayHaveLanded ends the message of a promotion that has ended with no commit, and could not look for one.
+const MayHaveLanded = "; the remote cannot say whether a push has landed"
+
 const maxStepMessage = 4096
 
 // Runner holds what outlasts a pass. It is safe for concurrent use.
@@ -107,7 +110,7 @@ func (r *Runner) Run(ctx context.Context, promo *Promotion) Result {
 		if adopted, err := p.adoptPush(ctx); adopted {
 			return r.Run(ctx, promo)
 		} else if err != nil && result.Reason == ReasonStepTimeout {
-			result.Message += "; the remote cannot say whether a push has landed"
+			result.Message += MayHaveLanded
 		}
 	}
 	p.record.Message, p.record.Output = condition.Clip(result.Message, maxStepMessage), result.Output

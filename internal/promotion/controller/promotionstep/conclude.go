@@ -14,22 +14,33 @@ import (
 )
 
 // stop ends an attempt from outside, unless its change turns out to have landed.
-// Where the remote cannot say, it is ended: a bad URL must not make it endless. But one that would
-// start again, and so could write twice, waits for a remote that the next release needs as well.
+// Where the remote cannot say, it is ended and says so: a bad URL must not make it endless. But one
+// that would start again, and so could write twice, waits for a remote that the next release needs as well.
 func (d *driver) stop(ctx context.Context, phase v1alpha1.StepPhase, outcome condition.Outcome) (step.Result, error) {
+	status := &d.current.Status
 	// With no pull request, the push follows the wait for approval in the same pass.
-	pushes := d.current.Phase() == v1alpha1.StepPromoting || d.current.Phase().Running() && d.current.Status.PullRequest == nil
-	if plan := d.current.Status.Plan; pushes && !d.current.Written() && plan != nil {
-		landed, err := d.Runner.Landed(ctx, d.promotion(true))
-		if landed {
-			d.landedAnyway = true
-			return step.Result{Phase: d.current.Phase()}, nil
-		}
-		if now := d.snapshot.Plan(d.lane.environment); git.KindOf(err) == git.RemoteUnreachable && phase == v1alpha1.StepPending && now != nil && now.Git.URL == plan.Git.URL {
-			return d.conclude(ctx, step.Result{Phase: d.current.Phase(), Retry: true, Outcome: condition.Outcome{
-				State: condition.Stalled, Reason: halt.Misconfiguration(err), Message: outcome.Message + ", but its own push may have landed: " + err.Error(),
-			}})
-		}
+	pushes := status.Phase == v1alpha1.StepPromoting || status.Phase.Running() && status.PullRequest == nil
+	if !pushes || d.current.Written() || status.Plan == nil {
+		return d.conclude(ctx, step.Result{Phase: phase, Outcome: outcome})
+	}
+	now := d.snapshot.Plan(d.lane.environment)
+	landed, err := d.Runner.Landed(ctx, d.promotion(true))
+	if err != nil && now != nil && now.Git.URL != status.Plan.Git.URL && status.PullRequest == nil {
+		// The repository may have moved, and the commit with it.
+		status.Plan = new(*status.Plan)
+		status.Plan.Git = now.Git
+		landed, err = d.Runner.Landed(ctx, d.promotion(true))
+	}
+	switch {
+	case landed:
+		d.landedAnyway = true
+		return step.Result{Phase: status.Phase}, nil
+	case err != nil && phase.Finished():
+		outcome.Message += step.MayHaveLanded
+	case git.KindOf(err) == git.RemoteUnreachable && now != nil && now.Git.URL == status.Plan.Git.URL:
+		return d.conclude(ctx, step.Result{Phase: status.Phase, Retry: true, Outcome: condition.Outcome{
+			State: condition.Stalled, Reason: halt.Misconfiguration(err), Message: outcome.Message + ", but its own push may have landed: " + err.Error(),
+		}})
 	}
 	return d.conclude(ctx, step.Result{Phase: phase, Outcome: outcome})
 }
