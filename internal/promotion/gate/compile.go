@@ -54,6 +54,7 @@ type program struct {
 	source *ast.SourceInfo
 	zone   *time.Location
 	reads  []read
+	roots  []field
 	timing timing
 	// metrics are the names of the MetricChecks that it reads, sorted.
 	metrics []string
@@ -98,7 +99,7 @@ func compile(expression, timezone string) (*program, error) {
 	}
 	tree := checked.NativeRep()
 	p := &program{source: tree.SourceInfo(), zone: zone, reads: findReads(tree), attestationsAt: findAttestations(tree)}
-	p.timing = analyse(p.reads)
+	p.roots, p.timing = narrowRoots(p.reads), analyse(p.reads)
 	if p.metrics, err = p.findMetrics(); err != nil {
 		return nil, err
 	}

@@ -50,6 +50,20 @@ func findReads(tree *ast.AST) []read {
 	return reads
 }
 
+// narrowRoots returns the roots without the fields that no read reaches. A search through
+// time evaluates a gate dozens of times, and building a whole root would be most of that work.
+func narrowRoots(reads []read) []field {
+	narrow := slices.Clone(roots)
+	for i, root := range narrow {
+		narrow[i].fields = slices.DeleteFunc(slices.Clone(root.fields), func(f field) bool {
+			return !slices.ContainsFunc(reads, func(r read) bool {
+				return r.root.name == root.name && (len(r.keys) == 0 || r.keys[0] == types.String(f.name))
+			})
+		})
+	}
+	return narrow
+}
+
 // ReadsReviews reports whether a rule may read the reviews of the release's change to an
 // environment. One that works out the environment's name may. One that does not compile does not.
 func ReadsReviews(rule v1alpha1.GateRule, env string) bool {

@@ -21,6 +21,7 @@ const evaluationName = "@evaluation"
 // and observations that come out.
 type evaluation struct {
 	*facts
+	roots     []field
 	variables map[string]any
 
 	open bool
@@ -46,7 +47,7 @@ func (e *evaluation) ResolveName(name string) (any, bool) {
 	if value, ok := e.variables[name]; ok {
 		return value, true
 	}
-	root := find(roots, name)
+	root := find(e.roots, name)
 	if root == nil {
 		return nil, false
 	}
@@ -58,7 +59,7 @@ func (e *evaluation) ResolveName(name string) (any, bool) {
 func (*evaluation) Parent() interpreter.Activation { return nil }
 
 func (p *program) run(f *facts) *evaluation {
-	e := &evaluation{facts: f, variables: map[string]any{}}
+	e := &evaluation{facts: f, roots: p.roots, variables: map[string]any{}}
 	if len(p.metrics) > 0 {
 		e.variables[metricsRoot] = f.samples(p.metrics)
 	}
