@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 )
@@ -15,7 +16,7 @@ import (
 func (s *Store) WriteLedgers(ctx context.Context, ledgers []*v1alpha1.Ledger) (err error) {
 	for _, shared := range ledgers {
 		// The client decodes the server's answer into what it is given.
-		if l := shared.Packed().DeepCopy(); l.UID == "" {
+		if l := AsStored(shared).DeepCopy(); l.UID == "" {
 			err = s.Create(ctx, l)
 		} else {
 			err = s.Update(ctx, l)
@@ -28,6 +29,14 @@ func (s *Store) WriteLedgers(ctx context.Context, ledgers []*v1alpha1.Ledger) (e
 		}
 	}
 	return nil
+}
+
+// AsStored returns a Ledger as it is sent to the API server: packed, and with the empty entry that
+// clears its managed fields. It has one writer, and tracking that would cost two more walks at each write.
+func AsStored(l *v1alpha1.Ledger) *v1alpha1.Ledger {
+	stored := *l.Packed()
+	stored.ManagedFields = []metav1.ManagedFieldsEntry{{}}
+	return &stored
 }
 
 // Unpack makes each Ledger of a list whole.

@@ -132,7 +132,7 @@ func (r *Reconciler) record(ctx context.Context, ledgers []*v1alpha1.Ledger) err
 	if len(ledgers) != 1 || ledgers[0].UID == "" {
 		return r.Store.WriteLedgers(ctx, ledgers)
 	}
-	l := ledgers[0].Packed()
+	l := store.AsStored(ledgers[0])
 	return r.Store.InTurn(ctx, l.Namespace, func() error {
 		return r.api.Put().Namespace(l.Namespace).Resource("ledgers").Name(l.Name).Body(l).
 			SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1").Do(ctx).Error()
