@@ -73,7 +73,7 @@ func TestEachLayoutBringsTheReleaseToItsBranch(t *testing.T) {
 			}
 			head, err := repo.Head(ctx, env.Branch(), 0)
 			ok(t, err)
-			objects, unrendered, err := env.Objects(ctx, head)
+			objects, unrendered, err := env.Objects(ctx, head.Draft())
 			if err != nil || unrendered != nil || len(objects) != 1 {
 				t.Fatalf("got %v, %v, %v", objects, unrendered, err)
 			}

@@ -151,11 +151,11 @@ func (e *Environment) Path() string {
 // Objects returns the environment's objects in a commit of [Environment.Branch].
 // Where it cannot be rendered, unrendered says why, and the objects are those of
 // its values file and the named files, such as a HelmRelease or an Application.
-func (e *Environment) Objects(ctx context.Context, files fs.FS, own ...string) (objects Rendering, unrendered, err error) {
+func (e *Environment) Objects(ctx context.Context, files *git.Draft, own ...string) (objects Rendering, unrendered, err error) {
 	if holder := e.layout.holder(files); holder != "" {
 		own, unrendered = append([]string{holder}, own...), holdsObjects(holder)
 	} else {
-		objects, unrendered = e.layout.objects(files, render.Chart{})
+		objects, unrendered = e.layout.knownObjects(files)
 	}
 	if halt.Has[*git.Error](unrendered) || halt.Is(unrendered) || ctx.Err() != nil {
 		return nil, nil, unrendered

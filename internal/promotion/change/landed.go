@@ -150,12 +150,12 @@ func (l *Landed) View(ctx context.Context) (*git.View, error) {
 // its configuration. The two differ where the branch had the configuration already:
 // from an earlier attempt, another Bundle or a person.
 func (l *Landed) WithoutRelease(ctx context.Context, landed *git.View) ([]Rendering, error) {
-	var versions []fs.FS
+	var versions []*git.Draft
 	parent, err := l.replaced(landed)
 	if err != nil {
 		return nil, err
 	} else if parent != nil {
-		versions = append(versions, parent)
+		versions = append(versions, parent.Draft())
 	}
 	if len(l.Config) > 0 {
 		switch without, err := l.layout.withoutConfig(ctx, l, landed); {

@@ -23,8 +23,10 @@ import (
 type layout interface {
 	// branch is the one that the environment is deployed from.
 	branch() string
-	// objects returns what a commit of that branch holds.
+	// objects returns what a commit of that branch holds, rendered anew. knownObjects may take
+	// those that the pass has rendered before, so they must not be changed.
 	objects(files fs.FS, how render.Chart) (Rendering, error)
+	knownObjects(files *git.Draft) (Rendering, error)
 	// deployed is the view in which such a commit is read.
 	deployed() view
 	// holder returns the file of such a commit that has objects in place of a chart's values, or "".
@@ -71,6 +73,10 @@ func (d directoryLayout) branch() string { return d.Plan.Git.Branch }
 func (d directoryLayout) objects(files fs.FS, how render.Chart) (Rendering, error) {
 	b, err := d.assemble(d.env.Update.Strategy, files, how)
 	return b.objects, asUnread(err)
+}
+
+func (d directoryLayout) knownObjects(files *git.Draft) (Rendering, error) {
+	return d.renderDraft(files)
 }
 
 func (d directoryLayout) deployed() view { return d.sources() }
@@ -167,6 +173,10 @@ func (b branchLayout) branch() string { return b.Plan.RenderedBranch() }
 
 func (b branchLayout) objects(files fs.FS, _ render.Chart) (Rendering, error) {
 	return render.Limited(b.share(), render.Plain, files, b.Plan.DeployedDir())
+}
+
+func (b branchLayout) knownObjects(files *git.Draft) (Rendering, error) {
+	return b.objects(files, render.Chart{})
 }
 
 func (b branchLayout) deployed() view { return b.renderedView(b.Plan.DeployedDir()) }

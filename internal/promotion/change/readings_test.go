@@ -48,12 +48,13 @@ func TestAReadingLastsOnlyWhileItsFilesDo(t *testing.T) {
 	}
 }
 
-func TestTheChecksBeforeACommitTakeTheProofsRendering(t *testing.T) {
+func TestTheChecksBeforeAndAfterACommitTakeTheProofsRendering(t *testing.T) {
 	remote, services := newRepository(t, map[string]string{"app/prod/a.yaml": runs("a", registry+"a:1"), "app/prod/kustomization.yaml": "resources: [a.yaml]\n"})
 	plan := planOf(remote.URL, "app", "prod")
 	plan.Environment.Update.Strategy = v1alpha1.UpdateKustomize
 	c := &change.Change{Environment: services.Environment(&v1alpha1.Pipeline{}, plan)}
-	c.Images = change.ImageRefs([]string{registry + "a:2"})
+	c.Bundle, c.Images = &v1alpha1.Bundle{}, change.ImageRefs([]string{registry + "a:2"})
+	c.Trailers.Identity = []git.Trailer{{Key: "Bundle", Value: "two"}}
 	_, err := c.Open(t.Context(), 0)
 	ok(t, err)
 	objectAfter := func(editor change.Editor) *unstructured.Unstructured {
@@ -68,6 +69,14 @@ func TestTheChecksBeforeACommitTakeTheProofsRendering(t *testing.T) {
 	proved := objectAfter(change.SetImages(v1alpha1.UpdateKustomize))
 	if proved != objectAfter(nil) || !strings.Contains(fmt.Sprint(proved), "a:2") {
 		t.Errorf("%v is not the proof's rendering of the edit", proved)
+	}
+	ok(t, c.Commit(t.Context(), change.Needs{}))
+	landing, err := c.Land(t.Context(), nil, false)
+	ok(t, err)
+	landed, err := (&change.Landed{Environment: c.Environment, Branch: landing.Branch, Commit: landing.Commit}).View(t.Context())
+	ok(t, err)
+	if objects, _, err := c.Environment.Objects(t.Context(), landed.Draft()); err != nil || objects[0] != proved {
+		t.Errorf("the landed commit is rendered again, to %v: %v", objects, err)
 	}
 	later := objectAfter(func(context.Context, *change.Environment, change.Release) (change.Edit, error) {
 		return func(_ context.Context, draft *git.Draft) (change.Effect, error) {

@@ -34,7 +34,7 @@ func (w *Watch) source(ctx context.Context, check *Check) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	after, unrendered, err := w.Landed.Objects(ctx, landed, w.Landed.Paths...)
+	after, unrendered, err := w.Landed.Objects(ctx, landed.Draft(), w.Landed.Paths...)
 	if err != nil {
 		return nil, err
 	}
