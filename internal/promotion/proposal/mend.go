@@ -2,7 +2,6 @@ package proposal
 
 import (
 	"context"
-	"errors"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/promotion/change"
@@ -57,7 +56,9 @@ func (p *Proposal) rebuildProposal(ctx context.Context, host forge.Forge, how ch
 		if err != nil {
 			return err
 		}
-		err = errors.Join(host.Close(ctx, pr.Number, baseHasRelease), deleteBranch(ctx, repo, pr.Branch, p.Change.Trailers.Identity))
+		if err = host.Close(ctx, pr.Number, baseHasRelease); err == nil {
+			err = deleteBranch(ctx, repo, pr.Branch, p.Change.Trailers.Identity)
+		}
 		if err != nil {
 			p.Landed = change.Landing{}
 			return err

@@ -32,16 +32,18 @@ type Tracked struct {
 	spec     v1alpha1.PRStatusSpec
 	identity []git.Trailer
 	repo     *git.Repo
-	// host is nil where there is only a branch.
-	host forge.Forge
+	// host is nil where only a branch is known. openHost fails where there is no forge.
+	host     forge.Forge
+	openHost func() (forge.Forge, error)
 }
 
 // Track opens a PRStatus's repository, with the Pipeline's present credential.
 func Track(ctx context.Context, opener *repos.Opener, pr *v1alpha1.PRStatus, pipeline *v1alpha1.Pipeline) (_ *Tracked, err error) {
 	t := &Tracked{spec: pr.Spec, identity: change.Identity(pr.Namespace, pr.Spec.BundleReference, pr.Spec.Environment, pr.Spec.Attempt)}
 	remote := repos.Remote(pr.Spec.Git, pipeline)
+	t.openHost = func() (forge.Forge, error) { return opener.Forge(ctx, pr, remote) }
 	if t.repo, err = opener.Open(ctx, pr, remote); err == nil && pr.Spec.Number != 0 {
-		t.host, err = opener.Forge(ctx, pr, remote)
+		t.host, err = t.openHost()
 	}
 	return t, err
 }

@@ -3,9 +3,11 @@ package proposal
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/sluice-cd/sluice/internal/promotion/proposal/evidence"
+	"github.com/sluice-cd/sluice/internal/remote/forge"
 	"github.com/sluice-cd/sluice/internal/remote/git"
 )
 
@@ -15,6 +17,9 @@ const baseHasRelease = "Closed by Sluice: the base branch has this release."
 // its branch. If it has been merged meanwhile it is left alone, and the promotion
 // must go on after all.
 func (t *Tracked) Withdraw(ctx context.Context, why string, now time.Time) (merged bool, err error) {
+	if t.host == nil {
+		t.findPull(ctx)
+	}
 	var closeErr error
 	if t.host != nil {
 		closeErr = t.host.Close(ctx, t.spec.Number, "Closed by Sluice: "+evidence.Code(why))
@@ -28,6 +33,19 @@ func (t *Tracked) Withdraw(ctx context.Context, why string, now time.Time) (merg
 		return false, err
 	}
 	return false, t.Discard(ctx)
+}
+
+// findPull looks for an open pull request from the branch, since the answer with its number may have been
+// lost. A forge that cannot be asked may be the reason why there is none, so that is no error.
+func (t *Tracked) findPull(ctx context.Context) {
+	host, err := t.openHost()
+	if err != nil {
+		return
+	}
+	heads, _ := host.Heads(ctx, t.spec.Base)
+	if i := slices.IndexFunc(heads, func(h forge.Head) bool { return h.Branch == t.spec.Branch }); i >= 0 {
+		t.host, t.spec.Number = host, heads[i].Number
+	}
 }
 
 // Discard deletes the pull request's branch, if it is still there.

@@ -152,6 +152,10 @@ func (r *Reconciler) abandon(ctx context.Context, pr *v1alpha1.PRStatus, pipelin
 			if merged, err := tracked.Withdraw(ctx, "Bundle "+pr.Spec.Bundle+" was deleted", r.Clock.Now()); !merged {
 				return err
 			}
+			// The base may have got the release with no merge that the forge knows of.
+			if err := tracked.CloseLanded(ctx); err != nil {
+				return err
+			}
 		}
 		return tracked.Discard(ctx)
 	})
