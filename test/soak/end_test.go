@@ -75,6 +75,19 @@ func agrees(ledgers []*v1alpha1.Ledger, env string, changes []change) error {
 	return nil
 }
 
+// checkNoneOpen waits for the last pull requests to end. One that does not leaves the other checks to run.
+func (s *soak) checkNoneOpen() {
+	for deadline := time.Now().Add(patience / 2); len(s.reviewer.stillOpen()) > 0 && time.Now().Before(deadline); {
+		time.Sleep(tick)
+	}
+	for _, number := range s.reviewer.stillOpen() {
+		pull, err := s.reviewer.pulls.Get(number)
+		s.must(err)
+		// A branch is named sluice/APP/ENVIRONMENT/UID.
+		s.t.Errorf("pull request %d, from %s, is left open\n%s", number, pull.Head, s.seen.story(strings.Split(pull.Head, "/")[1]))
+	}
+}
+
 // checkLast wants each app's last release verified in all its stages.
 func (s *soak) checkLast(h *history) {
 	for _, a := range s.apps() {

@@ -15,7 +15,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/sluice-cd/sluice/internal/testkit"
 	"github.com/sluice-cd/sluice/internal/testkit/forgetest"
 )
 
@@ -176,13 +175,9 @@ func (r *reviewer) totals() (merged, closed int) {
 	return merged, len(r.closed)
 }
 
-func (r *reviewer) awaitNoneOpen(t *testing.T) {
-	testkit.Eventually(t, func() error {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		if len(r.open) > 0 {
-			return fmt.Errorf("the pull requests %v are left open", slices.Sorted(maps.Keys(r.open)))
-		}
-		return nil
-	})
+// stillOpen returns the numbers of the pull requests that it has not seen end.
+func (r *reviewer) stillOpen() []int64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Sorted(maps.Keys(r.open))
 }

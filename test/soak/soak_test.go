@@ -74,7 +74,7 @@ func TestFaults(t *testing.T) {
 		t.Log("every app gets another last release")
 	}
 	s.awaitLedgers()
-	s.reviewer.awaitNoneOpen(t)
+	s.checkNoneOpen()
 	h := s.check()
 	meter.table(s, h)
 	s.checkLast(h)
