@@ -11,7 +11,7 @@ import (
 const (
 	// minGarbage spares a small controller collections that would free next to nothing.
 	minGarbage = 64 << 20
-	// largeHeap is the live data at which Go's own pace holds. Beyond it, up to twice as much garbage may gather.
+	// largeHeap is the live data from which Go's own pace holds.
 	largeHeap = 1 << 30
 )
 
@@ -32,5 +32,5 @@ func PaceCollector(ctx context.Context) {
 }
 
 func gcPercent(live uint64) int {
-	return int(max(min(400, 100*minGarbage/max(live, 1)), min(200, 100*live/largeHeap)))
+	return int(max(min(400, 100*minGarbage/max(live, 1)), min(100, 100*live/largeHeap)))
 }
