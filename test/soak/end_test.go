@@ -77,7 +77,7 @@ func agrees(ledgers []*v1alpha1.Ledger, env string, changes []change) error {
 
 // checkNoneOpen waits for the last pull requests to end. One that does not leaves the other checks to run.
 func (s *soak) checkNoneOpen() {
-	for deadline := time.Now().Add(patience / 2); len(s.reviewer.stillOpen()) > 0 && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(2 * time.Minute); len(s.reviewer.stillOpen()) > 0 && time.Now().Before(deadline); {
 		time.Sleep(tick)
 	}
 	for _, number := range s.reviewer.stillOpen() {
