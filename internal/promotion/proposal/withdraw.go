@@ -15,7 +15,8 @@ const baseHasRelease = "Closed by Sluice: the base branch has this release."
 
 // Withdraw closes the pull request of a promotion that will not go on, and deletes
 // its branch. If it has been merged meanwhile it is left alone, and the promotion
-// must go on after all.
+// must go on after all. err then says only that it could not be closed, which one needs
+// whose base has got the release in another way.
 func (t *Tracked) Withdraw(ctx context.Context, why string, now time.Time) (merged bool, err error) {
 	if t.host == nil {
 		t.findPull(ctx)
@@ -27,7 +28,7 @@ func (t *Tracked) Withdraw(ctx context.Context, why string, now time.Time) (merg
 	// Only the state after closing counts, since someone may merge at any moment before.
 	state, err := t.Read(ctx, now)
 	if state.Merged {
-		return true, nil
+		return true, closeErr
 	}
 	if err := errors.Join(closeErr, err); err != nil {
 		return false, err

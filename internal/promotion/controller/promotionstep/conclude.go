@@ -51,15 +51,15 @@ func (d *driver) conclude(ctx context.Context, result step.Result) (step.Result,
 	if d.current.Phase().Running() && !result.Phase.Running() && !d.current.Written() && d.current.Status.PullRequest != nil {
 		merged, err := d.withdraw(ctx, result.Message)
 		switch {
+		case merged: // Its PRStatus closes it, if need be.
+			d.landedAnyway = true
+			return step.Result{Phase: d.current.Phase(), Retry: true}, d.Track(ctx)
 		case err != nil:
 			result = step.Result{Phase: d.current.Phase(), Retry: true, Outcome: condition.Outcome{
 				State:   condition.Stalled,
 				Reason:  cmp.Or(halt.Misconfiguration(err), halt.ReasonRetrying),
 				Message: result.Message + ", but its pull request cannot be closed: " + err.Error(),
 			}}
-		case merged:
-			d.landedAnyway = true
-			return step.Result{Phase: d.current.Phase(), Retry: true}, d.Track(ctx)
 		case d.release.PullRequest(d.lane.environment) != nil:
 			if err := d.Track(ctx); err != nil {
 				return result, err

@@ -149,11 +149,7 @@ func outcomeOf(state proposal.State, err error) condition.Outcome {
 func (r *Reconciler) abandon(ctx context.Context, pr *v1alpha1.PRStatus, pipeline *v1alpha1.Pipeline) (reconcile.Result, error) {
 	return r.tidy(ctx, pr, pipeline, pr.DeletionTimestamp.Time, func(tracked *proposal.Tracked) error {
 		if !pr.Status.Merged {
-			if merged, err := tracked.Withdraw(ctx, "Bundle "+pr.Spec.Bundle+" was deleted", r.Clock.Now()); !merged {
-				return err
-			}
-			// The base may have got the release with no merge that the forge knows of.
-			if err := tracked.CloseLanded(ctx); err != nil {
+			if merged, err := tracked.Withdraw(ctx, "Bundle "+pr.Spec.Bundle+" was deleted", r.Clock.Now()); !merged || err != nil {
 				return err
 			}
 		}
