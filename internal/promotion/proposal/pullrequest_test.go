@@ -251,12 +251,7 @@ func TestBranchGoesWithABundleThatGotNoPullRequest(t *testing.T) {
 		t.Fatal("no branch was pushed")
 	}
 	h.Delete(bundle, &v1alpha1.Bundle{})
-	testkit.Eventually(t, func() error {
-		if h.Repo.Tip(t, branch) != "" {
-			return fmt.Errorf("%s is still there", branch)
-		}
-		return nil
-	})
+	awaitDeleted(h, branch)
 }
 
 func TestMergeBeatsSupersession(t *testing.T) {

@@ -11,9 +11,7 @@ import (
 	"github.com/sluice-cd/sluice/internal/testkit/scenario"
 )
 
-// wantClosedBySluice does not take a forge's own close of a pull request that has lost
-// its branch: Gitea does that from a queue, which a crash may empty.
-func wantClosedBySluice(h *scenario.Hosted, number int64, branch string) {
+func awaitDeleted(h *scenario.Hosted, branch string) {
 	h.T.Helper()
 	testkit.Eventually(h.T, func() error {
 		if h.Repo.Tip(h.T, branch) != "" {
@@ -21,6 +19,13 @@ func wantClosedBySluice(h *scenario.Hosted, number int64, branch string) {
 		}
 		return nil
 	})
+}
+
+// wantClosedBySluice does not take a forge's own close of a pull request that has lost
+// its branch: Gitea does that from a queue, which a crash may empty.
+func wantClosedBySluice(h *scenario.Hosted, number int64, branch string) {
+	h.T.Helper()
+	awaitDeleted(h, branch)
 	open, comments := h.Repo.Pull(h.T, number).Open, h.Repo.Comments(h.T, number)
 	if open || !slices.ContainsFunc(comments, func(c string) bool { return strings.HasPrefix(c, "Closed by Sluice") }) {
 		h.T.Errorf("the branch has gone, and its pull request (open: %t) has the comments %q", open, comments)
@@ -35,11 +40,11 @@ func TestAPullRequestWhoseNumberNeverCameIsClosed(t *testing.T) {
 		bundle := h.Release("2")
 		var branch string
 		testkit.Eventually(t, func() error {
-			pr := h.Snapshot().Release(bundle)
-			if pr == nil || pr.PullRequest("prod") == nil {
+			release := h.Snapshot().Release(bundle)
+			if release == nil || release.PullRequest("prod") == nil {
 				return fmt.Errorf("%s has not tried to open a pull request", bundle)
 			}
-			branch = pr.PullRequest("prod").Spec.Branch
+			branch = release.PullRequest("prod").Spec.Branch
 			return nil
 		})
 		// So it is after the forge has opened one, and its answer was lost.
