@@ -46,6 +46,7 @@ func TestWhatGoesIntoSecretsStaysHidden(t *testing.T) {
 		"a value that a chart puts in a Secret": {"kind: HelmRelease, spec: {values: {login: SECRET-known$V, tag: v$V}}", "+    tag: v2"},
 		"a value of an unrendered chart":        {"kind: HelmRelease, spec: {values: {adminPassword: SECRET$V}}", "+    adminPassword: (hidden, changed)"},
 		"values in a text":                      {`kind: Application, spec: {helm: {values: "login: SECRET-known$V\ntag: v$V"}}`, "tag: v2"},
+		"a token under any name":                {"kind: Job, spec: {env: [{name: GH, value: ghp_SECRET$V" + strings.Repeat("a", 29) + "}]}", "value: (hidden, changed)"},
 		"a parameter":                           {"kind: Application, spec: {helm: {parameters: [{name: db.password, value: SECRET$V}]}}", "value: (hidden, changed)"},
 		"a variable of Flux":                    {"kind: Kustomization, spec: {postBuild: {substitute: {A: SECRET-known$V, DB_PASS: SECRET$V}}}", "A: (hidden, changed)"},
 		"a patch":                               {`kind: Kustomization, spec: {patches: [{patch: "kind: Secret\ndata: {a: SECRET$V}"}]}`, "{a: (hidden, changed)}"},

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/kustomize/api/konfig"
 
+	"github.com/sluice-cd/sluice/internal/manifest/token"
 	"github.com/sluice-cd/sluice/internal/manifest/yamldoc"
 )
 
@@ -105,6 +106,16 @@ func (s *Sources) read(data []byte, whole bool) *marked {
 	return m
 }
 
+// within reads a scalar as the file, patch or setting that it may be. It returns nil if that has nothing to hide.
+func (s *Sources) within(scalar string) *marked {
+	if strings.ContainsAny(scalar, ":=\n") {
+		if m := s.read([]byte(scalar), false); len(m.spans) > 0 {
+			return m
+		}
+	}
+	return nil
+}
+
 // markText reads a part of the text as YAML, or else line by line.
 func (m *marked) markText(start, end int) {
 	text := m.text[start:end]
@@ -144,7 +155,7 @@ func (m *marked) markNode(offset int, key string, node *yamldoc.Node, secret boo
 	case !secret && (node.Style == yamldoc.Literal || node.Style == yamldoc.Folded) && !m.isSecret(key, node.Text()):
 		header, _ := yamldoc.CutLine(m.text[offset+node.Content : offset+node.End])
 		m.markText(offset+node.Content+len(header), offset+node.End)
-	case secret || m.isSecret(key, node.Text()) || mentionsSecret.MatchString(node.Text()):
+	case secret || m.isSecret(key, node.Text()) || mentionsSecret.MatchString(node.Text()) || m.within(node.Text()) != nil:
 		m.spans = append(m.spans, [2]int{offset + node.Content, offset + node.End})
 	}
 }
@@ -170,7 +181,9 @@ func (s *Sources) isSecret(key, value string) bool {
 	value = strings.TrimSpace(value)
 	// existingSecret has a name, and automountServiceAccountToken a flag.
 	named := secretKey.MatchString(key) && !strings.HasPrefix(key, "existing")
-	return value != "" && value != "true" && value != "false" && (named || credential.MatchString(value) || slices.ContainsFunc(s.values, func(known string) bool {
+	// Of several lines, only those with a credential are hidden.
+	evident := credential.MatchString(value) || !strings.Contains(value, "\n") && token.In(value)
+	return value != "" && value != "true" && value != "false" && (named || evident || slices.ContainsFunc(s.values, func(known string) bool {
 		return strings.TrimSpace(known) == value || len(value) >= minPart && strings.Contains(known, value)
 	}))
 }

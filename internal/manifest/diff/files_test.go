@@ -31,6 +31,10 @@ func TestFilesHideWhatGoesIntoSecrets(t *testing.T) {
 		"text that a chart reads":       {"files/a.ini", "[db]\nlogin = \"SECRET1\"\nSECRET2\ntag = $V\n", "+tag = 2"},
 		"a template":                    {"t.yaml", "{{- if .Values.on }}\nkind: Secret\ndata:\n  a: SECRET$V\n{{- end }}\n", "+  a: (hidden, changed)"},
 		"a container's variable":        {"a.yaml", "env: [{name: DB_PASSWORD, value: SECRET9}]\ntag: $V\n", "+tag: 2"},
+		"a token under any name":        {"a.yaml", "env: [{name: GH, value: ghp_SECRET" + strings.Repeat("a", 30) + "}]\ntag: $V\n", "value: (hidden)"},
+		"a token in a block":            {"a.yaml", "run: |\n  login glpat-SECRET" + strings.Repeat("a", 14) + "\n  tag $V\n", "+  tag 2"},
+		"a file in a quoted string":     {"a.yaml", "conf: \"user=app\\npassword=SECRET9\"\ntag: $V\n", "conf: (hidden)"},
+		"a container's argument":        {"a.yaml", "args: [--password=SECRET9, --level=$V]\n", "+args: [(hidden), --level=2]"},
 		"a ConfigMap stays readable":    {"a.yaml", "kind: ConfigMap\ndata:\n  a: |\n    level=$V\n", "+    level=2"},
 	} {
 		version := func(v string) []byte { return []byte(strings.ReplaceAll(c.text, "$V", v)) }

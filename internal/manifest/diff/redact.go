@@ -77,11 +77,8 @@ func (s *Sources) conceal(at spot, value, earlier any) any {
 		return hidden
 	}
 	text, _ := value.(string)
-	if !strings.ContainsAny(text, ":=\n") {
-		return value
-	}
-	now := s.read([]byte(text), false)
-	if len(now.spans) == 0 {
+	now := s.within(text)
+	if now == nil {
 		return value
 	}
 	was, _ := earlier.(string)

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+
+	"github.com/sluice-cd/sluice/internal/manifest/token"
 )
 
 // secrecy is what a value that is kept as a secret gives away.
@@ -31,10 +33,9 @@ var secretLooks = sync.OnceValue(func() secretPatterns {
 		standIn: regexp.MustCompile(`(?i)^(<.*>|\*+|\.{3}|x{3,}[-x]*|(vault|op|ref\+\w+):.*|(replace|your|insert|enter|put|dummy|fake|example|placeholder|sample)[-_ ].*|.*[-_ ](here|placeholder)|` +
 			`(please[-_ ]?)?(change|replace|fill|set|fix|update|override)[-_ ]?(me|it|this|in)([-_ ].*|!)?|to[-_ ]?be[-_ ].*|not[-_ ]?(set|used|a[-_ ].*)|` +
 			`todo|tbd|n/a|placeholder|redacted|dummy|example|unset|unused|__\w+__|%\w+%|@\w+@|#\{.*\}#?|\[[a-z_ -]+\]|(?-i:\$[A-Z_][A-Z0-9_]*|[A-Z_]+_(VAL|VALUE)))$`),
-		sample:    regexp.MustCompile(`(?i)^(my|some|your|the|test|example|dummy|fake|sample|default)?[-_]?(api[-_]?)?(pass(word|wd)?|secret|token|key)$|^(?-i:[yY]our|[sS]ome|[mM]y)[a-z]*(pas+w+or?d|secret|token|key)$`),
-		wellKnown: regexp.MustCompile(`(?i)^(guest|admin|root|user|test|default|postgres|mysql|redis|[a-z]+-operator)$`),
-		material: regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\n)+[A-Za-z0-9+/]{16}|\b(?:AKIA[0-9A-Z]{16}|gh[pousr]_[A-Za-z0-9]{36}|glpat-[\w-]{20}|xox[bap]-\d[\w-]{10,})\b|` +
-			`://[^\s/:@$]*:([^\s/@${<*]{3,})@`),
+		sample:     regexp.MustCompile(`(?i)^(my|some|your|the|test|example|dummy|fake|sample|default)?[-_]?(api[-_]?)?(pass(word|wd)?|secret|token|key)$|^(?-i:[yY]our|[sS]ome|[mM]y)[a-z]*(pas+w+or?d|secret|token|key)$`),
+		wellKnown:  regexp.MustCompile(`(?i)^(guest|admin|root|user|test|default|postgres|mysql|redis|[a-z]+-operator)$`),
+		material:   regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\n)+[A-Za-z0-9+/]{16}|://[^\s/:@$]*:([^\s/@${<*]{3,})@`),
 		assignment: regexp.MustCompile(`(?i)(?:` + word + `|pass|pwd|auth|credentials|[_a-z]key|(?P<url>webhook_url|api_url)|key-data)"?[ \t]*[:=][ \t]*["']?(?P<value>[^\s"',;]+)`),
 		setting:    regexp.MustCompile(`(?i)^(true|false|yes|no|on|off|enabled?|disabled?|\d{1,5}|(\d+(ms|s|m|h|d|[KMG]i))+|\{\}|\[\]|localhost|[\w.-]+:\d{2,5}|\d+(\.\d+){3}(/\d+)?|[\w.-]+\.svc(\.[a-z.]+)?)$`),
 		address:    regexp.MustCompile(`(?i)^[a-z][a-z0-9+:.-]*://([^/?#\s]*)(\S*)$`),
@@ -66,14 +67,10 @@ func encrypted(value string) bool {
 
 // holdsCredential looks for a key, a token of a known form, or a password in a URL.
 func holdsCredential(value string) bool {
-	hinted := slices.ContainsFunc([]string{"PRIVATE KEY", "AKIA", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "glpat-", "xox"},
-		func(hint string) bool { return strings.Contains(value, hint) })
-	if !hinted && (!strings.Contains(value, "@") || !strings.Contains(value, "://")) {
-		return false
-	}
-	return slices.ContainsFunc(secretLooks().material.FindAllStringSubmatch(value, -1), func(found []string) bool {
+	hinted := strings.Contains(value, "PRIVATE KEY") || strings.Contains(value, "@") && strings.Contains(value, "://")
+	return token.In(value) || hinted && slices.ContainsFunc(secretLooks().material.FindAllStringSubmatch(value, -1), func(found []string) bool {
 		inURL := found[1]
-		return !strings.HasSuffix(found[0], "EXAMPLE") && (inURL == "" || !standIn(inURL))
+		return inURL == "" || !standIn(inURL)
 	})
 }
 
