@@ -73,7 +73,7 @@ func (p *ControlPlane) startControllers(ctx context.Context, keys *pki) error {
 }
 
 func newManager(admin *rest.Config, keys *pki) (*manager, error) {
-	admin.ContentType = runtime.ContentTypeProtobuf
+	admin.ContentType, admin.DisableCompression = runtime.ContentTypeProtobuf, true
 	admin.WarningHandlerWithContext = rest.NoWarnings{}
 	client, err := kubernetes.NewForConfig(admin)
 	if err != nil {
@@ -88,10 +88,18 @@ func newManager(admin *rest.Config, keys *pki) (*manager, error) {
 		client:            client,
 		keys:              keys,
 		mapper:            restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(client.Discovery())),
-		informers:         informers.NewSharedInformerFactory(client, 0),
-		metadataInformers: metadatainformer.NewSharedInformerFactory(metadataClient, 0),
+		informers:         informers.NewSharedInformerFactoryWithOptions(client, 0, informers.WithTransform(trim)),
+		metadataInformers: metadatainformer.NewSharedInformerFactoryWithOptions(metadataClient, 0, metadatainformer.WithTransform(trim)),
 		informersStarted:  make(chan struct{}),
 	}, nil
+}
+
+// trim keeps an object's managed fields, which no controller reads, out of the caches.
+func trim(object any) (any, error) {
+	if object, ok := object.(metav1.Object); ok && object.GetManagedFields() != nil {
+		object.SetManagedFields(nil)
+	}
+	return object, nil
 }
 
 // configAs acts as the given user. Each controller has the name that it has in
