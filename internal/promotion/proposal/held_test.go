@@ -44,9 +44,7 @@ func TestSquashByHandOnAForge(t *testing.T) {
 		bundle := h.Release(fmt.Sprint("v-", keepMessage))
 		pull := h.AwaitPull(bundle, "prod")
 		landed := squashByHand(t, h.Repo.Repo, h.Repo.Commit, pull.Head, keepMessage)
-		if got := h.Await(bundle, v1alpha1.BundleVerified).Status.Environments[0].Commit; got != landed {
-			t.Errorf("the commit is %s, want %s", got, landed)
-		}
+		wantLanded(h, bundle, landed)
 		if h.Repo.Pull(t, pull.Number).Open || h.Repo.Tip(t, pull.Head) != "" {
 			t.Error("the pull request or its branch is still there")
 		}

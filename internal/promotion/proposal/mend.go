@@ -14,6 +14,10 @@ import (
 // kept from being recorded, or anybody's work, so it is not taken on trust.
 func (p *Proposal) mend(ctx context.Context, host forge.Forge, seen v1alpha1.PRStatusStatus) error {
 	pr := p.PullRequest
+	if seen.MergeCommit != "" {
+		// It has landed, and the forge has yet to say so.
+		return nil
+	}
 	if p.env().Approval == v1alpha1.ApprovalPRAuto && (seen.Conflicted || seen.HeadCommit != pr.Commit) {
 		repo, err := p.Change.Repo(ctx)
 		if err != nil {
@@ -34,8 +38,9 @@ func (p *Proposal) mend(ctx context.Context, host forge.Forge, seen v1alpha1.PRS
 	return p.rebuildProposal(ctx, host, (*git.Repo).Propose)
 }
 
-// rebuildProposal makes the change again on the base's present head. If the base
-// turns out to have the release, it closes the pull request and records that head.
+// rebuildProposal makes the change again on the base's present head. If the base turns out to
+// have the proposed change, the PRStatus tells how: it may just have been merged. If the base
+// has the release in another form, it closes the pull request and records that head.
 func (p *Proposal) rebuildProposal(ctx context.Context, host forge.Forge, how change.Proposing) error {
 	pr := p.PullRequest
 	was, summary := pr.Commit, p.Change.Summary
@@ -51,7 +56,10 @@ func (p *Proposal) rebuildProposal(ctx context.Context, host forge.Forge, how ch
 	if _, err := p.push(ctx, how); err != nil {
 		return err
 	}
-	if p.Landed.Commit != "" {
+	switch {
+	case p.Landed.Changed:
+		p.Landed = change.Landing{}
+	case p.Landed.Commit != "":
 		repo, err := p.Change.Repo(ctx)
 		if err != nil {
 			return err
@@ -63,7 +71,7 @@ func (p *Proposal) rebuildProposal(ctx context.Context, host forge.Forge, how ch
 			p.Landed = change.Landing{}
 			return err
 		}
-	} else if pr.Commit == was {
+	case pr.Commit == was:
 		return nil
 	}
 	return p.Driver.Track(ctx)

@@ -102,9 +102,26 @@ func (p *Proposal) push(ctx context.Context, how change.Proposing) (string, erro
 	case p.PullRequest.Commit == "":
 		p.Landed, p.PullRequest = landing, nil
 	default:
-		p.Landed = landing
+		p.Landed, err = p.arrival(ctx, landing)
 	}
-	return landing.String(), nil
+	return landing.String(), err
+}
+
+// arrival returns the commit that brought the proposed change to a base which has the release.
+// If the base has that in another form, it returns the head, as unchanged.
+func (p *Proposal) arrival(ctx context.Context, head change.Landing) (change.Landing, error) {
+	repo, err := p.Change.Repo(ctx)
+	if err != nil {
+		return change.Landing{}, err
+	}
+	proposed := &Tracked{spec: v1alpha1.PRStatusSpec{PullRequest: *p.PullRequest}, identity: p.Change.Trailers.Identity, repo: repo}
+	commit, _, err := proposed.landing(ctx, &forge.PullRequest{})
+	if err != nil {
+		return change.Landing{}, err
+	} else if commit != "" {
+		head.Commit, head.Changed = commit, true
+	}
+	return head, nil
 }
 
 // reviewBranch names the branch of one attempt. The UID makes it unique; the rest

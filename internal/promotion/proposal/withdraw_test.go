@@ -32,21 +32,26 @@ func wantClosedBySluice(h *scenario.Hosted, number int64, branch string) {
 	}
 }
 
+// awaitBranch returns once a Bundle has tried to open its pull request.
+func awaitBranch(h *scenario.Hosted, bundle string) (branch string) {
+	h.T.Helper()
+	testkit.Eventually(h.T, func() error {
+		release := h.Snapshot().Release(bundle)
+		if release == nil || release.PullRequest("prod") == nil {
+			return fmt.Errorf("%s has not tried to open a pull request", bundle)
+		}
+		branch = release.PullRequest("prod").Spec.Branch
+		return nil
+	})
+	return branch
+}
+
 func TestAPullRequestWhoseNumberNeverCameIsClosed(t *testing.T) {
 	onEveryForge(t, func(t *testing.T, h *scenario.Hosted) {
 		api := h.Repo.APIURL
 		h.Repo.APIURL += "/mistyped"
 		h.Pipeline(unchecked(reviewed))
-		bundle := h.Release("2")
-		var branch string
-		testkit.Eventually(t, func() error {
-			release := h.Snapshot().Release(bundle)
-			if release == nil || release.PullRequest("prod") == nil {
-				return fmt.Errorf("%s has not tried to open a pull request", bundle)
-			}
-			branch = release.PullRequest("prod").Spec.Branch
-			return nil
-		})
+		branch := awaitBranch(h, h.Release("2"))
 		// So it is after the forge has opened one, and its answer was lost.
 		number := h.Repo.Open(t, branch, "main")
 		h.Repo.APIURL = api
