@@ -4,7 +4,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// FinalizerPullRequest keeps a PRStatus until its pull request is merged or closed.
+// FinalizerPullRequest keeps a PRStatus until its pull request is over and its branch has gone.
 const FinalizerPullRequest = "sluice.dev/pull-request"
 
 // PRStatus is what the forge last said about a promotion's pull request. Only the

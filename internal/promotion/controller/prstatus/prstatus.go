@@ -38,7 +38,7 @@ const closeWithin = time.Minute
 // forgeLag is how long a forge gets to call merged what Git shows to have landed.
 const forgeLag = 5 * time.Second
 
-// handOver is how often a merged pull request looks whether its promotion has heard of that.
+// handOver is how often a pull request that is over looks whether its promotion has heard of that.
 const handOver = time.Second
 
 const maxReviewers, maxComment = 20, 256
@@ -64,7 +64,7 @@ func (r *Reconciler) Register(mgr manager.Manager) error {
 func (r *Reconciler) Reconcile(ctx context.Context, before *v1alpha1.PRStatus) (reconcile.Result, error) {
 	// A closed pull request may have been opened again and merged.
 	refresh := before.Annotations[v1alpha1.AnnotationRefresh]
-	if before.Status.Merged && before.DeletionTimestamp == nil || before.Status.Closed && (refresh == before.Status.HandledRefresh || before.DeletionTimestamp != nil) {
+	if before.DeletionTimestamp == nil && (before.Status.Merged || before.Status.Closed && refresh == before.Status.HandledRefresh) {
 		return r.finish(ctx, before)
 	}
 	pipeline := &v1alpha1.Pipeline{}
@@ -157,18 +157,17 @@ func (r *Reconciler) abandon(ctx context.Context, pr *v1alpha1.PRStatus, pipelin
 	})
 }
 
-// finish lets go of a pull request that is over. A merged one's promotion reads the branch and
-// then deletes it, but does not wait for a remote that fails. So the finalizer stays until it has gone.
+// finish lets go of a pull request that is over. Its promotion reads the branch and then deletes it, but
+// may be deleted first, or not wait for a remote that fails. So the finalizer stays until the branch has gone.
 func (r *Reconciler) finish(ctx context.Context, pr *v1alpha1.PRStatus) (reconcile.Result, error) {
-	if !pr.Status.Merged || !controllerutil.ContainsFinalizer(pr, v1alpha1.FinalizerPullRequest) {
-		return control.Finish(r.letGo(ctx, pr))
+	if !controllerutil.ContainsFinalizer(pr, v1alpha1.FinalizerPullRequest) {
+		return reconcile.Result{}, nil
 	}
 	snapshot, err := r.Store.Glance(ctx, trigger.PipelineOf(pr))
 	if err != nil {
 		return control.Finish(err)
 	}
-	release := snapshot.Release(pr.Spec.Bundle)
-	if release == nil || release.Steps[pr.Spec.Environment].Phase().Running() && !release.Steps[pr.Spec.Environment].Written() {
+	if release := snapshot.Release(pr.Spec.Bundle); release == nil || awaits(release.Steps[pr.Spec.Environment], pr) {
 		return reconcile.Result{RequeueAfter: handOver}, nil
 	}
 	var since time.Time
@@ -177,6 +176,11 @@ func (r *Reconciler) finish(ctx context.Context, pr *v1alpha1.PRStatus) (reconci
 	}
 	pipeline := cmp.Or(snapshot.Pipeline, &v1alpha1.Pipeline{})
 	return r.tidy(ctx, pr, pipeline, since, func(tracked *proposal.Tracked) error { return tracked.Discard(ctx) })
+}
+
+// awaits reports whether a promotion, which may be nil, has yet to hear how a pull request has ended.
+func awaits(step *v1alpha1.PromotionStep, pr *v1alpha1.PRStatus) bool {
+	return step.Phase().Running() && !step.Written() && step.Status.Attempt == pr.Spec.Attempt
 }
 
 // tidy lets go of a pull request once work on it has succeeded, or has failed for long enough since a time.
