@@ -83,9 +83,13 @@ func (s *soak) checkNoneOpen() {
 	for _, number := range s.reviewer.stillOpen() {
 		pull, err := s.reviewer.pulls.Get(number)
 		s.must(err)
-		// A branch is named sluice/APP/ENVIRONMENT/UID.
-		s.t.Errorf("pull request %d, from %s, is left open\n%s", number, pull.Head, s.seen.story(strings.Split(pull.Head, "/")[1]))
+		s.t.Errorf("pull request %d, from %s, is left open\n%s", number, pull.Head, s.storyOfBranch(pull.Head))
 	}
+}
+
+// storyOfBranch takes a name of the form sluice/APP/ENVIRONMENT/UID.
+func (s *soak) storyOfBranch(branch string) string {
+	return s.seen.story(strings.Split(branch, "/")[1])
 }
 
 // checkLast wants each app's last release verified in all its stages.
@@ -118,9 +122,9 @@ func (s *soak) checkLeaks() {
 			leaks = append(leaks, fmt.Errorf("the cache of %d repositories holds %v", len(s.teams), entries))
 		}
 		for _, tm := range s.teams {
-			branches := strings.Fields(tm.Repo.Git(t, "for-each-ref", "--format=%(refname)", "refs/heads/sluice"))
-			if branches = slices.DeleteFunc(branches, s.reviewer.isOrphan); len(branches) > 0 {
-				leaks = append(leaks, fmt.Errorf("the branches %v are left", branches))
+			branches := strings.Fields(tm.Repo.Git(t, "for-each-ref", "--format=%(refname:short)", "refs/heads/sluice"))
+			for _, branch := range slices.DeleteFunc(branches, s.reviewer.isOrphan) {
+				leaks = append(leaks, fmt.Errorf("the branch %s is left\n%s", branch, s.storyOfBranch(branch)))
 			}
 		}
 		return errors.Join(leaks...)

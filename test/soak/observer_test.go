@@ -123,13 +123,16 @@ func (o *observer) seeBundle(object *v1alpha1.Bundle, at revision, gone bool) {
 }
 
 // seeStep hears of a verdict sooner than its Bundle tells it.
-func (o *observer) seeStep(step *v1alpha1.PromotionStep, at revision, _ bool) {
+func (o *observer) seeStep(step *v1alpha1.PromotionStep, at revision, gone bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	outcome := condition.Of(step)
 	progress := v1alpha1.Progress{Phase: step.Phase(), Reason: outcome.Reason, Message: outcome.Message, Commit: step.Status.Commit}
 	if pr := step.Status.PullRequest; pr != nil {
 		progress.PRURL = pr.URL
+		if !gone || step.Phase().Running() {
+			o.note(step.Spec.Pipeline, "%s is %s (gone: %t) with %s at %.7s: %s", step.Name, step.Phase(), gone, pr.Branch, pr.Commit, outcome.Message)
+		}
 	}
 	o.hear(step.Namespace, step.Spec.Bundle, placeOf(step.Spec.Pipeline, step.Spec.Environment), progress, at)
 }

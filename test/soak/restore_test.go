@@ -18,6 +18,12 @@ func (s *soak) restore(tm *team) {
 	for _, b := range bundles.Items {
 		s.reviewer.orphan(b.UID)
 	}
+	// These may outlast their Bundles for a moment.
+	var pulls v1alpha1.PRStatusList
+	s.must(s.client.List(s.t.Context(), &pulls, client.InNamespace(tm.Namespace)))
+	for _, pull := range pulls.Items {
+		s.reviewer.orphan(pull.Spec.BundleUID)
+	}
 	var ledgers v1alpha1.LedgerList
 	s.must(s.client.List(s.t.Context(), &ledgers, client.InNamespace(tm.Namespace)))
 	s.wipe(tm.Namespace)
