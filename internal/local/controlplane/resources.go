@@ -62,8 +62,7 @@ func (m *manager) addGarbageCollector(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// A collector that starts before it has read everything looks up the owners that it lacks again and again, ten a second.
-	m.run(func(ctx context.Context) { collector.Run(ctx, workers, readyTimeout) })
+	m.run(func(ctx context.Context) { collector.Run(ctx, workers, rediscoverPeriod) })
 	m.run(func(ctx context.Context) { collector.Sync(ctx, kinds, time.Second) })
 	return nil
 }
