@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/metadata/metadatainformer"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/restmapper"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 )
 
 // workers is how many objects each controller handles at once.
@@ -83,6 +84,7 @@ func newManager(admin *rest.Config, keys *pki) (*manager, error) {
 	if err != nil {
 		return nil, err
 	}
+	trim := cache.TransformStripManagedFields()
 	return &manager{
 		admin:             admin,
 		client:            client,
@@ -92,14 +94,6 @@ func newManager(admin *rest.Config, keys *pki) (*manager, error) {
 		metadataInformers: metadatainformer.NewSharedInformerFactoryWithOptions(metadataClient, 0, metadatainformer.WithTransform(trim)),
 		informersStarted:  make(chan struct{}),
 	}, nil
-}
-
-// trim keeps an object's managed fields, which no controller reads, out of the caches.
-func trim(object any) (any, error) {
-	if object, ok := object.(metav1.Object); ok && object.GetManagedFields() != nil {
-		object.SetManagedFields(nil)
-	}
-	return object, nil
 }
 
 // configAs acts as the given user. Each controller has the name that it has in
