@@ -97,17 +97,24 @@ func TestTheBranchGoesWhenADeletedBundlesPullRequestIsMerged(t *testing.T) {
 	wantNoBranch(t, h, pull.Head)
 }
 
-func TestTheBranchGoesWhenABundleIsDeletedBeforeItHearsOfItsMerge(t *testing.T) {
-	h := onGitHub(t)
-	h.Pipeline(unchecked(reviewed))
-	bundle := h.Release("2")
-	pull := h.AwaitPull(bundle, "prod")
-	// No controller serves this shard, so the promotion stands still.
-	editStep(h, bundle, func(status *v1alpha1.PromotionStepStatus) { status.Plan.Environment.Shard = "away" })
-	h.Repo.Merge(t, pull.Number, forgetest.Squash)
-	h.AwaitReason(h.Snapshot().Release(bundle).PullRequest("prod").Name, &v1alpha1.PRStatus{}, "Merged")
-	h.Delete(bundle, &v1alpha1.Bundle{})
-	wantNoBranch(t, h, pull.Head)
+func TestTheBranchGoesWhenABundleIsDeletedBeforeItHearsOfItsPullRequestsEnd(t *testing.T) {
+	for reason, end := range map[string]func(h *scenario.Hosted, number int64){
+		"Merged": func(h *scenario.Hosted, number int64) { h.Repo.Merge(h.T, number, forgetest.Squash) },
+		"Closed": func(h *scenario.Hosted, number int64) { h.Repo.Close(h.T, number) },
+	} {
+		t.Run(reason, func(t *testing.T) {
+			h := onGitHub(t)
+			h.Pipeline(unchecked(reviewed))
+			bundle := h.Release("2")
+			pull := h.AwaitPull(bundle, "prod")
+			// No controller serves this shard, so the promotion stands still.
+			editStep(h, bundle, func(status *v1alpha1.PromotionStepStatus) { status.Plan.Environment.Shard = "away" })
+			end(h, pull.Number)
+			h.AwaitReason(h.Snapshot().Release(bundle).PullRequest("prod").Name, &v1alpha1.PRStatus{}, reason)
+			h.Delete(bundle, &v1alpha1.Bundle{})
+			wantNoBranch(t, h, pull.Head)
+		})
+	}
 }
 
 func TestAMergedBranchGoesOnceTheRemoteLetsIt(t *testing.T) {

@@ -70,16 +70,3 @@ func TestADeletedBundlesPullRequestIsClosedThoughItsBaseHasTheRelease(t *testing
 	h.Delete(bundle, &v1alpha1.Bundle{})
 	wantClosedBySluice(h, pull.Number, pull.Head)
 }
-
-func TestTheBranchGoesWhenABundleIsDeletedBeforeItHearsOfItsRejection(t *testing.T) {
-	h := onGitHub(t)
-	h.Pipeline(unchecked(reviewed))
-	bundle := h.Release("2")
-	pull := h.AwaitPull(bundle, "prod")
-	// No controller serves this shard, so the promotion stands still.
-	editStep(h, bundle, func(status *v1alpha1.PromotionStepStatus) { status.Plan.Environment.Shard = "away" })
-	h.Repo.Close(t, pull.Number)
-	h.AwaitReason(h.Snapshot().Release(bundle).PullRequest("prod").Name, &v1alpha1.PRStatus{}, "Closed")
-	h.Delete(bundle, &v1alpha1.Bundle{})
-	awaitDeleted(h, pull.Head)
-}
