@@ -59,7 +59,7 @@ func OwnedBy(owner metav1.Object, kind string) metav1.OwnerReference {
 // collide with Bundle a in environment b-c.
 func (r *Release) nodeMeta(node v1alpha1.GraphNode, stem string) metav1.ObjectMeta {
 	name := hashed(stem, string(r.Bundle.UID)+"/"+node.Name, validation.DNS1123SubdomainMaxLength)
-	meta := r.childMeta(name, OwnedBy(r.Graph, "Graph"))
+	meta := r.childMeta(name, OwnedBy(r.Bundle, "Bundle"))
 	meta.Labels[v1alpha1.LabelEnvironment] = node.Environment
 	return meta
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -12,21 +13,43 @@ import (
 	"github.com/sluice-cd/sluice/internal/promotion"
 )
 
+// removalsAtOnce leaves most of a namespace's writes to its promotions.
+const removalsAtOnce = 4
+
 // expire removes what is beyond the limits on history and detail. The garbage collector
-// removes what a Bundle or a Graph owns.
+// removes what a Bundle owns.
 func (p *pass) expire(ctx context.Context) {
 	expired := p.snapshot.Expired()
 	for _, release := range expired {
 		p.note(p.Store.Remove(ctx, release.Bundle))
 	}
-	for _, release := range p.snapshot.Retirable() {
-		if !slices.Contains(expired, release) {
-			p.note(p.Store.Remove(ctx, release.Graph))
+	retirable := p.snapshot.Retirable()
+	for _, release := range p.snapshot.Releases {
+		if !release.Bundle.Status.Phase.Finished() || slices.Contains(expired, release) {
+			continue
+		}
+		// The Graph goes first, or its nodes' objects would be made again.
+		if release.Graph == nil || slices.Contains(retirable, release) && p.note(p.Store.Remove(ctx, release.Graph)) {
+			p.note(p.removeNodes(ctx, release))
 		}
 	}
 	for _, action := range p.snapshot.ExpiredActions() {
 		p.note(p.Store.Remove(ctx, &action))
 	}
+}
+
+// removeNodes deletes a release's steps and gate instances. Kubernetes' garbage collector would
+// read each one first, and by default makes only some tens of requests a second for the whole cluster.
+func (p *pass) removeNodes(ctx context.Context, release *promotion.Release) error {
+	var removals errgroup.Group
+	removals.SetLimit(removalsAtOnce)
+	for _, step := range release.Steps {
+		removals.Go(func() error { return p.Store.Remove(ctx, step) })
+	}
+	for _, instance := range release.Gates {
+		removals.Go(func() error { return p.Store.Remove(ctx, instance) })
+	}
+	return removals.Wait()
 }
 
 // adoptAll has a Bundle deleted along with its Pipeline, and what people have said

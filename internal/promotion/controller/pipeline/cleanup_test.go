@@ -100,3 +100,13 @@ func TestAnOldReleaseLosesItsDetailsAndStaysOnRecord(t *testing.T) {
 		t.Errorf("promoting a retired release gives %v", err)
 	}
 }
+
+func TestACleanUpThatEndedAfterTheGraphGoesOn(t *testing.T) {
+	tm := newChain(t, 2)
+	tm.Object("PolicyGate", "open", `expression: "true"`)
+	old := tm.Await(tm.Release("1"), v1alpha1.BundleVerified).Name
+	live := tm.Await(tm.Release("2"), v1alpha1.BundleVerified).Name
+	awaitDetails(tm, old, live)
+	tm.Delete(old, &v1alpha1.Graph{})
+	awaitDetails(tm, live)
+}
