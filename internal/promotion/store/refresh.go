@@ -5,8 +5,11 @@ import (
 	"maps"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/promotion"
@@ -17,13 +20,19 @@ const sharedReadTimeout = time.Minute
 
 // Refresh returns a snapshot with the same releases, and with the Pipeline, the
 // gates and the windows as the API server has had them at some time since the call.
-func (s *Store) Refresh(ctx context.Context, old *promotion.Snapshot) (_ *promotion.Snapshot, err error) {
+func (s *Store) Refresh(ctx context.Context, old *promotion.Snapshot) (*promotion.Snapshot, error) {
 	snapshot := *old
-	if snapshot.Pipeline, err = s.livePipeline(ctx, old); err != nil || snapshot.Pipeline == nil {
-		return &snapshot, err
-	}
-	snapshot.Policy, err = s.livePolicy(ctx, snapshot.Name.Namespace)
-	return &snapshot, err
+	// The server may hold each read for 0.1 s, until its cache is known to be current.
+	var reads errgroup.Group
+	reads.Go(func() (err error) {
+		snapshot.Pipeline, err = s.livePipeline(ctx, old)
+		return err
+	})
+	reads.Go(func() (err error) {
+		snapshot.Policy, err = s.livePolicy(ctx, old.Name.Namespace)
+		return err
+	})
+	return &snapshot, reads.Wait()
 }
 
 // livePipeline reads a Pipeline's spec and status, which grow with its environments,
@@ -37,10 +46,17 @@ func (s *Store) livePipeline(ctx context.Context, old *promotion.Snapshot) (*v1a
 	return readPipeline(ctx, s.Live, old.Name)
 }
 
-// LiveMetadata asks the API server for the metadata of an object of one of Sluice's kinds.
+// LiveMetadata asks the API server for the metadata of an object of one of Sluice's kinds. It lists
+// that one name: the server answers that from its cache, just as current, and would decode the whole object for a Get.
 func (s *Store) LiveMetadata(ctx context.Context, kind string, name types.NamespacedName) (*metav1.PartialObjectMetadata, error) {
-	object := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: kind}}
-	return object, s.Live.Get(ctx, name, object)
+	list := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: kind + "List"}}
+	if err := s.Live.List(ctx, list, client.InNamespace(name.Namespace), client.MatchingFields{metav1.ObjectNameField: name.Name}); err != nil {
+		return nil, err
+	}
+	if len(list.Items) == 0 {
+		return nil, apierrors.NewNotFound(v1alpha1.GroupVersion.WithResource(kind).GroupResource(), name.Name)
+	}
+	return &list.Items[0], nil
 }
 
 // livePolicy shares one read among the promotions of a batch, which all ask at once.

@@ -1,10 +1,12 @@
 package promotionstep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -135,11 +137,13 @@ func (d *driver) found(ctx context.Context, l *v1alpha1.Ledger) (newer *v1alpha1
 // Confirm asks the API server, not the cache: a pause, a gate or a deletion that
 // was acknowledged before this call stops the push.
 func (d *driver) Confirm(ctx context.Context, rule step.Rule) error {
-	if _, err := d.Store.LiveMetadata(ctx, "Bundle", client.ObjectKeyFromObject(d.release.Bundle)); err != nil {
+	var exists errgroup.Group
+	exists.Go(func() error {
+		_, err := d.Store.LiveMetadata(ctx, "Bundle", client.ObjectKeyFromObject(d.release.Bundle))
 		return err
-	}
+	})
 	snapshot, err := d.Store.Refresh(ctx, d.snapshot)
-	if err != nil {
+	if err = cmp.Or(exists.Wait(), err); err != nil {
 		return err
 	}
 	if block := rule(snapshot, d.release, d.lane.environment, d.Clock.Now()); block != nil {
