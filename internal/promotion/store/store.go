@@ -36,23 +36,20 @@ type Store struct {
 // are the caller's. The releases and the objects are shared, and must not be changed.
 func (s *Store) Load(ctx context.Context, pipeline types.NamespacedName) (*promotion.Snapshot, error) {
 	snapshot, err := s.Glance(ctx, pipeline)
+	if err == nil && snapshot.Pipeline != nil {
+		snapshot.Policy, err = policyReader{rules: s.Client, facts: s.Client}.read(ctx, pipeline.Namespace, s.PolicyNamespaces)
+	}
 	if err != nil || s.shelves == nil {
 		return snapshot, err
 	}
 	return snapshot, s.unpacked.unpack(snapshot)
 }
 
-// Glance is a cheaper [Store.Load], whose Ledgers may lack all but their last entries.
+// Glance is a cheaper [Store.Load], with no policy, whose Ledgers may lack all but their last entries.
 // It can show that there is nothing to do. Nothing may be written on the strength of it.
-func (s *Store) Glance(ctx context.Context, pipeline types.NamespacedName) (snapshot *promotion.Snapshot, err error) {
+func (s *Store) Glance(ctx context.Context, pipeline types.NamespacedName) (*promotion.Snapshot, error) {
 	if s.shelves != nil {
-		snapshot, err = s.loadShared(ctx, pipeline)
-	} else {
-		snapshot, err = loadCopies(ctx, s.Client, pipeline)
+		return s.loadShared(ctx, pipeline)
 	}
-	if err != nil || snapshot.Pipeline == nil {
-		return snapshot, err
-	}
-	snapshot.Policy, err = policyReader{rules: s.Client, facts: s.Client}.read(ctx, pipeline.Namespace, s.PolicyNamespaces)
-	return snapshot, err
+	return loadCopies(ctx, s.Client, pipeline)
 }
