@@ -61,6 +61,9 @@ func (f *fleet) measure(b *testing.B, size int) spending {
 	began := time.Now()
 	f.grow(size)
 	seeded := time.Now()
+	// The chart's memory limit, or what the manual advises for more Pipelines. GOMEMLIMIT is for the API server.
+	b.Setenv("SLUICE_MEMORY_LIMIT", strconv.Itoa(max(2<<30, size<<20)))
+	b.Setenv("GOMEMLIMIT", "")
 	f.startController()
 	// Filling the git cache keeps workers busy, and takes little of the controller's own CPU.
 	for f.rest(); f.controller.Metric(b, "controller_runtime_active_workers") > 0; {

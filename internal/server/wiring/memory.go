@@ -11,13 +11,14 @@ import (
 const (
 	// minGarbage spares a small controller collections that would free next to nothing.
 	minGarbage = 64 << 20
-	// largeHeap is the live data from which Go's own pace holds.
-	largeHeap = 1 << 30
+	// From smallHeap to largeHeap of live data, the garbage's share grows to largeShare percent.
+	smallHeap, largeHeap, largeShare = 128 << 20, 1 << 30, 200
 )
 
 // PaceCollector decides how much garbage Go lets gather, until the context ends. By default that is as much as
 // the live data, which here is a cache that hardly changes, so half of the memory would go unused. But a
-// collection takes longer with more live data, so the share grows with it. GOGC, if set, decides instead.
+// collection takes longer with more live data, so the share grows with it, as far as a memory limit allows.
+// GOGC, if set, decides instead.
 func PaceCollector(ctx context.Context) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	for os.Getenv("GOGC") == "" {
@@ -32,5 +33,7 @@ func PaceCollector(ctx context.Context) {
 }
 
 func gcPercent(live uint64) int {
-	return int(max(min(400, 100*minGarbage/max(live, 1)), min(100, 100*live/largeHeap)))
+	least := min(400, 100*minGarbage/max(live, 1))
+	grown := largeShare * (min(max(live, smallHeap), largeHeap) - smallHeap) / (largeHeap - smallHeap)
+	return int(max(least, grown))
 }
