@@ -11,7 +11,6 @@ import (
 // controller writes it.
 //
 // +kubebuilder:object:root=true
-// +kubebuilder:subresource:status
 // +kubebuilder:resource:categories=sluice
 // +kubebuilder:selectablefield:JSONPath=`.spec.pipeline`
 // +kubebuilder:printcolumn:name="Bundle",type=string,JSONPath=`.spec.bundle`

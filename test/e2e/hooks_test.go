@@ -29,7 +29,7 @@ func TestKillRunsNoHookTwice(t *testing.T) {
 	// This is the status that a kill leaves just after the Job was made.
 	step := tm.Step(bundle, "test")
 	step.Status.Hooks[0].StartedAt = nil
-	if err := cluster.Client.Status().Update(t.Context(), step); err != nil {
+	if err := cluster.Client.Update(t.Context(), step); err != nil {
 		t.Fatal(err)
 	}
 	var first, last batchv1.Job

@@ -812,5 +812,4 @@ spec:
     - jsonPath: .spec.pipeline
     served: true
     storage: true
-    subresources:
-      status: {}
+    subresources: {}

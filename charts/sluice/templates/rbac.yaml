@@ -47,7 +47,6 @@ rules:
   - notificationhooks/status
   - pipelines/status
   - policygates/status
-  - promotionsteps/status
   - prstatuses/status
   - rollbackpolicies/status
   - scheduleclocks/status

@@ -81,6 +81,16 @@ func Set(object Object, outcome Outcome, now time.Time) {
 	presentIf(v1alpha1.ConditionStalled, outcome.State == Stalled)
 }
 
+// Observe has a status say that it is about a generation. In a kind with no status
+// subresource, the write of that status itself makes the next one.
+func Observe(object Object, generation int64) {
+	status := object.Common()
+	status.ObservedGeneration = generation
+	for i := range status.Conditions {
+		status.Conditions[i].ObservedGeneration = generation
+	}
+}
+
 // Of reads back what Set wrote. An object that has no conditions yet is Working,
 // with no reason.
 func Of(object Object) Outcome {

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
@@ -59,13 +60,25 @@ func (c *Client) WriteStatusQuietly(ctx context.Context, before, after client.Ob
 	if equality.Semantic.DeepEqual(before, after) {
 		return nil
 	}
-	if err := c.Status().Update(ctx, after); err != nil {
+	if err := c.updateStatus(ctx, after); err != nil {
 		if stored, ok := before.(Reporter); ok && !apierrors.IsConflict(err) && !condition.Fits(after) {
 			err = errors.Join(err, c.reportTooLarge(ctx, stored, after))
 		}
 		return fmt.Errorf("writing the status of %s: %w", after.GetName(), err)
 	}
 	return nil
+}
+
+// updateStatus writes a PromotionStep whole. That kind is written most, and only by the controller, so it
+// has no status subresource: through one, managed fields cannot be cleared, and they slow each write.
+func (c *Client) updateStatus(ctx context.Context, object client.Object) error {
+	step, ok := object.(*v1alpha1.PromotionStep)
+	if !ok {
+		return c.Status().Update(ctx, object)
+	}
+	condition.Observe(step, step.Generation+1)
+	step.ManagedFields = []metav1.ManagedFieldsEntry{{}}
+	return c.Update(ctx, step)
 }
 
 // reportTooLarge stalls an object, and names the largest field of the status that it could not get.
@@ -87,7 +100,7 @@ func (c *Client) reportTooLarge(ctx context.Context, stored Reporter, refused cl
 	}
 	stalled := stored.DeepCopyObject().(Reporter)
 	condition.Set(stalled, outcome, time.Now())
-	if err := c.Status().Update(ctx, stalled); err != nil {
+	if err := c.updateStatus(ctx, stalled); err != nil {
 		return err
 	}
 	c.Announce(stored, stalled)

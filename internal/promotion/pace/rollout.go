@@ -25,7 +25,7 @@ func OnlyRollout(before, after *v1alpha1.PromotionStep) bool {
 	if was.Check.DeliveredAt == nil {
 		is.Check.DeliveredAt = nil
 	}
-	is.Conditions, is.Steps = was.Conditions, slices.Clone(is.Steps)
+	is.CommonStatus, is.Steps = was.CommonStatus, slices.Clone(is.Steps)
 	for i := range min(len(was.Steps), len(is.Steps)) {
 		if is.Steps[i].State == v1alpha1.StateRunning {
 			is.Steps[i].Message = was.Steps[i].Message

@@ -182,7 +182,7 @@ func editStep(h *scenario.Hosted, bundle string, change func(*v1alpha1.Promotion
 	testkit.Eventually(h.T, func() error {
 		step := h.Step(bundle, "prod")
 		change(&step.Status)
-		return h.Cluster.Client.Status().Update(h.T.Context(), step)
+		return h.Cluster.Client.Update(h.T.Context(), step)
 	})
 }
 

@@ -110,7 +110,7 @@ func (w *world) failStep(b *v1alpha1.Bundle, message string) {
 	w.must(w.Cluster.Client.Create(w.T.Context(), step))
 	step.Status.Phase = v1alpha1.StepFailed
 	condition.Set(step, condition.Outcome{State: condition.Stalled, Reason: "Failed", Message: message}, w.clock.Now())
-	w.must(w.Cluster.Client.Status().Update(w.T.Context(), step))
+	w.must(w.Cluster.Client.Update(w.T.Context(), step))
 }
 
 func (w *world) graph(b *v1alpha1.Bundle, rollback bool) {

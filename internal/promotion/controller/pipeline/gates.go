@@ -51,10 +51,8 @@ func (p *pass) ask(ctx context.Context, release *promotion.Release, before, want
 		if p.setAnswer(instance, answer); wanted == before && equality.Semantic.DeepEqual(before.Status, instance.Status) {
 			return nil
 		}
-		// With no status subresource, the write itself makes the next generation.
-		instance.Generation++
 		instance.Status.Values = answer.Values
-		p.setAnswer(instance, answer)
+		condition.Observe(instance, instance.Generation+1)
 	}
 	if before == nil {
 		before, err = wanted, p.Store.Create(ctx, instance)

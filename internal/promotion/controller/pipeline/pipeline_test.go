@@ -63,3 +63,12 @@ func TestAFinishedReleaseIsLookedAtAgainWhenItChanges(t *testing.T) {
 	tm.AwaitAt(bundle.Name, "env1", "Unchecked")
 	tm.WantTag("env1", "1")
 }
+
+// kubectl wait ignores a condition that is about an earlier generation.
+func TestAStepsStatusIsAboutItsGeneration(t *testing.T) {
+	tm := newChain(t, 1)
+	step := tm.Step(tm.Await(tm.Release("1"), v1alpha1.BundleVerified).Name, "env0")
+	if status := step.Status; step.Generation < 2 || status.ObservedGeneration != step.Generation || status.Conditions[0].ObservedGeneration != step.Generation {
+		t.Errorf("at generation %d the status is %+v", step.Generation, status.CommonStatus)
+	}
+}

@@ -164,6 +164,7 @@ func (d *driver) Checkpoint(ctx context.Context) error {
 	// pointers into current.
 	next := d.current.DeepCopy()
 	next.TypeMeta, next.ObjectMeta = d.stored.TypeMeta, *d.stored.ObjectMeta.DeepCopy()
+	condition.Observe(next, next.Generation)
 	var err error
 	if next.Phase() == v1alpha1.StepVerified {
 		// The Bundle's own event tells of success.
