@@ -518,5 +518,4 @@ spec:
     - jsonPath: .spec.pipeline
     served: true
     storage: true
-    subresources:
-      status: {}
+    subresources: {}
