@@ -58,7 +58,8 @@ type LedgerRecord struct {
 	// Live is the version that was last seen running, or found in Git.
 	// +optional
 	Live string `json:"live,omitempty"`
-	// Entries are the last three promotions and what was found since the first of them, the oldest first.
+	// Entries are the latest ones, the oldest first. They begin at the last promotion, or at an earlier
+	// found entry that fewer than three promotions have followed.
 	// +optional
 	Entries []LedgerEntry `json:"entries,omitempty"`
 	// Older has the entries before those, as a JSON list that gzip has compressed.

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// plainPromotions is how many of a Ledger's last promotions stay readable, with what was found since.
-	plainPromotions = 3
+	// foundPlainFor is how many promotions it takes to pack an entry that was found. Until then it is news.
+	foundPlainFor = 3
 	// maxUnpacked is more than one object could hold without packing.
 	maxUnpacked = 2 << 20
 )
@@ -26,12 +26,7 @@ var packers = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
 // The result shares memory with it.
 func (l *Ledger) Packed() *Ledger {
 	entries := l.Record.Entries
-	plain := len(entries)
-	for promotions := 0; plain > 0 && promotions < plainPromotions; {
-		if plain--; !entries[plain].Found {
-			promotions++
-		}
-	}
+	plain := firstPlain(entries)
 	if plain == 0 || len(l.Record.Older) > 0 {
 		return l
 	}
@@ -46,6 +41,19 @@ func (l *Ledger) Packed() *Ledger {
 	packed := *l
 	packed.Record.Entries, packed.Record.Older = entries[plain:], older.Bytes()
 	return &packed
+}
+
+// firstPlain returns the place of the last promotion, or of the earliest found entry that is still news.
+func firstPlain(entries []LedgerEntry) (first int) {
+	for i, promotions := len(entries)-1, 0; i >= 0 && promotions < foundPlainFor; i-- {
+		if entries[i].Found || promotions == 0 {
+			first = i
+		}
+		if !entries[i].Found {
+			promotions++
+		}
+	}
+	return first
 }
 
 // Unpacked returns the Ledger with all its entries in record.entries. The result shares memory with l.

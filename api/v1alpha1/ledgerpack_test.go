@@ -19,8 +19,8 @@ func ledgerOf(kinds string) *v1alpha1.Ledger {
 	return l
 }
 
-func TestPackingLeavesTheLastPromotionsReadableAndLosesNothing(t *testing.T) {
-	for kinds, plain := range map[string]int{"": 0, "fffff": 5, "fpp": 3, "ppp": 3, "fppp": 3, "pfpfpfpff": 7, strings.Repeat("p", 200): 3} {
+func TestPackingLeavesTheLastPromotionAndNewsReadableAndLosesNothing(t *testing.T) {
+	for kinds, plain := range map[string]int{"": 0, "fffff": 5, "fpp": 3, "ppp": 1, "ppf": 2, "fppp": 1, "pfpfpfpff": 6, strings.Repeat("p", 200): 1} {
 		l := ledgerOf(kinds)
 		packed := l.Packed().Packed()
 		whole, err := packed.Unpacked()

@@ -124,8 +124,9 @@ spec:
                     type: string
                 type: object
               entries:
-                description: Entries are the last three promotions and what was found
-                  since the first of them, the oldest first.
+                description: |-
+                  Entries are the latest ones, the oldest first. They begin at the last promotion, or at an earlier
+                  found entry that fewer than three promotions have followed.
                 items:
                   description: 'LedgerEntry is one change to a destination: a promotion,
                     or a commit found in Git.'

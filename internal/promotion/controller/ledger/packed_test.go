@@ -24,7 +24,7 @@ func TestPackedEntriesCountLikeTheOthers(t *testing.T) {
 		if err := tm.Cluster.Client.List(t.Context(), &stored, client.InNamespace(tm.Namespace)); err != nil {
 			return err
 		}
-		if record := stored.Items[0].Record; len(record.Entries) != 4 || len(record.Older) == 0 {
+		if record := stored.Items[0].Record; len(record.Entries) != 2 || len(record.Older) == 0 {
 			return fmt.Errorf("%d entries are readable, and %d bytes packed", len(record.Entries), len(record.Older))
 		}
 		return nil

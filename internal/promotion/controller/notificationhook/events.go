@@ -136,7 +136,7 @@ func (n *news) whyRolledBack(b *v1alpha1.Bundle) condition.Outcome {
 	return why
 }
 
-// ledgerEvents tells of what was found lately. An entry is packed only after three more promotions.
+// ledgerEvents tells of what was found lately. Such an entry is packed only after three more promotions.
 func (n *news) ledgerEvents(l *v1alpha1.Ledger) (events []occurrence) {
 	if !slices.ContainsFunc(l.Record.Entries, func(e ledger.Entry) bool { return e.FoundAt != nil }) {
 		return nil
