@@ -35,6 +35,8 @@ type Options struct {
 type ControlPlane struct {
 	admin      *rest.Config
 	kubeconfig []byte
+	// stored is how many bytes etcd had in use at the start.
+	stored int64
 	// life ends, with a cause, when a part fails.
 	life context.Context
 	fail context.CancelCauseFunc

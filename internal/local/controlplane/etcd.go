@@ -46,6 +46,8 @@ func (p *ControlPlane) startEtcd(ctx context.Context, o Options, keys *pki) (str
 		return "", ctx.Err()
 	}
 
+	p.stored = etcd.Server.Backend().SizeInUse()
+
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: loopback})
 	if err != nil {
 		return "", err

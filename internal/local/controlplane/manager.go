@@ -27,6 +27,7 @@ type manager struct {
 	admin  *rest.Config
 	client kubernetes.Interface // the administrator's
 	keys   *pki
+	stored int64 // as in [ControlPlane]
 	// mapper is reset by the garbage collector whenever the served kinds change.
 	mapper meta.ResettableRESTMapper
 
@@ -43,6 +44,7 @@ func (p *ControlPlane) startControllers(ctx context.Context, keys *pki) error {
 	if err != nil {
 		return err
 	}
+	m.stored = p.stored
 	running, cancel := context.WithCancel(context.Background())
 	var loops sync.WaitGroup
 	p.stops = append(p.stops, func() {

@@ -27,6 +27,8 @@ const (
 	rediscoverPeriod = 30 * time.Second
 	// discoveryLag is how long discovery may take to show a change to a CRD.
 	discoveryLag = 10 * time.Second
+	// readEachSecond is how many of etcd's bytes a busy machine gets through at a start.
+	readEachSecond = 2 << 20
 )
 
 func (m *manager) addNamespaces(ctx context.Context) error {
@@ -62,7 +64,10 @@ func (m *manager) addGarbageCollector(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	m.run(func(ctx context.Context) { collector.Run(ctx, workers, rediscoverPeriod) })
+	// If it begins before it has read everything, it doubts each owner that it has yet to see, and then
+	// checks those again at ten a second. It cannot wait for ever, since some kind may never be readable.
+	patience := rediscoverPeriod + time.Duration(m.stored/readEachSecond)*time.Second
+	m.run(func(ctx context.Context) { collector.Run(ctx, workers, patience) })
 	m.run(func(ctx context.Context) { collector.Sync(ctx, kinds, time.Second) })
 	return nil
 }
