@@ -39,15 +39,15 @@ var Deleted = predicate.Funcs{
 	UpdateFunc: func(event.UpdateEvent) bool { return false },
 }
 
-// NotSwept leaves out the deletion of an object that follows its owner, whose own
-// deletion was the news. An unfinished step's still counts: its lane must let go of it.
+// NotSwept leaves out a Graph's deletion after its Bundle's, and a step's or an instance's after its
+// Graph's, since the first was the news. An unfinished step's still counts: its lane must let go of it.
 func NotSwept(cache client.Reader) predicate.Predicate {
 	return predicate.Funcs{DeleteFunc: func(e event.DeleteEvent) bool {
 		var of v1alpha1.BundleReference
-		var owner client.Object = &v1alpha1.Graph{}
+		var first client.Object = &v1alpha1.Graph{}
 		switch object := e.Object.(type) {
 		case *v1alpha1.Graph:
-			of, owner = object.Spec.BundleReference, &v1alpha1.Bundle{}
+			of, first = object.Spec.BundleReference, &v1alpha1.Bundle{}
 		case *v1alpha1.PolicyGateInstance:
 			of = object.Spec.BundleReference
 		case *v1alpha1.PromotionStep:
@@ -56,7 +56,7 @@ func NotSwept(cache client.Reader) predicate.Predicate {
 			}
 		}
 		key := client.ObjectKey{Namespace: e.Object.GetNamespace(), Name: of.Bundle}
-		return !apierrors.IsNotFound(cache.Get(context.Background(), key, owner, client.UnsafeDisableDeepCopy))
+		return !apierrors.IsNotFound(cache.Get(context.Background(), key, first, client.UnsafeDisableDeepCopy))
 	}}
 }
 

@@ -25,7 +25,8 @@ func (p *pass) expire(ctx context.Context) {
 	}
 	retirable := p.snapshot.Retirable()
 	for _, release := range p.snapshot.Releases {
-		if !release.Bundle.Status.Phase.Finished() || slices.Contains(expired, release) {
+		swept := release.Graph == nil && len(release.Steps)+len(release.Gates) == 0
+		if swept || !release.Bundle.Status.Phase.Finished() || slices.Contains(expired, release) {
 			continue
 		}
 		// The Graph goes first, or its nodes' objects would be made again.
