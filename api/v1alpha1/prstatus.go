@@ -5,6 +5,7 @@ import (
 )
 
 // FinalizerPullRequest keeps a PRStatus until its pull request is over and its branch has gone.
+// From just before the branch is pushed until there is a PRStatus, the PromotionStep has it.
 const FinalizerPullRequest = "sluice.dev/pull-request"
 
 // PRStatus is what the forge last said about a promotion's pull request. Only the

@@ -35,17 +35,21 @@ func (r *Release) NewGateInstance(node v1alpha1.GraphNode) *v1alpha1.PolicyGateI
 
 // NewPRStatus returns the record of a promotion's pull request.
 func (r *Release) NewPRStatus(step *v1alpha1.PromotionStep) *v1alpha1.PRStatus {
-	attempt := step.Status.Attempt
-	meta := r.childMeta(hashed(r.Bundle.Name+"-"+step.Spec.Environment, fmt.Sprint(step.UID, attempt), validation.DNS1123SubdomainMaxLength), OwnedBy(step, "PromotionStep"))
+	meta := r.childMeta(hashed(r.Bundle.Name+"-"+step.Spec.Environment, fmt.Sprint(step.UID, step.Status.Attempt), validation.DNS1123SubdomainMaxLength), OwnedBy(step, "PromotionStep"))
 	meta.Labels[v1alpha1.LabelEnvironment] = step.Spec.Environment
+	return &v1alpha1.PRStatus{ObjectMeta: meta, Spec: PullRequestOf(step)}
+}
+
+// PullRequestOf names the pull request of a promotion that has one.
+func PullRequestOf(step *v1alpha1.PromotionStep) v1alpha1.PRStatusSpec {
 	pr := step.Status.PullRequest
-	return &v1alpha1.PRStatus{ObjectMeta: meta, Spec: v1alpha1.PRStatusSpec{
-		BundleReference: r.Reference(),
+	return v1alpha1.PRStatusSpec{
+		BundleReference: step.Spec.BundleReference,
 		Environment:     step.Spec.Environment,
-		Attempt:         attempt,
+		Attempt:         step.Status.Attempt,
 		Git:             step.Status.Plan.Git,
 		PullRequest:     v1alpha1.PullRequest{Branch: pr.Branch, Base: pr.Base, Commit: pr.Commit, Number: pr.Number, URL: pr.URL},
-	}}
+	}
 }
 
 // OwnedBy returns a reference that has an object deleted along with its owner,

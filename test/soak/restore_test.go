@@ -24,6 +24,11 @@ func (s *soak) restore(tm *team) {
 	for _, pull := range pulls.Items {
 		s.reviewer.orphan(pull.Spec.BundleUID)
 	}
+	var steps v1alpha1.PromotionStepList
+	s.must(s.client.List(s.t.Context(), &steps, client.InNamespace(tm.Namespace)))
+	for _, step := range steps.Items {
+		s.reviewer.orphan(step.Spec.BundleUID)
+	}
 	var ledgers v1alpha1.LedgerList
 	s.must(s.client.List(s.t.Context(), &ledgers, client.InNamespace(tm.Namespace)))
 	s.wipe(tm.Namespace)

@@ -4,7 +4,6 @@ package proposal
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -86,6 +85,7 @@ func (p *Proposal) env() *v1alpha1.Environment { return &p.Change.Plan.Environme
 func (p *Proposal) Push(ctx context.Context) (string, error) { return p.push(ctx, (*git.Repo).Propose) }
 
 func (p *Proposal) push(ctx context.Context, how change.Proposing) (string, error) {
+	untracked := p.PullRequest != nil && p.Release.PullRequest(p.env().Name) == nil
 	if p.PullRequest == nil {
 		// Stored first, so that the branch is cleaned up whatever happens next.
 		p.PullRequest = &v1alpha1.PullRequest{Branch: p.reviewBranch(), Base: p.Change.Base()}
@@ -94,6 +94,9 @@ func (p *Proposal) push(ctx context.Context, how change.Proposing) (string, erro
 		}
 	}
 	landing, err := p.Change.Propose(ctx, how, p.PullRequest.Branch, p.Driver.Admit)
+	if err == nil && !landing.Changed && untracked {
+		err = p.discard(ctx)
+	}
 	switch {
 	case err != nil:
 		return "", err
@@ -107,14 +110,33 @@ func (p *Proposal) push(ctx context.Context, how change.Proposing) (string, erro
 	return landing.String(), err
 }
 
+// discard removes the branch and the pull request that an earlier pass may have made, once the base has the release.
+func (p *Proposal) discard(ctx context.Context) error {
+	proposed, err := p.asTracked(ctx)
+	if err == nil {
+		err = proposed.CloseLanded(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return proposed.Discard(ctx)
+}
+
+func (p *Proposal) asTracked(ctx context.Context) (*Tracked, error) {
+	repo, err := p.Change.Repo(ctx)
+	return &Tracked{
+		spec: v1alpha1.PRStatusSpec{PullRequest: *p.PullRequest}, identity: p.Change.Trailers.Identity, repo: repo,
+		openHost: func() (forge.Forge, error) { return p.Change.Forge(ctx) },
+	}, err
+}
+
 // arrival returns the commit that brought the proposed change to a base which has the release.
 // If the base has that in another form, it returns the head, as unchanged.
 func (p *Proposal) arrival(ctx context.Context, head change.Landing) (change.Landing, error) {
-	repo, err := p.Change.Repo(ctx)
+	proposed, err := p.asTracked(ctx)
 	if err != nil {
 		return change.Landing{}, err
 	}
-	proposed := &Tracked{spec: v1alpha1.PRStatusSpec{PullRequest: *p.PullRequest}, identity: p.Change.Trailers.Identity, repo: repo}
 	commit, _, err := proposed.landing(ctx, &forge.PullRequest{})
 	if err != nil {
 		return change.Landing{}, err
@@ -146,10 +168,6 @@ func (p *Proposal) Open(ctx context.Context, paused error) (string, error) {
 	}
 	opened, err := p.ensure(ctx, paused)
 	if err != nil {
-		if p.Release.PullRequest(p.env().Name) == nil {
-			// Only a PRStatus sees to it that the branch goes when the Bundle is deleted.
-			err = errors.Join(err, p.Driver.Track(ctx))
-		}
 		return "", err
 	}
 	pr.Number, pr.URL = opened.Number, opened.URL

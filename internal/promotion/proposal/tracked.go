@@ -187,7 +187,7 @@ func (t *Tracked) hasOurAuthor(ctx context.Context, commit *git.View) bool {
 
 // CloseLanded closes a pull request whose base has got the release in another way.
 func (t *Tracked) CloseLanded(ctx context.Context) error {
-	if t.host == nil {
+	if !t.findPull(ctx) {
 		return nil
 	}
 	return t.host.Close(ctx, t.spec.Number, baseHasRelease)

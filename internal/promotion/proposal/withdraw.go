@@ -18,11 +18,8 @@ const baseHasRelease = "Closed by Sluice: the base branch has this release."
 // must go on after all. err then says only that it could not be closed, which one needs
 // whose base has got the release in another way.
 func (t *Tracked) Withdraw(ctx context.Context, why string, now time.Time) (merged bool, err error) {
-	if t.host == nil {
-		t.findPull(ctx)
-	}
 	var closeErr error
-	if t.host != nil {
+	if t.findPull(ctx) {
 		closeErr = t.host.Close(ctx, t.spec.Number, "Closed by Sluice: "+evidence.Code(why))
 	}
 	// Only the state after closing counts, since someone may merge at any moment before.
@@ -36,17 +33,21 @@ func (t *Tracked) Withdraw(ctx context.Context, why string, now time.Time) (merg
 	return false, t.Discard(ctx)
 }
 
-// findPull looks for an open pull request from the branch, since the answer with its number may have been
-// lost. A forge that cannot be asked may be the reason why there is none, so that is no error.
-func (t *Tracked) findPull(ctx context.Context) {
+// findPull reports whether there is a pull request. With no number it looks for an open one from the branch, since
+// an answer may have been lost. A forge that cannot be asked may be the reason why there is none, so that is no error.
+func (t *Tracked) findPull(ctx context.Context) bool {
+	if t.host != nil {
+		return true
+	}
 	host, err := t.openHost()
 	if err != nil {
-		return
+		return false
 	}
 	heads, _ := host.Heads(ctx, t.spec.Base)
 	if i := slices.IndexFunc(heads, func(h forge.Head) bool { return h.Branch == t.spec.Branch }); i >= 0 {
 		t.host, t.spec.Number = host, heads[i].Number
 	}
+	return t.host != nil
 }
 
 // Discard deletes the pull request's branch, if it is still there.

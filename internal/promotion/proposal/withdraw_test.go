@@ -2,9 +2,13 @@ package proposal_test
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/testkit"
@@ -36,11 +40,11 @@ func wantClosedBySluice(h *scenario.Hosted, number int64, branch string) {
 func awaitBranch(h *scenario.Hosted, bundle string) (branch string) {
 	h.T.Helper()
 	testkit.Eventually(h.T, func() error {
-		release := h.Snapshot().Release(bundle)
-		if release == nil || release.PullRequest("prod") == nil {
+		step := h.Step(bundle, "prod")
+		if step == nil || step.Status.PullRequest == nil || step.Status.PullRequest.Commit == "" {
 			return fmt.Errorf("%s has not tried to open a pull request", bundle)
 		}
-		branch = release.PullRequest("prod").Spec.Branch
+		branch = step.Status.PullRequest.Branch
 		return nil
 	})
 	return branch
@@ -69,4 +73,63 @@ func TestADeletedBundlesPullRequestIsClosedThoughItsBaseHasTheRelease(t *testing
 	h.Repo.Commit(t, "Take it by hand", map[string]string{file: h.Repo.File(t, pull.Head, file)})
 	h.Delete(bundle, &v1alpha1.Bundle{})
 	wantClosedBySluice(h, pull.Number, pull.Head)
+}
+
+func TestABranchGoesWithItsBundleThoughItsPushWasNeverAnswered(t *testing.T) {
+	tm := newTeam(t, scenario.Overlays("prod"))
+	tm.Pipeline(unchecked(reviewed))
+	answer := tm.Server.HoldAnswer(t)
+	bundle := tm.Release("2")
+	answer.Wait(t)
+	tm.Server.Down()
+	answer.Release()
+	tm.AwaitAt(bundle, "prod", "RemoteUnreachable")
+	step := tm.Step(bundle, "prod")
+	tm.Delete(bundle, &v1alpha1.Bundle{})
+	tm.Server.Up()
+	testkit.Eventually(t, func() error {
+		if left := tm.Repo.Git(t, "branch", "--list", step.Status.PullRequest.Branch); left != "" {
+			return fmt.Errorf("%s is still there", left)
+		}
+		if err := tm.Get(step.Name, &v1alpha1.PromotionStep{}); !apierrors.IsNotFound(err) {
+			return fmt.Errorf("the PromotionStep is still there: %w", err)
+		}
+		return nil
+	})
+}
+
+// loseNumber pauses a release as it is when the forge has opened its pull request, and the answer was lost.
+func loseNumber(h *scenario.Hosted) (bundle, branch string, number int64) {
+	h.Pipeline(unchecked(reviewed))
+	h.Forge.BeforeWrite(func() {
+		h.Edit(func(spec *v1alpha1.PipelineSpec) { spec.Paused = true })
+		panic(http.ErrAbortHandler)
+	})
+	bundle = h.Release("2")
+	h.AwaitAt(bundle, "prod", "Paused")
+	branch = awaitBranch(h, bundle)
+	return bundle, branch, h.Repo.Open(h.T, branch, "main")
+}
+
+func TestADeletedBundlesPullRequestIsClosedThoughItsNumberWasLost(t *testing.T) {
+	h := onGitHub(t)
+	bundle, branch, number := loseNumber(h)
+	h.Delete(bundle, &v1alpha1.Bundle{})
+	wantClosedBySluice(h, number, branch)
+}
+
+func TestAPullRequestWhoseNumberWasLostIsClosedWhenItsReleaseLandsByHand(t *testing.T) {
+	t.Parallel()
+	for name, more := range map[string]string{"the same": "", "in conflict": " # urgent"} {
+		t.Run(name, func(t *testing.T) {
+			h, file := onGitHub(t), scenario.Overlay("prod")
+			bundle, branch, number := loseNumber(h)
+			commit := h.Repo.Commit(t, "Take it by hand", map[string]string{file: strings.TrimSpace(h.Repo.File(t, branch, file)) + more + "\n"})
+			// By now anything that polls the branch has seen that.
+			time.Sleep(2 * time.Second)
+			h.Edit(func(spec *v1alpha1.PipelineSpec) { spec.Paused = false })
+			wantLanded(h, bundle, commit)
+			wantClosedBySluice(h, number, branch)
+		})
+	}
 }

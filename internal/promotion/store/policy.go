@@ -19,54 +19,69 @@ import (
 
 // policyReader reads what may stand in front of the Pipelines of one namespace.
 type policyReader struct {
-	// rules reads gates and windows; facts reads what they are matched against.
-	rules, facts client.Reader
+	from      client.Reader
+	namespace string
 	// tolerant notes what it is forbidden to read, instead of failing.
 	tolerant bool
+
+	policy  promotion.Policy
+	failure error
 }
 
 func visiblePolicy(ctx context.Context, reader client.Reader, pipeline *v1alpha1.Pipeline) (promotion.Policy, error) {
-	return policyReader{reader, reader, true}.read(ctx, pipeline.Namespace, pipeline.Status.PolicyNamespaces)
+	r := policyReader{from: reader, namespace: pipeline.Namespace, tolerant: true}
+	return r.read(ctx, pipeline.Status.PolicyNamespaces)
 }
 
-func (r policyReader) read(ctx context.Context, namespace string, policyNamespaces []string) (promotion.Policy, error) {
-	policy := promotion.Policy{PolicyNamespaces: policyNamespaces}
-	var failure error
-	check := func(what string, err error) {
-		if r.tolerant && apierrors.IsForbidden(err) {
-			policy.Hidden = append(policy.Hidden, what)
-		} else if err != nil && failure == nil {
-			failure = fmt.Errorf("reading %s: %w", what, err)
-		}
-	}
+// gateNamespaces returns the namespaces whose gates may apply in one.
+func gateNamespaces(namespace string, policyNamespaces []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(append([]string{namespace}, policyNamespaces...))))
+}
 
-	for _, ns := range slices.Compact(slices.Sorted(slices.Values(append([]string{namespace}, policyNamespaces...)))) {
+func (r *policyReader) read(ctx context.Context, policyNamespaces []string) (promotion.Policy, error) {
+	r.policy.PolicyNamespaces = policyNamespaces
+	for _, ns := range gateNamespaces(r.namespace, policyNamespaces) {
 		var gates v1alpha1.PolicyGateList
-		check("the gates of namespace "+ns, r.rules.List(ctx, &gates, client.InNamespace(ns), client.UnsafeDisableDeepCopy))
-		policy.Gates = append(policy.Gates, gates.Items...)
-		if len(gates.Items) > 0 {
+		r.check("the gates of namespace "+ns, r.from.List(ctx, &gates, client.InNamespace(ns), client.UnsafeDisableDeepCopy))
+		r.policy.Gates = append(r.policy.Gates, gates.Items...)
+	}
+	var windows v1alpha1.ChangeWindowList
+	r.check("the change windows", r.from.List(ctx, &windows, client.UnsafeDisableDeepCopy))
+	r.policy.Windows = windows.Items
+	return r.complete(ctx)
+}
+
+// complete puts the policy's gates and windows in order, and adds what they are matched against.
+func (r *policyReader) complete(ctx context.Context) (promotion.Policy, error) {
+	policy := &r.policy
+	slices.SortFunc(policy.Gates, func(a, b v1alpha1.PolicyGate) int { return compareNames(&a, &b) })
+	slices.SortFunc(policy.Windows, func(a, b v1alpha1.ChangeWindow) int { return compareNames(&a, &b) })
+
+	for i := range policy.Gates {
+		if ns := policy.Gates[i].Namespace; i == 0 || ns != policy.Gates[i-1].Namespace {
 			var metrics v1alpha1.MetricCheckList
-			check("the metrics of namespace "+ns, r.facts.List(ctx, &metrics, client.InNamespace(ns), client.UnsafeDisableDeepCopy))
+			r.check("the metrics of namespace "+ns, r.from.List(ctx, &metrics, client.InNamespace(ns), client.UnsafeDisableDeepCopy))
 			policy.Metrics = append(policy.Metrics, metrics.Items...)
 		}
 	}
-	slices.SortFunc(policy.Gates, func(a, b v1alpha1.PolicyGate) int { return compareNames(&a, &b) })
-
-	others, err := Others(ctx, r.facts, namespace, policy.Gates)
-	check("the Pipelines of namespace "+namespace, err)
+	others, err := Others(ctx, r.from, r.namespace, policy.Gates)
+	r.check("the Pipelines of namespace "+r.namespace, err)
 	policy.Others = others
-
-	var windows v1alpha1.ChangeWindowList
-	check("the change windows", r.rules.List(ctx, &windows, client.UnsafeDisableDeepCopy))
-	policy.Windows = windows.Items
-	slices.SortFunc(policy.Windows, func(a, b v1alpha1.ChangeWindow) int { return compareNames(&a, &b) })
 
 	if len(policy.Gates)+len(policy.Windows) > 0 {
 		var own corev1.Namespace
-		check("the labels of namespace "+namespace, r.facts.Get(ctx, client.ObjectKey{Name: namespace}, &own, client.UnsafeDisableDeepCopy))
+		r.check("the labels of namespace "+r.namespace, r.from.Get(ctx, client.ObjectKey{Name: r.namespace}, &own, client.UnsafeDisableDeepCopy))
 		policy.NamespaceLabels = own.Labels
 	}
-	return policy, failure
+	return *policy, r.failure
+}
+
+func (r *policyReader) check(what string, err error) {
+	if r.tolerant && apierrors.IsForbidden(err) {
+		r.policy.Hidden = append(r.policy.Hidden, what)
+	} else if err != nil && r.failure == nil {
+		r.failure = fmt.Errorf("reading %s: %w", what, err)
+	}
 }
 
 // Others reads the Pipelines of a namespace that gates name. One that does not exist is left out.

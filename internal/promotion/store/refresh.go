@@ -2,8 +2,9 @@ package store
 
 import (
 	"context"
+	"fmt"
 	"maps"
-	"time"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,72 +16,84 @@ import (
 	"github.com/sluice-cd/sluice/internal/promotion"
 )
 
-// sharedReadTimeout bounds a read that no one caller's context may end.
-const sharedReadTimeout = time.Minute
-
-// Refresh returns a snapshot with the same releases, and with the Pipeline, the
-// gates and the windows as the API server has had them at some time since the call.
-func (s *Store) Refresh(ctx context.Context, old *promotion.Snapshot) (*promotion.Snapshot, error) {
+// Refresh returns a snapshot with the same releases, and with the Pipeline, the gates and the windows as
+// the API server has had them at some time since the call. It fails if the Bundle had been deleted by then.
+func (s *Store) Refresh(ctx context.Context, old *promotion.Snapshot, bundle *v1alpha1.Bundle) (*promotion.Snapshot, error) {
 	snapshot := *old
+	namespaces := gateNamespaces(old.Name.Namespace, s.PolicyNamespaces)
+	gates := make([]*v1alpha1.PolicyGateList, len(namespaces))
+	var windows *v1alpha1.ChangeWindowList
+
 	// The server may hold each read for 0.1 s, until its cache is known to be current.
 	var reads errgroup.Group
+	reads.Go(func() error { return s.confirmBundle(ctx, bundle) })
 	reads.Go(func() (err error) {
 		snapshot.Pipeline, err = s.livePipeline(ctx, old)
 		return err
 	})
 	reads.Go(func() (err error) {
-		snapshot.Policy, err = s.livePolicy(ctx, old.Name.Namespace)
+		windows, err = s.windows.do(ctx, "", s.liveWindows)
 		return err
 	})
-	return &snapshot, reads.Wait()
+	for i, ns := range namespaces {
+		reads.Go(func() (err error) {
+			gates[i], err = s.gates.do(ctx, ns, func(ctx context.Context, list *v1alpha1.PolicyGateList) error { return s.liveGates(ctx, ns, list) })
+			return err
+		})
+	}
+	err := reads.Wait()
+	if err != nil {
+		return nil, err
+	}
+
+	r := policyReader{from: s.Client, namespace: old.Name.Namespace, policy: promotion.Policy{PolicyNamespaces: s.PolicyNamespaces, Windows: slices.Clone(windows.Items)}}
+	for _, list := range gates {
+		r.policy.Gates = append(r.policy.Gates, list.Items...)
+	}
+	snapshot.Policy, err = r.complete(ctx)
+	return &snapshot, err
+}
+
+func (s *Store) liveGates(ctx context.Context, namespace string, list *v1alpha1.PolicyGateList) error {
+	if err := s.Live.List(ctx, list, client.InNamespace(namespace)); err != nil {
+		return fmt.Errorf("reading the gates of namespace %s: %w", namespace, err)
+	}
+	return nil
+}
+
+func (s *Store) liveWindows(ctx context.Context, list *v1alpha1.ChangeWindowList) error {
+	if err := s.Live.List(ctx, list); err != nil {
+		return fmt.Errorf("reading the change windows: %w", err)
+	}
+	return nil
+}
+
+func (s *Store) confirmBundle(ctx context.Context, bundle *v1alpha1.Bundle) error {
+	live, err := s.liveMetadata(ctx, "Bundle", client.ObjectKeyFromObject(bundle))
+	if err == nil && (live == nil || live.UID != bundle.UID) {
+		return apierrors.NewNotFound(v1alpha1.GroupVersion.WithResource("bundles").GroupResource(), bundle.Name)
+	}
+	return err
 }
 
 // livePipeline reads a Pipeline's spec and status, which grow with its environments,
 // only if the snapshot's is not the present one.
 func (s *Store) livePipeline(ctx context.Context, old *promotion.Snapshot) (*v1alpha1.Pipeline, error) {
-	live, err := s.LiveMetadata(ctx, "Pipeline", old.Name)
-	if known := old.Pipeline; err == nil && known != nil && live.UID == known.UID && live.Generation == known.Generation &&
-		live.DeletionTimestamp == nil && maps.Equal(live.Labels, known.Labels) && maps.Equal(live.Annotations, known.Annotations) {
+	live, _ := s.liveMetadata(ctx, "Pipeline", old.Name) // The whole read will say what is wrong.
+	if known := old.Pipeline; live != nil && known != nil && live.UID == known.UID && live.Generation == known.Generation &&
+		maps.Equal(live.Labels, known.Labels) && maps.Equal(live.Annotations, known.Annotations) {
 		return known, nil
 	}
 	return readPipeline(ctx, s.Live, old.Name)
 }
 
-// LiveMetadata asks the API server for the metadata of an object of one of Sluice's kinds. It lists
+// liveMetadata asks the API server about an object of one of Sluice's kinds, and returns nil if it is gone or going. It lists
 // that one name: the server answers that from its cache, just as current, and would decode the whole object for a Get.
-func (s *Store) LiveMetadata(ctx context.Context, kind string, name types.NamespacedName) (*metav1.PartialObjectMetadata, error) {
+func (s *Store) liveMetadata(ctx context.Context, kind string, name types.NamespacedName) (*metav1.PartialObjectMetadata, error) {
 	list := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: kind + "List"}}
-	if err := s.Live.List(ctx, list, client.InNamespace(name.Namespace), client.MatchingFields{metav1.ObjectNameField: name.Name}); err != nil {
+	err := s.Live.List(ctx, list, client.InNamespace(name.Namespace), client.MatchingFields{metav1.ObjectNameField: name.Name})
+	if err != nil || len(list.Items) == 0 || list.Items[0].DeletionTimestamp != nil {
 		return nil, err
 	}
-	if len(list.Items) == 0 {
-		return nil, apierrors.NewNotFound(v1alpha1.GroupVersion.WithResource(kind).GroupResource(), name.Name)
-	}
 	return &list.Items[0], nil
-}
-
-// livePolicy shares one read among the promotions of a batch, which all ask at once.
-// A read that began before the call may have missed a gate, so it is followed by another.
-func (s *Store) livePolicy(ctx context.Context, namespace string) (promotion.Policy, error) {
-	type reading struct {
-		policy promotion.Policy
-		number int64
-	}
-	read := func() (any, error) {
-		number := s.policyReadings.Add(1)
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sharedReadTimeout)
-		defer cancel()
-		policy, err := policyReader{rules: s.Live, facts: s.Client}.read(ctx, namespace, s.PolicyNamespaces)
-		return reading{policy, number}, err
-	}
-	for earlier := s.policyReadings.Load(); ; {
-		select {
-		case <-ctx.Done():
-			return promotion.Policy{}, ctx.Err()
-		case result := <-s.policyReads.DoChan(namespace, read):
-			if got := result.Val.(reading); got.number > earlier {
-				return got.policy, result.Err
-			}
-		}
-	}
 }

@@ -3,11 +3,10 @@ package store
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 
-	"golang.org/x/sync/singleflight"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/kube/control"
 	"github.com/sluice-cd/sluice/internal/promotion"
 	"github.com/sluice-cd/sluice/internal/promotion/pace"
@@ -27,8 +26,8 @@ type Store struct {
 	// kept holds a [kept] for each Pipeline's name.
 	kept sync.Map
 
-	policyReads    singleflight.Group
-	policyReadings atomic.Int64
+	gates   sharedRead[v1alpha1.PolicyGateList]
+	windows sharedRead[v1alpha1.ChangeWindowList]
 }
 
 // Load reads a Pipeline and all that belongs to it from the cache. A Pipeline that
@@ -37,7 +36,8 @@ type Store struct {
 func (s *Store) Load(ctx context.Context, pipeline types.NamespacedName) (*promotion.Snapshot, error) {
 	snapshot, err := s.Glance(ctx, pipeline)
 	if err == nil && snapshot.Pipeline != nil {
-		snapshot.Policy, err = policyReader{rules: s.Client, facts: s.Client}.read(ctx, pipeline.Namespace, s.PolicyNamespaces)
+		r := policyReader{from: s.Client, namespace: pipeline.Namespace}
+		snapshot.Policy, err = r.read(ctx, s.PolicyNamespaces)
 	}
 	if err != nil || s.shelves == nil {
 		return snapshot, err

@@ -1,16 +1,15 @@
 package promotionstep
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/sluice-cd/sluice/api/v1alpha1"
 	"github.com/sluice-cd/sluice/internal/kube/condition"
@@ -137,13 +136,8 @@ func (d *driver) found(ctx context.Context, l *v1alpha1.Ledger) (newer *v1alpha1
 // Confirm asks the API server, not the cache: a pause, a gate or a deletion that
 // was acknowledged before this call stops the push.
 func (d *driver) Confirm(ctx context.Context, rule step.Rule) error {
-	var exists errgroup.Group
-	exists.Go(func() error {
-		_, err := d.Store.LiveMetadata(ctx, "Bundle", client.ObjectKeyFromObject(d.release.Bundle))
-		return err
-	})
-	snapshot, err := d.Store.Refresh(ctx, d.snapshot)
-	if err = cmp.Or(exists.Wait(), err); err != nil {
+	snapshot, err := d.Store.Refresh(ctx, d.snapshot, d.release.Bundle)
+	if err != nil {
 		return err
 	}
 	if block := rule(snapshot, d.release, d.lane.environment, d.Clock.Now()); block != nil {
@@ -165,6 +159,12 @@ func (d *driver) Checkpoint(ctx context.Context) error {
 	next := d.current.DeepCopy()
 	next.TypeMeta, next.ObjectMeta = d.stored.TypeMeta, *d.stored.ObjectMeta.DeepCopy()
 	condition.Observe(next, next.Generation)
+	if next.Phase().Running() && !next.Written() && next.Status.PullRequest != nil && d.release.PullRequest(d.lane.environment) == nil {
+		// Nothing else knows of the branch yet.
+		controllerutil.AddFinalizer(next, v1alpha1.FinalizerPullRequest)
+	} else {
+		controllerutil.RemoveFinalizer(next, v1alpha1.FinalizerPullRequest)
+	}
 	var err error
 	if next.Phase() == v1alpha1.StepVerified {
 		// The Bundle's own event tells of success.
@@ -189,8 +189,11 @@ func (d *driver) Track(ctx context.Context) error {
 	tracked := d.release.PullRequest(d.lane.environment)
 	if tracked == nil {
 		wanted.Finalizers = []string{v1alpha1.FinalizerPullRequest}
-		d.release.PullRequests = append(d.release.PullRequests, wanted)
-		return d.Store.Create(ctx, wanted)
+		err := d.Store.Create(ctx, wanted)
+		if err == nil {
+			d.release.PullRequests = append(d.release.PullRequests, wanted)
+		}
+		return err
 	}
 	patch := client.MergeFrom(tracked.DeepCopy())
 	tracked.Spec = wanted.Spec

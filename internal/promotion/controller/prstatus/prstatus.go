@@ -10,13 +10,10 @@ import (
 	"errors"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -32,14 +29,8 @@ import (
 	"github.com/sluice-cd/sluice/internal/remote/forge"
 )
 
-// closeWithin is how long tidying up waits for a forge that does not answer.
-const closeWithin = time.Minute
-
 // forgeLag is how long a forge gets to call merged what Git shows to have landed.
 const forgeLag = 5 * time.Second
-
-// handOver is how often a pull request that is over looks whether its promotion has heard of that.
-const handOver = time.Second
 
 const maxReviewers, maxComment = 20, 256
 
@@ -54,10 +45,15 @@ type Reconciler struct {
 
 // Register adds the controller to a manager.
 func (r *Reconciler) Register(mgr manager.Manager) error {
-	return builder.ControllerManagedBy(mgr).
+	err := builder.ControllerManagedBy(mgr).
+		Named("prstatus-untracked").
+		For(&v1alpha1.PromotionStep{}, builder.WithPredicates(predicate.NewPredicateFuncs(leavesBranch))).
+		WithOptions(control.CallingOut()).
+		Complete(reconcile.AsReconciler(mgr.GetClient(), untracked{r}))
+	return cmp.Or(err, builder.ControllerManagedBy(mgr).
 		For(&v1alpha1.PRStatus{}, builder.WithPredicates(predicate.Or(predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
 		WithOptions(control.CallingOut()).
-		Complete(reconcile.AsReconciler(mgr.GetClient(), r))
+		Complete(reconcile.AsReconciler(mgr.GetClient(), r)))
 }
 
 // Reconcile reads one pull request.
@@ -67,16 +63,15 @@ func (r *Reconciler) Reconcile(ctx context.Context, before *v1alpha1.PRStatus) (
 	if before.DeletionTimestamp == nil && (before.Status.Merged || before.Status.Closed && refresh == before.Status.HandledRefresh) {
 		return r.finish(ctx, before)
 	}
-	pipeline := &v1alpha1.Pipeline{}
-	if err := r.Store.Get(ctx, trigger.PipelineOf(before), pipeline); client.IgnoreNotFound(err) != nil {
-		return control.Finish(err)
-	}
 	if before.DeletionTimestamp != nil {
-		return r.abandon(ctx, before, pipeline)
+		if err := r.abandon(ctx, before); err != nil {
+			return reconcile.Result{}, err
+		}
+		return control.Finish(r.letGo(ctx, before))
 	}
 
 	pr := before.DeepCopy()
-	state, readErr := r.read(ctx, pr, pipeline)
+	state, readErr := r.read(ctx, pr)
 	if readErr == nil {
 		pr.Status.HandledRefresh = refresh
 	}
@@ -97,9 +92,18 @@ func (r *Reconciler) Reconcile(ctx context.Context, before *v1alpha1.PRStatus) (
 	return reconcile.Result{RequeueAfter: next}, nil
 }
 
+// track opens a pull request's repository. Its Pipeline need not exist.
+func (r *Reconciler) track(ctx context.Context, pr *v1alpha1.PRStatus) (*proposal.Tracked, error) {
+	pipeline := &v1alpha1.Pipeline{}
+	if err := r.Store.Get(ctx, trigger.PipelineOf(pr), pipeline); client.IgnoreNotFound(err) != nil {
+		return nil, err
+	}
+	return proposal.Track(ctx, r.Repos, pr, pipeline)
+}
+
 // read fills in the status, and returns the state that it is taken from.
-func (r *Reconciler) read(ctx context.Context, pr *v1alpha1.PRStatus, pipeline *v1alpha1.Pipeline) (state proposal.State, err error) {
-	tracked, err := proposal.Track(ctx, r.Repos, pr, pipeline)
+func (r *Reconciler) read(ctx context.Context, pr *v1alpha1.PRStatus) (state proposal.State, err error) {
+	tracked, err := r.track(ctx, pr)
 	if err == nil {
 		state, err = tracked.Read(ctx, r.Clock.Now())
 	}
@@ -142,66 +146,4 @@ func outcomeOf(state proposal.State, err error) condition.Outcome {
 	default:
 		return condition.Outcome{State: condition.Waiting, Reason: "Open", Message: "open"}
 	}
-}
-
-// abandon closes the pull request of a promotion that is being deleted, so that
-// nobody merges a release which nothing follows, and deletes its branch.
-func (r *Reconciler) abandon(ctx context.Context, pr *v1alpha1.PRStatus, pipeline *v1alpha1.Pipeline) (reconcile.Result, error) {
-	return r.tidy(ctx, pr, pipeline, pr.DeletionTimestamp.Time, func(tracked *proposal.Tracked) error {
-		if !pr.Status.Merged {
-			if merged, err := tracked.Withdraw(ctx, "Bundle "+pr.Spec.Bundle+" was deleted", r.Clock.Now()); !merged || err != nil {
-				return err
-			}
-		}
-		return tracked.Discard(ctx)
-	})
-}
-
-// finish lets go of a pull request that is over. Its promotion reads the branch and then deletes it, but
-// may be deleted first, or not wait for a remote that fails. So the finalizer stays until the branch has gone.
-func (r *Reconciler) finish(ctx context.Context, pr *v1alpha1.PRStatus) (reconcile.Result, error) {
-	if !controllerutil.ContainsFinalizer(pr, v1alpha1.FinalizerPullRequest) {
-		return reconcile.Result{}, nil
-	}
-	snapshot, err := r.Store.Glance(ctx, trigger.PipelineOf(pr))
-	if err != nil {
-		return control.Finish(err)
-	}
-	if release := snapshot.Release(pr.Spec.Bundle); release == nil || awaits(release.Steps[pr.Spec.Environment], pr) {
-		return reconcile.Result{RequeueAfter: handOver}, nil
-	}
-	var since time.Time
-	if ready := meta.FindStatusCondition(pr.Status.Conditions, v1alpha1.ConditionReady); ready != nil {
-		since = ready.LastTransitionTime.Time
-	}
-	pipeline := cmp.Or(snapshot.Pipeline, &v1alpha1.Pipeline{})
-	return r.tidy(ctx, pr, pipeline, since, func(tracked *proposal.Tracked) error { return tracked.Discard(ctx) })
-}
-
-// awaits reports whether a promotion, which may be nil, has yet to hear how a pull request has ended.
-func awaits(step *v1alpha1.PromotionStep, pr *v1alpha1.PRStatus) bool {
-	return step.Phase().Running() && !step.Written() && step.Status.Attempt == pr.Spec.Attempt
-}
-
-// tidy lets go of a pull request once work on it has succeeded, or has failed for long enough since a time.
-func (r *Reconciler) tidy(ctx context.Context, pr *v1alpha1.PRStatus, pipeline *v1alpha1.Pipeline, since time.Time, work func(*proposal.Tracked) error) (reconcile.Result, error) {
-	tracked, err := proposal.Track(ctx, r.Repos, pr, pipeline)
-	if err == nil {
-		err = work(tracked)
-	}
-	if err != nil {
-		if halt.Misconfiguration(err) != halt.ReasonSecretNotFound && r.Clock.Since(since) < closeWithin {
-			return reconcile.Result{}, err
-		}
-		log.FromContext(ctx).Error(err, "Leaving a pull request or its branch behind", "branch", pr.Spec.Branch)
-	}
-	return control.Finish(r.letGo(ctx, pr))
-}
-
-func (r *Reconciler) letGo(ctx context.Context, pr *v1alpha1.PRStatus) error {
-	patch := client.MergeFrom(pr.DeepCopy())
-	if !controllerutil.RemoveFinalizer(pr, v1alpha1.FinalizerPullRequest) {
-		return nil
-	}
-	return client.IgnoreNotFound(r.Store.Patch(ctx, pr, patch))
 }
