@@ -111,6 +111,8 @@ func apiServerOptions(listener *net.TCPListener, etcdURL string, keys *pki) (*op
 		// A loopback address is not valid in the kubernetes Service's endpoints.
 		"--endpoint-reconciler-type=none",
 		"--profiling=false",
+		// This self-check decodes all of etcd every five minutes, which keeps a laptop busy that has nothing to do.
+		"--feature-gates=DetectCacheInconsistency=false",
 		// Without these two, one open watch holds up a stop for a minute.
 		"--shutdown-watch-termination-grace-period=1s",
 		"--shutdown-send-retry-after",

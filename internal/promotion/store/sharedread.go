@@ -8,8 +8,12 @@ import (
 	"golang.org/x/sync/singleflight"
 )
 
-// sharedReadTimeout bounds a read that no one caller's context may end.
-const sharedReadTimeout = time.Minute
+const (
+	// gathering is how long a read waits for the rest of a batch, which would otherwise need a second one.
+	gathering = 2 * time.Millisecond
+	// sharedReadTimeout bounds a read that no one caller's context may end.
+	sharedReadTimeout = time.Minute
+)
 
 // sharedRead lets the promotions of a batch, which all ask at once, share a read of the API server.
 type sharedRead[T any] struct {
@@ -25,6 +29,7 @@ func (r *sharedRead[T]) do(ctx context.Context, key string, read func(context.Co
 		number int64
 	}
 	fly := func() (any, error) {
+		time.Sleep(gathering)
 		got := &reading{number: r.begun.Add(1)}
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sharedReadTimeout)
 		defer cancel()
