@@ -83,6 +83,7 @@ generate: .tools/bin/controller-gen ## Regenerate deep copies, CRDs and generate
 	"$(TOOLS)/controller-gen" object crd paths=./api/v1alpha1 output:crd:dir=charts/sluice/crds
 	go generate $(PACKAGES)
 	go run ./hack/fields
+	go run ./hack/opaque
 
 .tools/bin/controller-gen:
 	GOGC=400 GOBIN="$(TOOLS)" go install sigs.k8s.io/controller-tools/cmd/controller-gen@$(CONTROLLER_GEN_VERSION)

@@ -15,7 +15,7 @@ type schema = apiextensionsv1.JSONSchemaProps
 const (
 	// fewFields is how many an object may have and still be spelt out wherever it occurs.
 	fewFields = 3
-	// statusDepth is how many levels are shown of what Sluice writes. kubectl explain has the rest.
+	// statusDepth is how many levels are shown of what Sluice writes. The Go types have the rest.
 	statusDepth = 2
 )
 

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,6 +27,8 @@ const keptSchemas = "testdata/schemas"
 
 func TestSchemasBreakNothing(t *testing.T) {
 	current := readCRDs(t, filepath.Join(locate.Root(t), "charts", "*", "crds"))
+	// Where the API server takes any fields, the promise is about those that the controller writes.
+	maps.Copy(current, readCRDs(t, filepath.Join(locate.Root(t), "api", "schemas")))
 	for name, kept := range readCRDs(t, keptSchemas) {
 		for _, fault := range crdBreaks(t, kept, current[name]) {
 			t.Errorf("%s: %s", name, fault)
